@@ -1,0 +1,146 @@
+"""Every seat of many games, stepped together."""
+
+import os
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from tsap_env._actions import ACTIONS_PER_SEAT, as_actions, illegal_action
+from tsap_env._checks import check_seed, whole_number
+from tsap_env._engine.deal import start_game
+from tsap_env._engine.jit import kernel
+from tsap_env._engine.setup import new_games, parse_memories
+from tsap_env._engine.state import NONE, Phase
+from tsap_env._engine.turn import act
+from tsap_env._layout import observation_size
+from tsap_env._observation import observe
+from tsap_env._rules import Rules, resolve_rules
+
+MAX_THREADS = 256
+
+
+class StepResult(NamedTuple):
+    """Fresh arrays, a row per game. `totals` and `win_shares` are zero where the game goes on."""
+
+    rewards: np.ndarray
+    dones: np.ndarray
+    totals: np.ndarray
+    win_shares: np.ndarray
+
+
+@kernel
+def first_illegal(masks: np.ndarray, actions: np.ndarray) -> int:
+    for row in range(len(actions)):
+        if not (0 <= actions[row] < masks.shape[1] and masks[row, actions[row]]):
+            return row
+    return NONE
+
+
+@kernel
+def _start(games: np.ndarray, observations: np.ndarray, masks: np.ndarray, players: np.ndarray) -> None:
+    for row in range(len(games)):
+        start_game(games[row])
+        players[row] = games[row].player
+        observe(games[row], games[row].player, observations[row], masks[row])
+
+
+@kernel
+def _step(
+    first: int,
+    stop: int,
+    games: np.ndarray,
+    actions: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    players: np.ndarray,
+    rewards: np.ndarray,
+    dones: np.ndarray,
+    totals: np.ndarray,
+    win_shares: np.ndarray,
+) -> None:
+    for row in range(first, stop):
+        game = games[row]
+        rounds_scored = game.rounds_scored
+        act(game, actions[row])
+        if game.rounds_scored != rounds_scored:
+            for seat in range(game.rules.players):
+                rewards[row, seat], game.rewards[seat] = game.rewards[seat], 0.0
+        if game.phase == Phase.OVER:
+            dones[row] = True
+            for seat in range(game.rules.players):
+                totals[row, seat] = game.totals[seat]
+                win_shares[row, seat] = game.win_shares[seat]
+            start_game(game)
+        players[row] = game.player
+        observe(game, game.player, observations[row], masks[row])
+
+
+@cache
+def _helpers(process: int, count: int) -> ThreadPoolExecutor:
+    """A pool per process: a forked child inherits none of its parent's threads."""
+    return ThreadPoolExecutor(count, thread_name_prefix="tsap-batch")
+
+
+class Batch:
+    """Many games at once, each seen from its seat to move. A finished game restarts in the same step.
+
+    `observations`, `masks` and `players` are overwritten by the next step: copy what you keep.
+    Game 0 begins as `Game(rules, seed)` does. The results do not depend on `threads`.
+    """
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        size: int = 1024,
+        seed: int = 0,
+        memory: str | Sequence[str] = "perfect",
+        reward: str = "win",
+        threads: int = 1,
+    ) -> None:
+        self.rules = resolve_rules(rules)
+        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._games = new_games(self.rules, size, reward, parse_memories(memory, self.rules.players))
+        self.size = len(self._games)
+        self._games["root_seed"] = check_seed(seed)
+        self._games["index"] = np.arange(size)
+        self._observations = np.zeros((size, observation_size(self.rules.players)), np.float32)
+        self._masks = np.zeros((size, ACTIONS_PER_SEAT * self.rules.players), bool)
+        self._players = np.zeros(size, np.int64)
+        _start(self._games, self._observations, self._masks, self._players)
+
+    @property
+    def observations(self) -> np.ndarray:
+        return self._observations
+
+    @property
+    def masks(self) -> np.ndarray:
+        # A copy: the next actions are checked against ours, so nobody else may write to it.
+        return self._masks.copy()
+
+    @property
+    def players(self) -> np.ndarray:
+        return self._players
+
+    def step(self, actions: np.ndarray | Sequence[int]) -> StepResult:
+        """Play one action in each game. If any is illegal, raise `IllegalActionError` and play none."""
+        actions = as_actions(actions, self.size)
+        row = first_illegal(self._masks, actions)
+        if row != NONE:
+            raise illegal_action(int(actions[row]), self._masks[row], f"game {row}")
+        by_seat = self.size, self.rules.players
+        result = StepResult(
+            np.zeros(by_seat, np.float32), np.zeros(self.size, bool), np.zeros(by_seat, np.int32), np.zeros(by_seat)
+        )
+        arrays = self._games, actions, self._observations, self._masks, self._players, *result
+        edges = [self.size * part // self._threads for part in range(self._threads + 1)]
+        others = [
+            _helpers(os.getpid(), self._threads - 1).submit(_step, edges[part], edges[part + 1], *arrays)
+            for part in range(1, self._threads)
+        ]
+        _step(0, edges[1], *arrays)
+        for other in others:
+            other.result()
+        return result

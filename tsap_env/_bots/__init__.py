@@ -1,0 +1,1 @@
+"""The baselines. They read only the observation and the mask, so they cannot cheat."""

@@ -1,0 +1,46 @@
+"""From a name, an object or a function to an agent."""
+
+from typing import Any
+
+from tsap_env._agent import Agent, FunctionAgent
+from tsap_env._bots.compiled import CompiledBot, Kind
+from tsap_env._bots.search import SearchBot
+from tsap_env._checks import one_of
+from tsap_env._rules import Rules
+
+BOT_NAMES = ("random", "hasty", "threshold", "counter", "search")
+
+
+def make_bot(name: str, rules: Rules, seed: int = 0) -> Agent:
+    try:
+        name = one_of("bot", name, BOT_NAMES)
+    except ValueError as error:
+        raise ValueError(f"{error}. For a trained agent, pass tsap_agents.load(name, rules)") from None
+    return SearchBot(rules, seed) if name == "search" else CompiledBot(Kind[name.upper()], rules, seed)
+
+
+def as_agent(player: Any, rules: Rules) -> Agent:
+    if isinstance(player, str):
+        return make_bot(player, rules)
+    if hasattr(player, "act") and not isinstance(player, type):
+        return player
+    if callable(player) and not isinstance(player, type):
+        return FunctionAgent(player)
+    raise TypeError(
+        f"a player must be a bot's name, an object with act(observations, masks), or a function of "
+        f"(observation, mask), not {player!r}"
+    )
+
+
+def as_opponents(opponents: Any, rules: Rules) -> list[Agent]:
+    """One agent for each of the other seats, clockwise. A player named twice is made once."""
+    others = rules.players - 1
+    if not isinstance(opponents, list | tuple):
+        opponents = [opponents] * others
+    if len(opponents) != others:
+        raise ValueError(
+            f"opponents must be one player, or a list of {others} for a table of {rules.players}, "
+            f"not of {len(opponents)}"
+        )
+    agents = {id(player): as_agent(player, rules) for player in opponents}
+    return [agents[id(player)] for player in opponents]
