@@ -1,0 +1,1 @@
+"""The slot-wise network: its inputs, its layers, and how it plays and is stored."""

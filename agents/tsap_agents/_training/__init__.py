@@ -1,0 +1,1 @@
+"""PPO, and the run folder around it."""

@@ -1,0 +1,1 @@
+"""The standard interfaces: thin shells that hold no rule."""

@@ -1,0 +1,39 @@
+"""The render modes that all environments share."""
+
+import numpy as np
+
+from tsap_env._checks import one_of
+from tsap_env._game import Game
+from tsap_env._show.scene import Scene
+from tsap_env._show.text import draw_text
+
+RENDER_MODES = ["ansi", "human", "rgb_array"]
+RENDER_FPS = 2
+
+
+def render(game: Game, observer: int | None = None, mode: str = "ansi") -> str | np.ndarray | None:
+    """The table as `observer` knows it, or as the referee does.
+
+    "ansi" returns text, "human" prints it, and "rgb_array" returns a picture.
+    """
+    scene = Scene.of(game, observer)
+    mode = one_of("render_mode", mode, RENDER_MODES)
+    if mode == "rgb_array":
+        from tsap_env._show.picture import draw_picture  # Pillow is loaded only if needed.
+
+        return draw_picture(scene)
+    if mode == "human":
+        print(draw_text(scene), end="\n\n")
+        return None
+    return draw_text(scene)
+
+
+class Renderer:
+    """An environment's `render_mode` and `render_view`, checked."""
+
+    def __init__(self, mode: str | None, view: str) -> None:
+        self.mode = None if mode is None else one_of("render_mode", mode, RENDER_MODES)
+        self._referee = one_of("render_view", view, ("seat", "referee")) == "referee"
+
+    def __call__(self, game: Game, seat: int) -> str | np.ndarray | None:
+        return None if self.mode is None else render(game, None if self._referee else seat, self.mode)
