@@ -2,6 +2,7 @@
 
 import inspect
 from collections.abc import Callable
+from functools import cache
 from typing import Any, Protocol
 
 import numpy as np
@@ -58,10 +59,20 @@ class FunctionAgent:
         return getattr(self._function, "__name__", repr(self._function))
 
 
-def takes_ids(agent: Agent) -> bool:
+@cache
+def _takes_ids(act: Callable[..., Any]) -> bool:
+    parameters = inspect.signature(act).parameters
+    return "ids" in parameters or any(one.kind == one.VAR_KEYWORD for one in parameters.values())
+
+
+def ask(
+    agent: Agent,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    ids: np.ndarray | None,
+    starts: np.ndarray | None,
+) -> np.ndarray:
     """An agent with no memory of its own may leave `ids` and `starts` out of its `act`."""
-    try:
-        inspect.signature(agent.act).bind(None, None, ids=None, starts=None)  # type: ignore[arg-type]
-    except TypeError:
-        return False
-    return True
+    if _takes_ids(getattr(agent.act, "__func__", agent.act)):
+        return agent.act(observations, masks, ids=ids, starts=starts)
+    return agent.act(observations, masks)

@@ -3,17 +3,18 @@
 The one-seat environments, evaluation and training against fixed opponents all stand on this.
 """
 
+import copy
 from collections.abc import Sequence
 
 import numpy as np
 
 from tsap_env._actions import ACTIONS_PER_SEAT, IllegalActionError, as_actions, illegal_action
-from tsap_env._agent import Agent, takes_ids
+from tsap_env._agent import Agent, ask
 from tsap_env._batch import first_illegal
 from tsap_env._bots.compiled import BOT, CompiledBot, Kind, bot_action
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.jit import kernel
-from tsap_env._engine.setup import new_games, parse_memory
+from tsap_env._engine.setup import copy_games, new_games, parse_memory
 from tsap_env._engine.state import MEMORY, NONE, Phase
 from tsap_env._engine.streams import Purpose, stream_start
 from tsap_env._engine.turn import act
@@ -25,7 +26,9 @@ HERO = 0  # Players are listed by their offset from the hero.
 
 
 @kernel
-def _start(games: np.ndarray, rows: np.ndarray, seats: np.ndarray, heroes: np.ndarray, memories: np.ndarray) -> None:
+def _start(
+    games: np.ndarray, rows: np.ndarray, seats: np.ndarray, heroes: np.ndarray, memories: np.ndarray
+) -> None:
     for row in rows:
         game = games[row]
         start_game(game)
@@ -88,12 +91,12 @@ class Arena:
         others = [parse_memory(opponent_memory, "opponent_memory")] * (rules.players - 1)
         self._memories = np.array([parse_memory(memory), *others], MEMORY)
         self._bots = np.zeros(rules.players, BOT)
-        outside: dict[int, tuple[Agent, bool, list[int]]] = {}
+        outside: dict[int, tuple[Agent, list[int]]] = {}
         for offset, agent in enumerate(lineup):
             if isinstance(agent, CompiledBot):
                 self._bots[offset] = agent._record[0]
             elif agent is not None:
-                outside.setdefault(id(agent), (agent, takes_ids(agent), []))[2].append(offset)
+                outside.setdefault(id(agent), (agent, []))[1].append(offset)
         self._outside = list(outside.values())
 
     @property
@@ -140,16 +143,28 @@ class Arena:
         seats = self.games["player"][rows]
         return {"ids": rows * self.rules.players + seats, "starts": self.games["has_acted"][rows, seats] == 0}
 
+    def fork(self, rows: np.ndarray) -> "Arena":
+        """A copy, agents included, in which only these games go on."""
+        twin = copy.deepcopy(self, {id(self.games): copy_games(self.games)})
+        twin._waiting_for[np.setdiff1d(self.everywhere, rows)] = NONE
+        return twin
+
     def _advance(self, rows: np.ndarray, actions: np.ndarray) -> None:
         _advance(
-            self.games, rows, actions, self.heroes, self._bots, self.observations, self.masks, self._waiting_for
+            self.games,
+            rows,
+            actions,
+            self.heroes,
+            self._bots,
+            self.observations,
+            self.masks,
+            self._waiting_for,
         )
 
-    def _ask(self, agent: Agent, with_ids: bool, offsets: list[int]) -> bool:
+    def _ask(self, agent: Agent, offsets: list[int]) -> bool:
         """Let one agent move in all the games that wait for it. Say whether there were any."""
         rows = np.flatnonzero((self._waiting_for[:, None] == offsets).any(axis=1))
         if len(rows):
-            identity = self.identify(rows) if with_ids else {}
-            actions = agent.act(self.observations[rows], self.masks[rows], **identity)
+            actions = ask(agent, self.observations[rows], self.masks[rows], **self.identify(rows))
             self._advance(rows, self.check(rows, actions, f"the agent {agent!r}"))
         return len(rows) > 0

@@ -132,7 +132,10 @@ class Batch:
             raise illegal_action(int(actions[row]), self._masks[row], f"game {row}")
         by_seat = self.size, self.rules.players
         result = StepResult(
-            np.zeros(by_seat, np.float32), np.zeros(self.size, bool), np.zeros(by_seat, np.int32), np.zeros(by_seat)
+            np.zeros(by_seat, np.float32),
+            np.zeros(self.size, bool),
+            np.zeros(by_seat, np.int32),
+            np.zeros(by_seat),
         )
         arrays = self._games, actions, self._observations, self._masks, self._players, *result
         edges = [self.size * part // self._threads for part in range(self._threads + 1)]

@@ -18,7 +18,9 @@ def read_text(path: Path, what: str) -> str:
             data = file.read(_MAX_TEXT_BYTES + 1)
         if len(data) > _MAX_TEXT_BYTES:
             raise ValueError(f"the {what} {path} is too large: over {_MAX_TEXT_BYTES >> 20} MiB")
-        text = data.decode("utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig")
+        text = data.decode(
+            "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
+        )
     except OSError as error:
         raise ValueError(f"cannot read the {what} {path}: {error.strerror}") from None
     except UnicodeDecodeError:

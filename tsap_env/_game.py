@@ -11,7 +11,7 @@ from tsap_env._checks import check_seed, is_whole, whole_number
 from tsap_env._engine.deal import deal_from_stack, start_game
 from tsap_env._engine.jit import kernel
 from tsap_env._engine.resample import resample
-from tsap_env._engine.setup import new_games, parse_memories
+from tsap_env._engine.setup import copy_games, new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
 from tsap_env._engine.turn import act, write_mask
 from tsap_env._layout import observation_size
@@ -85,7 +85,7 @@ class Game:
     def _of_record(cls, rules: Rules, games: np.ndarray) -> "Game":
         """A copy of a game that is being played elsewhere, from its one-record array."""
         game = cls(rules)
-        game._games, game._actions = games.copy(), None
+        game._games, game._actions = copy_games(games), None
         game._rounds_scored = int(games["rounds_scored"][0])
         game._player = NONE if games["phase"][0] == Phase.OVER else int(games["player"][0])
         game._mask = game._look(int(games["player"][0]))[1]
@@ -127,8 +127,7 @@ class Game:
         """A copy with the same future, which shares nothing."""
         twin = object.__new__(type(self))
         twin.__dict__.update(self.__dict__)
-        # As bytes: NumPy copies a record field by field, a hundred times as slowly.
-        twin._games = self._games.view(np.uint8).copy().view(self._games.dtype)
+        twin._games = copy_games(self._games)
         twin._mask, twin._actions = self._mask.copy(), copy.copy(self._actions)
         return twin
 

@@ -103,7 +103,9 @@ def wins_unit(rules: Rules) -> int:
 
 def observation_space(rules: Rules) -> spaces.Box:
     worst_round = WORST_SUM + rules.wrong_call_penalty
-    most_points = rules.target_points + worst_round if rules.target_points else worst_round * round_limit(rules)
+    most_points = (
+        rules.target_points + worst_round if rules.target_points else worst_round * round_limit(rules)
+    )
     most_turns = rules.max_turns + 1  # A call on the last turn earns the others one more.
     ceilings = {
         "totals": most_points / points_unit(rules),

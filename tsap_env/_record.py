@@ -17,7 +17,9 @@ _VERSION = 1
 
 def _checksum(game: Game) -> int:
     """Of where the cards lie, to catch damage that leaves every action legal."""
-    return zlib.crc32(json.dumps([game.hands, game.deck, game.discards, game.held, game.totals, game.player]).encode())
+    return zlib.crc32(
+        json.dumps([game.hands, game.deck, game.discards, game.held, game.totals, game.player]).encode()
+    )
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,9 @@ class Record:
             if not isinstance(fields["rules"], dict) or not isinstance(fields["actions"], list):
                 raise ValueError('"rules" must be an object and "actions" a list')
             rules = resolve_rules(None, fields["rules"])
-            game = cls(rules, fields["memory"], fields["seed"], fields["actions"], fields.get("stack")).replay()
+            game = cls(
+                rules, fields["memory"], fields["seed"], fields["actions"], fields.get("stack")
+            ).replay()
         except KeyError as error:
             raise ValueError(f"{what} is damaged: it has no {error}") from None
         except (TypeError, ValueError) as error:

@@ -84,7 +84,9 @@ class TsapVecEnv(VecEnv):
             raise AttributeError(f"{attr_name} is fixed for all the games: pass it to make_vec_env")
         self._assigned.setdefault(attr_name, {}).update(dict.fromkeys(self._get_indices(indices), value))
 
-    def env_method(self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any) -> list[Any]:
+    def env_method(
+        self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
+    ) -> list[Any]:
         if method_name == "action_masks":
             masks = self.action_masks()
             return list(masks if indices is None else masks[list(self._get_indices(indices))])
@@ -92,7 +94,9 @@ class TsapVecEnv(VecEnv):
             return [self._seat.render(row) for row in self._get_indices(indices)]
         raise AttributeError(f"the games have no method {method_name!r}, only action_masks and render")
 
-    def env_is_wrapped(self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None) -> list[bool]:
+    def env_is_wrapped(
+        self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
+    ) -> list[bool]:
         # It reports episodes as a Monitor does, which is what evaluate_policy asks here.
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
@@ -118,7 +122,9 @@ def make_vec_env(
     """
     rules = resolve_rules(rules, {name: options.pop(name) for name in RULE_NAMES if name in options})
     others = load_opponents(opponents, rules, seed or 0, opponent_memory)
-    vec_env = TsapVecEnv(OneSeat(num_envs, rules, opponents=others, opponent_memory=opponent_memory, **options))
+    vec_env = TsapVecEnv(
+        OneSeat(num_envs, rules, opponents=others, opponent_memory=opponent_memory, **options)
+    )
     if seed is not None:
         vec_env.seed(check_seed(seed))
     return vec_env

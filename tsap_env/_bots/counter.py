@@ -33,8 +33,14 @@ def counter_action(observation: np.ndarray, mask: np.ndarray, bot: Struct) -> in
 
     top = marked(observation, at.top_discard, CODES)
     if mask[Action.DRAW.value]:
-        bonus = tuning.last_draw_bonus if last_turn else tuning.draw_bonus + tuning.draw_bonus_per_unknown * unknown
-        if mask[Action.TAKE.value] and worst - top > max(_draw_gain(observation, at, worst, tuning) + bonus, 0):
+        bonus = (
+            tuning.last_draw_bonus
+            if last_turn
+            else tuning.draw_bonus + tuning.draw_bonus_per_unknown * unknown
+        )
+        if mask[Action.TAKE.value] and worst - top > max(
+            _draw_gain(observation, at, worst, tuning) + bonus, 0
+        ):
             return Action.TAKE + worst_slot
         return Action.DRAW.value
     held = marked(observation, at.held, CODES)

@@ -1,5 +1,7 @@
 """From a name, an object or a function to an agent."""
 
+from collections.abc import Callable
+from os import PathLike
 from typing import Any
 
 from tsap_env._agent import Agent, FunctionAgent
@@ -32,15 +34,18 @@ def as_agent(player: Any, rules: Rules) -> Agent:
     )
 
 
-def as_opponents(opponents: Any, rules: Rules) -> list[Agent]:
+def as_opponents(opponents: Any, rules: Rules, make: Callable[[Any, Rules], Agent] = as_agent) -> list[Agent]:
     """One agent for each of the other seats, clockwise. A player named twice is made once."""
     others = rules.players - 1
     if not isinstance(opponents, list | tuple):
-        opponents = [opponents] * others
+        opponents = [opponents]
+    if len(opponents) == 1:
+        opponents = list(opponents) * others
     if len(opponents) != others:
         raise ValueError(
             f"opponents must be one player, or a list of {others} for a table of {rules.players}, "
             f"not of {len(opponents)}"
         )
-    agents = {id(player): as_agent(player, rules) for player in opponents}
-    return [agents[id(player)] for player in opponents]
+    keys = [player if isinstance(player, str | PathLike) else id(player) for player in opponents]
+    agents = {key: make(player, rules) for key, player in dict(zip(keys, opponents, strict=True)).items()}
+    return [agents[key] for key in keys]

@@ -26,7 +26,9 @@ _TABLE, _DEAL, _ROLLOUT = range(3)
 
 
 @kernel
-def _roll_out(games: np.ndarray, action: int, bot: Struct, observation: np.ndarray, mask: np.ndarray) -> float:
+def _roll_out(
+    games: np.ndarray, action: int, bot: Struct, observation: np.ndarray, mask: np.ndarray
+) -> float:
     """What seat 0 gets from the imagined deal after `action`."""
     games[_ROLLOUT] = games[_DEAL]
     game = games[_ROLLOUT]
@@ -107,7 +109,11 @@ class SearchBot:
         starts: np.ndarray | None = None,
     ) -> np.ndarray:
         observations, masks = checked_batch(observations, masks, self.rules.players)
-        scratch = np.zeros(CODES, np.int64), np.zeros(observations.shape[1], "f4"), np.zeros(masks.shape[1], bool)
+        scratch = (
+            np.zeros(CODES, np.int64),
+            np.zeros(observations.shape[1], "f4"),
+            np.zeros(masks.shape[1], bool),
+        )
         workspace = self._games, self._counter._record, np.zeros(masks.shape[1], _TRIAL), scratch
         positions = zip(observations, masks, strict=True)
         return np.array([_search(*position, self._seed, *workspace) for position in positions], np.int64)

@@ -61,3 +61,8 @@ def new_games(rules: Rules, size: int, reward: str = "win", memories: Sequence[M
     for seat, memory in enumerate(memories):
         games["memory"][:, seat] = memory
     return games
+
+
+def copy_games(games: np.ndarray) -> np.ndarray:
+    # As bytes: NumPy copies records field by field, which is far slower.
+    return games.view(np.uint8).copy().view(games.dtype)

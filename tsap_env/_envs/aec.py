@@ -49,7 +49,9 @@ class TsapAECEnv(AECEnv):
         actions = ACTIONS_PER_SEAT * rules.players
         self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
         self.observation_spaces = {
-            agent: spaces.Dict(observation=observation_space(rules), action_mask=spaces.Box(0, 1, (actions,), np.int8))
+            agent: spaces.Dict(
+                observation=observation_space(rules), action_mask=spaces.Box(0, 1, (actions,), np.int8)
+            )
             for agent in self.possible_agents
         }
         hidden = np.ones((SLOTS * rules.players + 1) * CODES, np.float32)
@@ -116,6 +118,8 @@ class TsapAECEnv(AECEnv):
             self.render()
 
 
-def env(rules: Rules | None = None, memory: str | Sequence[str] = "perfect", reward: str = "win", **options: Any) -> TsapAECEnv:
+def env(
+    rules: Rules | None = None, memory: str | Sequence[str] = "perfect", reward: str = "win", **options: Any
+) -> TsapAECEnv:
     """The multi-agent environment. Also takes `render_mode`, `render_view` and the fields of `Rules`."""
     return TsapAECEnv(rules, memory, reward, **options)

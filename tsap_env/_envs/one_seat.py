@@ -54,7 +54,9 @@ class OneSeat:
         **rule_fields: Any,
     ) -> None:
         self.rules = rules = resolve_rules(rules, rule_fields)
-        self.arena = Arena(rules, size, [None, *as_opponents(opponents, rules)], memory, opponent_memory, reward)
+        self.arena = Arena(
+            rules, size, [None, *as_opponents(opponents, rules)], memory, opponent_memory, reward
+        )
         if seat is not None:
             self.arena.seats[:] = whole_number("seat", seat, 0, rules.players - 1)
         self.arena.seed(self.arena.everywhere, secrets.randbits(64), self.arena.everywhere)
@@ -67,7 +69,9 @@ class OneSeat:
 
     def reset(self, rows: np.ndarray, seeds: Sequence[int | None] = ()) -> None:
         """`seeds` has one entry per game, or none. A game without a seed plays on through its series."""
-        chosen = {row: check_seed(seeds[row]) for row in rows.tolist() if seeds[row] is not None} if seeds else {}
+        chosen = (
+            {row: check_seed(seeds[row]) for row in rows.tolist() if seeds[row] is not None} if seeds else {}
+        )
         if chosen:
             self.arena.seed(np.array(list(chosen)), np.array(list(chosen.values()), np.uint64))
         self.arena.start(rows)
@@ -80,7 +84,9 @@ class OneSeat:
             raise RuntimeError("call reset() before step()")
         if arena.dones[rows].any():
             raise RuntimeError("the game is over: call reset() before the next step()")
-        actions = arena.check(rows, actions, "the learner") if self._raises else as_actions(actions, len(rows))
+        actions = (
+            arena.check(rows, actions, "the learner") if self._raises else as_actions(actions, len(rows))
+        )
         illegal = np.zeros(len(self.started), bool)
         if _replace_illegal(arena.masks, rows, actions, illegal) and not self._warned:
             self._warned = True
@@ -96,4 +102,6 @@ class OneSeat:
     def render(self, row: int) -> Any:
         if not self.started[row]:
             raise RuntimeError("call reset() before render()")
-        return self.renderer(Game._of_record(self.rules, self.arena.games[row : row + 1]), int(self.arena.heroes[row]))
+        return self.renderer(
+            Game._of_record(self.rules, self.arena.games[row : row + 1]), int(self.arena.heroes[row])
+        )

@@ -23,7 +23,9 @@ class TsapEnv(gymnasium.Env[np.ndarray, int]):
         self.action_space = self._seat.action_space
         self.render_mode = self._seat.renderer.mode
 
-    def reset(self, *, seed: int | None = None, options: dict[str, Any] | None = None) -> tuple[np.ndarray, dict[str, Any]]:
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[np.ndarray, dict[str, Any]]:
         self._seat.reset(self._seat.arena.everywhere, [seed])
         super().reset(seed=None if seed is None else int(seed))
         return self._report(illegal=False)

@@ -50,12 +50,16 @@ class TsapVectorEnv(VectorEnv):
         else:
             seeds = range(check_seed(seed), int(seed) + self.num_envs)
         if len(seeds) != self.num_envs:
-            raise ValueError(f"a list of seeds needs one for each of the {self.num_envs} games, not {len(seeds)}")
+            raise ValueError(
+                f"a list of seeds needs one for each of the {self.num_envs} games, not {len(seeds)}"
+            )
         chosen = (options or {}).get("reset_mask", np.ones(self.num_envs, bool))
         if not isinstance(chosen, np.ndarray) or chosen.dtype != bool:
             raise TypeError(f'options["reset_mask"] must be a NumPy array of bool, not {chosen!r}')
         if chosen.shape != (self.num_envs,) or not chosen.any():
-            raise ValueError(f'options["reset_mask"] must have shape ({self.num_envs},) and at least one True')
+            raise ValueError(
+                f'options["reset_mask"] must have shape ({self.num_envs},) and at least one True'
+            )
         self._seat.reset(np.flatnonzero(chosen), seeds)
         if seeds[0] is not None:
             super().reset(seed=int(seeds[0]))
@@ -73,7 +77,9 @@ class TsapVectorEnv(VectorEnv):
             final_obs = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(terminated).tolist():
                 final_obs[row] = arena.observations[row].copy()
-            final = _with_presence({"final_obs": final_obs, "final_info": self._info(terminated, illegal)}, terminated)
+            final = _with_presence(
+                {"final_obs": final_obs, "final_info": self._info(terminated, illegal)}, terminated
+            )
         seat.reset(np.flatnonzero(restarting))
         info = self._info(np.ones(self.num_envs, bool), illegal & ~restarting) | final
         return self._observations(), rewards, terminated, np.zeros(self.num_envs, bool), info
@@ -91,7 +97,11 @@ class TsapVectorEnv(VectorEnv):
 
     def _info(self, present: np.ndarray, illegal: np.ndarray) -> dict[str, Any]:
         arena = self._seat.arena
-        info = {"action_mask": arena.masks & present[:, None], "illegal_action": illegal & present, "seat": arena.heroes * present}
+        info = {
+            "action_mask": arena.masks & present[:, None],
+            "illegal_action": illegal & present,
+            "seat": arena.heroes * present,
+        }
         return _with_presence(info, present)
 
 

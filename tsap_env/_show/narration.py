@@ -20,7 +20,9 @@ class Narrator:
         lines = [words("deal", round=game.round + 1, who=first, card=game.discards[-1])]
         for seat, hand in enumerate(game.hands):
             if game.rules.open_cards or self._observer in (None, seat):
-                lines.append(words("sees", who=words.seat(seat), first=words.card(hand[0]), last=words.card(hand[-1])))
+                lines.append(
+                    words("sees", who=words.seat(seat), first=words.card(hand[0]), last=words.card(hand[-1]))
+                )
         return lines
 
     def step(self, action: int) -> list[str]:

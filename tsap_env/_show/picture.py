@@ -43,7 +43,9 @@ class _Painter:
         self.image = Image.new("RGB", (WIDTH, height), _FELT)
         self.pen = ImageDraw.Draw(self.image)
 
-    def write(self, x: float, y: float, text: str, size: int, colour: str, anchor: str = "mm", room: int = WIDTH) -> None:
+    def write(
+        self, x: float, y: float, text: str, size: int, colour: str, anchor: str = "mm", room: int = WIDTH
+    ) -> None:
         while size > 8 and _font(size).getlength(text) > room:
             size -= 1
         self.pen.text((x, y), text, colour, _font(size), anchor)
@@ -62,7 +64,15 @@ class _Painter:
         edge = _RED if seat == view.caller else _GOLD if seat == view.player else _DARK_FELT
         self.pen.rounded_rectangle((x - 134, y - 72, x + 134, y + 80), 12, _DARK_FELT, edge, 3)
         self.write(x - 120, y - 55, scene.words.seat(seat), 16, _CHALK, "lm")
-        self.write(x + 120, y - 55, ", ".join(scene.status(seat)), 15, _RED if seat == view.caller else _GOLD, "rm", 160)
+        self.write(
+            x + 120,
+            y - 55,
+            ", ".join(scene.status(seat)),
+            15,
+            _RED if seat == view.caller else _GOLD,
+            "rm",
+            160,
+        )
         for slot, card in enumerate(view.cards[seat]):
             across = x + (slot - (SLOTS - 1) / 2) * (_CARD_WIDTH + _GAP)
             self.card(across, y, card)

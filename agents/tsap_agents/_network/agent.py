@@ -14,12 +14,16 @@ from tsap_env._engine.streams import derive_seed
 class NetworkAgent:
     """Plays its most likely action, or with `sample=True` draws one as it did in training."""
 
-    def __init__(self, network: SlotNetwork, rules: Rules, seed: int = 0, sample: bool = False, name: str = "network") -> None:
+    def __init__(
+        self, network: SlotNetwork, rules: Rules, seed: int = 0, sample: bool = False, name: str = "network"
+    ) -> None:
         self.rules = rules
         self._network = network
         self._name = name
         self._random = np.random.default_rng(derive_seed(seed, "agent")) if sample else None
-        self._states = StatesById(network.memory.blank(1, rules.players)[0].numpy()) if network.memory else None
+        self._states = (
+            StatesById(network.memory.blank(1, rules.players)[0].numpy()) if network.memory else None
+        )
 
     def act(
         self,

@@ -46,7 +46,16 @@ def _put(inputs: np.ndarray, values: tuple[float, ...]) -> None:
 
 
 @inlined
-def _describe_slot(observation: np.ndarray, at: Struct, place: int, card: int, worth: float, thrown: int, age: float, inputs: np.ndarray) -> None:
+def _describe_slot(
+    observation: np.ndarray,
+    at: Struct,
+    place: int,
+    card: int,
+    worth: float,
+    thrown: int,
+    age: float,
+    inputs: np.ndarray,
+) -> None:
     replaced = marked(observation, at.replaced, CODES, place)
     values = (
         1.0 * (card != NONE),
@@ -81,7 +90,9 @@ def _source(observation: np.ndarray, at: Struct, players: int, seat: int, slot: 
 
 
 @kernel
-def _describe(observations: np.ndarray, slots: np.ndarray, seats: np.ndarray, table: np.ndarray, sources: np.ndarray) -> None:
+def _describe(
+    observations: np.ndarray, slots: np.ndarray, seats: np.ndarray, table: np.ndarray, sources: np.ndarray
+) -> None:
     players = len(seats)
     at = STARTS[players]
     for row in range(len(observations)):
@@ -127,7 +138,15 @@ def _describe(observations: np.ndarray, slots: np.ndarray, seats: np.ndarray, ta
 
 
 @inlined
-def _describe_table(observation: np.ndarray, at: Struct, players: int, mean: float, age: float, caller: int, inputs: np.ndarray) -> None:
+def _describe_table(
+    observation: np.ndarray,
+    at: Struct,
+    players: int,
+    mean: float,
+    age: float,
+    caller: int,
+    inputs: np.ndarray,
+) -> None:
     unseen = sum(observation[at.unaccounted : at.unaccounted + CODES])
     for card in range(CODES):
         inputs[card] = CODES * observation[at.unaccounted + card] / unseen - 1 if unseen else 0.0

@@ -3,6 +3,9 @@
 Hands are summed and rivals pooled, so the same weights serve 2 to 6 players.
 """
 
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import torch
@@ -14,6 +17,7 @@ from tsap_env._rules import SLOTS
 
 ILLEGAL_LOGIT = -1e8  # Not -inf, which makes the entropy NaN.
 _REFEREE_INPUTS = 4
+_GENERATOR_LOCK = threading.Lock()
 
 
 class Shape(NamedTuple):
@@ -27,6 +31,14 @@ class Output(NamedTuple):
     values: Tensor  # From the seat's own knowledge.
     summary: Tensor  # [batch, width], for the critic.
     slots: Tensor
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Layers draw their first weights from torch's global generator: borrow it, one thread at a time."""
+    with _GENERATOR_LOCK, torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seed)
+        yield
 
 
 def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
@@ -61,7 +73,9 @@ class SlotNetwork(nn.Module):
             self.mix.weight[:, hand_width - OPTIONAL_INPUTS : hand_width] = 0
             self.mix.weight[:, -OPTIONAL_INPUTS:] = 0
 
-    def forward(self, features: Features, state: Tensor | None = None, owners: Tensor | None = None) -> tuple[Output, Tensor | None]:
+    def forward(
+        self, features: Features, state: Tensor | None = None, owners: Tensor | None = None
+    ) -> tuple[Output, Tensor | None]:
         """`state` and `owners` are those of `SlotMemory`. By default each row has its own, blank at first."""
         inputs = features.slots
         if self.memory is not None:
@@ -97,7 +111,9 @@ class RefereeCritic(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.layers = nn.Sequential(_layer(width + _REFEREE_INPUTS, 64), nn.ReLU(inplace=True), _layer(64, 1, 0.1))
+        self.layers = nn.Sequential(
+            _layer(width + _REFEREE_INPUTS, 64), nn.ReLU(inplace=True), _layer(64, 1, 0.1)
+        )
 
     def forward(self, summary: Tensor, cards: Tensor) -> Tensor:
         sums = cards.squeeze(-1).float().sum(0)

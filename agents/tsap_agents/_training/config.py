@@ -1,7 +1,7 @@
 """The settings of a training run."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -13,7 +13,7 @@ from tsap_env._rules import resolve_rules
 NETWORKS = ("auto", "feedforward", "recurrent")
 PRECISIONS = ("auto", "float32", "bfloat16")
 MAX_STEPS = 10**13
-MAX_ROLLOUT = 2**22  # Decisions held at once: up to 3 KiB each.
+MAX_ROLLOUT = 2**21  # Decisions held at once: up to 3 KiB each.
 MAX_MINIBATCH = 2**16
 LEAST_UPDATES = 10
 
@@ -26,7 +26,14 @@ _WHOLE = {
     "width": (8, 2_048),
     "slot_width": (4, 256),
 }
-_REAL = {"learning_rate": (0, 1), "ent_coef": (0, 10), "final_ent_coef": (0, 10), "gamma": (0, 1), "gae_lambda": (0, 1), "clip_range": (0, 1)}
+_REAL = {
+    "learning_rate": (0, 1),
+    "ent_coef": (0, 10),
+    "final_ent_coef": (0, 10),
+    "gamma": (0, 1),
+    "gae_lambda": (0, 1),
+    "clip_range": (0, 1),
+}
 
 
 def setting(default: Any, meaning: str) -> Any:
@@ -41,8 +48,12 @@ class TrainConfig:
     memory: str = setting("perfect", "the learner's memory: perfect, forget:P or none")
     opponent_memory: str = setting("perfect", "the memory of the other players")
     reward: str = setting("win", "win or margin")
-    opponents: str | Sequence[str] | None = setting(None, "fixed opponents, one or a list clockwise; else self-play")
-    table_sizes: Sequence[int] | None = setting(None, "player counts to share the games among, such as 2,2,3,4")
+    opponents: str | Sequence[str] | None = setting(
+        None, "fixed opponents, one or a list clockwise; else self-play"
+    )
+    table_sizes: Sequence[int] | None = setting(
+        None, "player counts to share the games among, such as 2,2,3,4"
+    )
     steps: int = setting(10_000_000, "decisions to learn from")
     seed: int = setting(0, "the source of all chance")
     init: str | None = setting(None, "a trained agent whose weights to start from")
@@ -72,14 +83,18 @@ class TrainConfig:
             "network": one_of("network", self.network, NETWORKS),
             "precision": one_of("precision", self.precision, PRECISIONS),
             "seed": check_seed(self.seed),
-            "threads": min(_cores(), 4) if self.threads is None else whole_number("threads", self.threads, 1, 256),
+            "threads": min(_cores(), 4)
+            if self.threads is None
+            else whole_number("threads", self.threads, 1, 256),
             "opponents": _names(self.opponents),
             "init": None if self.init is None else os.fspath(self.init),
             **{name: whole_number(name, getattr(self, name), *span) for name, span in _WHOLE.items()},
             **{name: real_number(name, getattr(self, name), *span) for name, span in _REAL.items()},
         }
         if self.table_sizes is not None:
-            checked["table_sizes"] = tuple(whole_number("a table size", size, 2, 6) for size in self.table_sizes) or None
+            checked["table_sizes"] = (
+                tuple(whole_number("a table size", size, 2, 6) for size in self.table_sizes) or None
+            )
         for name, value in checked.items():
             object.__setattr__(self, name, value)
         if self.num_envs * self.n_steps > MAX_ROLLOUT:
@@ -113,3 +128,13 @@ def games_by_rules(config: TrainConfig) -> dict[Rules, int]:
 
 def is_recurrent(config: TrainConfig) -> bool:
     return config.memory == "none" if config.network == "auto" else config.network == "recurrent"
+
+
+def agents_named(config: TrainConfig) -> list[str]:
+    opponents = [config.opponents] if isinstance(config.opponents, str) else config.opponents or []
+    return [*opponents, *([config.init] if config.init else [])]
+
+
+def rename_agents(config: TrainConfig, rename: Callable[[str], str]) -> TrainConfig:
+    opponents = [rename(name) for name in agents_named(replace(config, init=None))]
+    return replace(config, opponents=opponents or None, init=config.init and rename(config.init))

@@ -18,7 +18,13 @@ from tsap_env._actions import ACTIONS_PER_SEAT
 class SlotPolicy(MaskableActorCriticPolicy):
     """Every method here sees observations alone. Only the trainer calls `critic`."""
 
-    def __init__(self, observation_space: spaces.Box, action_space: spaces.Discrete, lr_schedule: Schedule, shape: tuple[int, ...]) -> None:
+    def __init__(
+        self,
+        observation_space: spaces.Box,
+        action_space: spaces.Discrete,
+        lr_schedule: Schedule,
+        shape: tuple[int, ...],
+    ) -> None:
         self._shape = Shape(*shape)
         self._players = int(action_space.n) // ACTIONS_PER_SEAT
         super().__init__(observation_space, action_space, lr_schedule)
@@ -36,8 +42,12 @@ class SlotPolicy(MaskableActorCriticPolicy):
     def _run(self, observations: Any, state: Tensor | None = None) -> tuple[Output, Tensor | None]:
         array = np.require(observations.detach().cpu().numpy(), np.float32, "CW")
         if array.shape[1:] != self.observation_space.shape:
-            raise ValueError(f"expected a batch of observations of shape {self.observation_space.shape}, not {array.shape}")
-        return self.network(Features(*(part.to(self.device) for part in features_of(array, self._players))), state)
+            raise ValueError(
+                f"expected a batch of observations of shape {self.observation_space.shape}, not {array.shape}"
+            )
+        return self.network(
+            Features(*(part.to(self.device) for part in features_of(array, self._players))), state
+        )
 
     def _distribution(self, output: Output, action_masks: Any) -> MaskableDistribution:
         distribution = self.action_dist.proba_distribution(output.logits.T)
@@ -45,13 +55,17 @@ class SlotPolicy(MaskableActorCriticPolicy):
             distribution.apply_masking(action_masks)
         return distribution
 
-    def forward(self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None) -> tuple[Tensor, Tensor, Tensor]:
+    def forward(
+        self, obs: Tensor, deterministic: bool = False, action_masks: np.ndarray | None = None
+    ) -> tuple[Tensor, Tensor, Tensor]:
         output, _ = self._run(obs)
         distribution = self._distribution(output, action_masks)
         actions = distribution.get_actions(deterministic)
         return actions, output.values[:, None], distribution.log_prob(actions)
 
-    def evaluate_actions(self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None) -> tuple[Tensor, Tensor, Tensor | None]:
+    def evaluate_actions(
+        self, obs: Tensor, actions: Tensor, action_masks: Tensor | None = None
+    ) -> tuple[Tensor, Tensor, Tensor | None]:
         output, _ = self._run(obs)
         distribution = self._distribution(output, action_masks)
         return output.values[:, None], distribution.log_prob(actions), distribution.entropy()
@@ -73,6 +87,8 @@ class SlotPolicy(MaskableActorCriticPolicy):
         """A recurrent network's state must be passed back in. It needs no `episode_start`: a deal clears it."""
         observations, batched = self.obs_to_tensor(observation)
         with torch.no_grad():
-            output, memory = self._run(observations, None if state is None else torch.as_tensor(state[0], device=self.device))
+            output, memory = self._run(
+                observations, None if state is None else torch.as_tensor(state[0], device=self.device)
+            )
             actions = self._distribution(output, action_masks).get_actions(deterministic).cpu().numpy()
         return actions if batched else actions.squeeze(0), None if memory is None else (memory.cpu().numpy(),)

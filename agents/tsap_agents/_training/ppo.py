@@ -12,9 +12,11 @@ from stable_baselines3.common.utils import FloatSchedule, LinearSchedule, explai
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from tsap_agents._loading import load_opponents, read_network
+from tsap_agents._loading import load_opponents
+from tsap_agents._names import locate
 from tsap_agents._network.features import Features, features_of
-from tsap_agents._network.slot_network import Shape, masked
+from tsap_agents._network.slot_network import Shape, masked, seeded
+from tsap_agents._network.storage import read_checkpoint
 from tsap_agents._training.config import TrainConfig, games_by_rules, is_recurrent
 from tsap_agents._training.hardware import keep_freed_memory, number_type, torch_device
 from tsap_agents._training.policy import SlotPolicy
@@ -52,8 +54,14 @@ class SelfPlayPPO(MaskablePPO):
         games = sum(games_by_rules(config).values())
         if env is None and _init_setup_model:
             env = make_vec_env(games, rules=config.rules, memory=config.memory, reward=config.reward)
-        start = read_network(config.init).network if config.init else None
-        shape = start.shape if start else Shape(config.width, config.slot_width, _MEMORY_WIDTH * is_recurrent(config))
+        start = read_checkpoint(locate(config.init, config.rules.players)).network if config.init else None
+        shape = (
+            start.shape
+            if start
+            else Shape(config.width, config.slot_width, _MEMORY_WIDTH * is_recurrent(config))
+        )
+        if config.network != "auto" and bool(shape.memory_width) != is_recurrent(config):
+            raise ValueError(f"network is {config.network}, but the agent in init, {config.init}, is not")
         super().__init__(
             policy,
             env,  # type: ignore[arg-type]
@@ -65,7 +73,8 @@ class SelfPlayPPO(MaskablePPO):
             gae_lambda=config.gae_lambda,
             clip_range=config.clip_range,
             ent_coef=config.ent_coef,
-            vf_coef=X["vf"], max_grad_norm=X["norm"],
+            vf_coef=X["vf"],
+            max_grad_norm=X["norm"],
             policy_kwargs={"shape": tuple(shape)},
             device=torch_device(device or config.device),
             verbose=verbose,
@@ -79,9 +88,10 @@ class SelfPlayPPO(MaskablePPO):
         """Unlike the parent's, this seeds no global generator and makes no rollout buffer."""
         self._setup_lr_schedule()
         self.clip_range = FloatSchedule(self.clip_range)
-        with torch.random.fork_rng(devices=[]):
-            torch.manual_seed(derive_seed(self.config.seed, "weights"))
-            policy = self.policy_class(self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs)
+        with seeded(derive_seed(self.config.seed, "weights")):
+            policy = self.policy_class(
+                self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs
+            )
         self.policy = policy.to(self.device)  # type: ignore[assignment]
         self.rollout_buffer = None  # type: ignore[assignment]
         self._dtype = number_type(self.config.precision, self.device)
@@ -104,13 +114,21 @@ class SelfPlayPPO(MaskablePPO):
                 self._tables.append(OpponentTable(*settings, opponents, config.opponent_memory))
         self._rollouts = [Rollout(self.n_steps, table.size, table.rules.players) for table in self._tables]
         self._states = [
-            memory.blank(table.size * table.rules.players, table.rules.players) if memory else None for table in self._tables
+            memory.blank(table.size * table.rules.players, table.rules.players) if memory else None
+            for table in self._tables
         ]
 
     def _autocast(self) -> torch.autocast:
         return torch.autocast(self.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16)
 
-    def collect_rollouts(self, env: VecEnv, callback: BaseCallback, rollout_buffer: Any, n_rollout_steps: int, use_masking: bool = True) -> bool:
+    def collect_rollouts(
+        self,
+        env: VecEnv,
+        callback: BaseCallback,
+        rollout_buffer: Any,
+        n_rollout_steps: int,
+        use_masking: bool = True,
+    ) -> bool:
         if not use_masking:
             raise ValueError("SelfPlayPPO needs use_masking=True: in training an illegal action is an error")
         if not self._tables:
@@ -135,23 +153,36 @@ class SelfPlayPPO(MaskablePPO):
         callback.on_rollout_end()
         return True
 
-    def _play(self, index: int, step: int, random: np.random.Generator) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _play(
+        self, index: int, step: int, random: np.random.Generator
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """One decision in each game of one table. Returns the actions, the movers' rewards and the dones."""
-        table, rollout, games = self._tables[index], self._rollouts[index], np.arange(self._tables[index].size)
+        table, rollout, games = (
+            self._tables[index],
+            self._rollouts[index],
+            np.arange(self._tables[index].size),
+        )
         observations, legal, rollout.seats[step] = table.look()
         *inputs, sources = features_of(observations, table.rules.players)
         features = Features(*(part.to(self.device, self._dtype) for part in inputs), sources.to(self.device))  # type: ignore[call-arg]
         owners = torch.from_numpy(games * table.rules.players + rollout.seats[step]).to(self.device)
         output, self._states[index] = self.policy.network(features, self._states[index], owners[None])
         cards = torch.from_numpy(true_cards(table)).to(self.device)
-        rollout.values[step] = (self.policy.critic(output.summary, cards) if X["critic"] else output.values).cpu().numpy()
+        rollout.values[step] = (
+            (self.policy.critic(output.summary, cards) if X["critic"] else output.values).cpu().numpy()
+        )
 
         masks = torch.from_numpy(legal.T.astype(np.float32, order="C")).to(self.device)
         log_probs = masked(output.logits, masks).log_softmax(0)
         actions = np.empty(table.size, np.int64)
         sample(log_probs.cpu().numpy(), legal, random.random(table.size), actions)
         chosen = torch.from_numpy(actions).to(self.device)
-        rollout.store(step, Decisions(*features, cards, masks[..., None], chosen[:, None], log_probs.gather(0, chosen[None]).T))
+        rollout.store(
+            step,
+            Decisions(
+                *features, cards, masks[..., None], chosen[:, None], log_probs.gather(0, chosen[None]).T
+            ),
+        )
 
         rewards, rollout.dones[step] = table.step(actions)
         rollout.rewards[step] = rewards / (_POINTS_PER_WIN if self.config.reward == "margin" else 1)
@@ -161,14 +192,19 @@ class SelfPlayPPO(MaskablePPO):
         config = self.config
         # As it stood before this rollout, so that the last update has a rate above zero.
         rollout_share = sum(rollout.values.size for rollout in self._rollouts) / self._total_timesteps
-        self._current_progress_remaining = remaining = min(self._current_progress_remaining + rollout_share, 1.0)
+        self._current_progress_remaining = remaining = min(
+            self._current_progress_remaining + rollout_share, 1.0
+        )
         self._update_learning_rate(self.policy.optimizer)
         self.ent_coef = config.final_ent_coef + (config.ent_coef - config.final_ent_coef) * remaining
 
         stretches = []
         for table, rollout in zip(self._tables, self._rollouts, strict=True):
             count = min(max(round(rollout.values.size / config.batch_size), 1), table.size)
-            stretches += [(rollout, table.size * part // count, table.size * (part + 1) // count) for part in range(count)]
+            stretches += [
+                (rollout, table.size * part // count, table.size * (part + 1) // count)
+                for part in range(count)
+            ]
         random = np.random.default_rng(derive_seed(config.seed, "order", self.num_timesteps))
         history = defaultdict(list)
         for _ in range(self.n_epochs):

@@ -92,12 +92,23 @@ class Rollout:
 
     def store(self, step: int, decisions: Decisions) -> None:
         if not self._stores:
-            self._stores = [part.new_empty(*part.shape[:-2], len(self.seats), *part.shape[-2:]) for part in decisions]
+            self._stores = [
+                part.new_empty(*part.shape[:-2], len(self.seats), *part.shape[-2:]) for part in decisions
+            ]
         for store, part in zip(self._stores, decisions, strict=True):
             store[..., step, :, :] = part
 
     def finish(self, gamma: float, gae_lambda: float) -> None:
-        chain_advantages(self.seats, self.values, self.rewards, self.dones, gamma, gae_lambda, self.advantages, self.settled)
+        chain_advantages(
+            self.seats,
+            self.values,
+            self.rewards,
+            self.dones,
+            gamma,
+            gae_lambda,
+            self.advantages,
+            self.settled,
+        )
 
     def minibatch(self, first: int, stop: int) -> Minibatch:
         device, players = self._stores[0].device, self.rewards.shape[2]

@@ -43,7 +43,16 @@ class SelfPlayTable:
 
 
 class OpponentTable:
-    def __init__(self, rules: Rules, size: int, seed: int, memory: str, reward: str, opponents: Sequence[Agent], opponent_memory: str) -> None:
+    def __init__(
+        self,
+        rules: Rules,
+        size: int,
+        seed: int,
+        memory: str,
+        reward: str,
+        opponents: Sequence[Agent],
+        opponent_memory: str,
+    ) -> None:
         self._arena = arena = Arena(rules, size, [None, *opponents], memory, opponent_memory, reward)
         self.rules, self.size = rules, size
         arena.seed(arena.everywhere, seed, arena.everywhere)

@@ -1,0 +1,50 @@
+"""Output folders: one writer at a time, and no overwriting by accident."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+_LOCK = ".lock"
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """The system frees the lock when its process ends, however it ends."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(folder / _LOCK, timeout=0).acquire()
+    except Timeout:
+        raise ValueError(
+            f"{folder} is in use by another process: wait for it, or choose another folder"
+        ) from None
+    with held:
+        yield
+
+
+def require_empty(folder: Path, advice: str = "") -> None:
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file, and a folder is needed")
+    if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
+        raise ValueError(f"{folder} already exists and is not empty: choose another folder{advice}")
+
+
+def new_file(path: Path) -> Path:
+    """Check, before the work is done, that its result can be written here."""
+    if path.exists():
+        raise ValueError(f"{path} already exists: choose another name")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not os.access(path.parent, os.W_OK):
+        raise ValueError(f"cannot write to {path.parent}")
+    return path
+
+
+def unused(stem: Path) -> Path:
+    """`stem`, or the first of stem-2, stem-3, ... that is free."""
+    path, number = stem, 1
+    while path.exists():
+        number += 1
+        path = stem.with_name(f"{stem.name}-{number}")
+    return path

@@ -1,0 +1,1 @@
+"""Tools for asking when an agent calls, and what that is worth."""

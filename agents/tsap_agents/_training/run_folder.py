@@ -1,0 +1,91 @@
+"""The files of a run."""
+
+import json
+import platform
+from dataclasses import replace
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from tsap_agents._csv import write_csv
+from tsap_agents._names import MODEL_FILE
+from tsap_agents._network.storage import Checkpoint, read_tensors, write_checkpoint, write_tensors
+from tsap_agents._settings import TRAIN_READERS, config_from, config_text, read_config_file, settings_of
+from tsap_agents._training.config import TrainConfig, games_by_rules
+from tsap_agents._training.ppo import SelfPlayPPO
+from tsap_env._files import parse_document, read_text, write_atomically
+
+_FORMAT = "tsap-run"
+_VERSION = 1
+_HEAD = {"format": _FORMAT, "format_version": _VERSION}
+_LIBRARIES = ("tsap-env", "numpy", "numba", "torch", "gymnasium", "stable-baselines3", "sb3-contrib")
+_TRAINER_FILE = "trainer.safetensors"
+
+Metrics = list[dict[str, Any]]
+
+
+def begin(folder: Path, config: TrainConfig) -> None:
+    write_atomically(folder / "config.toml", config_text(config))
+    versions = {"python": platform.python_version()} | {name: version(name) for name in _LIBRARIES}
+    description = _HEAD | {"seed": config.seed, "config": settings_of(config), "versions": versions}
+    write_atomically(folder / "run.json", json.dumps(description, indent=2) + "\n")
+
+
+def read_config(folder: Path) -> TrainConfig:
+    if not (folder / "run.json").is_file():
+        raise ValueError(f"{folder} is not a run: it has no run.json")
+    parse_document(read_text(folder / "run.json", "run"), _FORMAT, _VERSION, f"the run {folder}")
+    return config_from(read_config_file(folder / "config.toml", TRAIN_READERS))
+
+
+def save(folder: Path, model: SelfPlayPPO, metrics: Metrics) -> None:
+    """All that resuming needs is in one file, so a crash never leaves parts from different moments."""
+    config, policy = model.config, model.policy
+    sizes = tuple(rules.players for rules in games_by_rules(config))
+    checkpoint = Checkpoint(policy.network, config.rules, sizes, config.memory, config.reward)
+    tensors = {f"policy/{name}": tensor for name, tensor in policy.state_dict().items()}
+    for name, parameter in policy.named_parameters():
+        tensors |= {
+            f"{part}/{name}": tensor for part, tensor in policy.optimizer.state.get(parameter, {}).items()
+        }
+    progress = {
+        "steps": model.num_timesteps,
+        "updates": model._n_updates,
+        "shape": policy.network.shape,
+        "metrics": metrics,
+    }
+    # This goes last: if it says that a run is finished, the other files are.
+    write_checkpoint(folder / MODEL_FILE, checkpoint, model.num_timesteps)
+    write_csv(folder / "metrics.csv", metrics)
+    write_tensors(folder / _TRAINER_FILE, tensors, **_HEAD, **progress)
+
+
+def restore(folder: Path, config: TrainConfig) -> tuple[SelfPlayPPO, Metrics]:
+    """The model as last saved, or a new one if the run was cut off before its first checkpoint."""
+    path = folder / _TRAINER_FILE
+    if not path.exists():
+        if (folder / "curve.png").exists():  # It is drawn only after a checkpoint.
+            raise ValueError(
+                f"the run {folder} has lost its {_TRAINER_FILE}: start a new run with --init {folder}"
+            )
+        return SelfPlayPPO(config), []
+    tensors, metadata = read_tensors(path)
+    progress = parse_document(metadata, _FORMAT, _VERSION, f"the checkpoint {path}")
+    # The shape is the stored one: the agent that the run began from may be gone by now.
+    width, slot_width, memory_width = progress["shape"]
+    network = "recurrent" if memory_width else "feedforward"
+    model = SelfPlayPPO(replace(config, init=None, width=width, slot_width=slot_width, network=network))
+    model.config = config
+    policy = model.policy
+    try:
+        policy.load_state_dict({name: tensors[f"policy/{name}"] for name in policy.state_dict()})
+    except (KeyError, RuntimeError):
+        raise ValueError(f"the checkpoint {path} is damaged: its weights do not fit its network") from None
+    moments = {
+        index: {part: tensors[f"{part}/{name}"] for part in ("step", "exp_avg", "exp_avg_sq")}
+        for index, (name, _) in enumerate(policy.named_parameters())
+        if f"step/{name}" in tensors
+    }
+    policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": moments})
+    model.num_timesteps, model._n_updates = progress["steps"], progress["updates"]
+    return model, progress["metrics"]
