@@ -1,0 +1,98 @@
+import copy
+import multiprocessing
+import pickle
+
+import numpy as np
+import pytest
+
+from helpers import END, VARIANTS, random_legal
+from reference import Reference
+from tsap_env import Batch, Game, IllegalActionError, Rules
+
+
+def run(batch, steps=60):
+    generator, seen = np.random.default_rng(0), []
+    for _ in range(steps):
+        result = batch.step(random_legal(batch.masks, generator))
+        seen.append(
+            b"".join(array.tobytes() for array in (*result, batch.observations, batch.masks, batch.players))
+        )
+    return seen
+
+
+@pytest.mark.parametrize("reward", ["win", "margin"])
+@pytest.mark.parametrize("rules", VARIANTS)
+def test_game_zero_is_the_game_of_that_seed_with_the_right_payoffs(rules, reward):
+    batch, game, reference = (
+        Batch(rules, 3, 9, "forget:0.2", reward),
+        Game(rules, 9, "forget:0.2"),
+        Reference(rules, 9),
+    )
+    generator, earned = np.random.default_rng(1), np.zeros(rules.players)
+    while not game.done:
+        assert batch.players[0] == game.player
+        assert np.array_equal(batch.observations[0], game.observe(game.player))
+        assert np.array_equal(batch.masks[0], game.action_mask(game.player))
+        actions = random_legal(batch.masks, generator)
+        result = batch.step(actions)
+        game.step(actions[0])
+        reference.step(actions[0])
+        earned += result.rewards[0]
+        assert result.dones[0] == game.done
+    wins = (rules.players * np.array(game.win_shares) - 1) / (rules.players - 1)
+    assert earned == pytest.approx(wins if reward == "win" else reference.margins, abs=1e-4)
+    assert (tuple(result.totals[0]), tuple(result.win_shares[0])) == (game.totals, game.win_shares)
+    assert batch.masks[0].any()
+
+
+def test_seeds_games_and_episodes_share_no_deals():
+    decks = set()
+    for seed in 0, 1:
+        batch = Batch(size=200, seed=seed)
+        run(batch)
+        decks |= set(batch._games["seed"].tolist()) | set(Batch(size=200, seed=seed)._games["seed"].tolist())
+    assert len(decks) == 800
+
+
+def test_the_shuffle_is_fair():
+    first_cards = Batch(size=20_000)._games["hands"][:, 0, 0]
+    assert np.bincount(first_cards) / 20_000 == pytest.approx(np.array([5] * 10 + [8, 7, 7]) / 72, abs=0.008)
+
+
+@pytest.mark.parametrize(
+    "actions", [[0, 0, END], [0, 0, -32], [0, 0, 32], [0, 0], [[0], [0], [0]], [0.0] * 3, [False] * 3]
+)
+def test_one_bad_action_leaves_every_game_as_it_was(actions):
+    batch = Batch(size=3)
+    with pytest.raises(IllegalActionError):
+        batch.step(actions)
+    assert run(batch) == run(Batch(size=3))
+
+
+@pytest.mark.parametrize(
+    "options", [{"size": 0}, {"size": 10**12}, {"reward": "score"}, {"threads": 0}, {"seed": -1}]
+)
+def test_bad_options_are_refused(options):
+    with pytest.raises(ValueError, match=repr(*options.values())):
+        Batch(**options)
+
+
+@pytest.mark.parametrize("threads", [2, 5])
+def test_threads_do_not_change_the_results(threads):
+    assert run(Batch(Rules(players=3), 4, threads=threads)) == run(Batch(Rules(players=3), 4))
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])
+def test_a_copy_has_the_same_future(duplicate):
+    batch = Batch(size=8, threads=2)
+    run(batch, 5)
+    twin = duplicate(batch)
+    assert run(twin) == run(batch)
+
+
+@pytest.mark.skipif("fork" not in multiprocessing.get_all_start_methods(), reason="needs fork")
+def test_a_threaded_batch_works_in_a_forked_child():
+    batch = Batch(size=8, threads=2)
+    run(batch, 5)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert pool.apply_async(run, [batch]).get(60) == run(batch)
