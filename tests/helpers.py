@@ -23,6 +23,13 @@ VARIANTS = [
     Rules(players=6, deck=SMALL_DECK, max_turns=6),
     Rules(deck=(1,) * 10 + (4, 2, 4), rounds=2),
 ]
+# What the libraries' own checkers are run on.
+CONFIGURATIONS = [
+    *({"players": players, "memory": memory} for players in range(2, 7) for memory in MEMORIES),
+    {"open_cards": True},
+    {"players": 3, "target_points": 40, "wrong_call_penalty": 10, "reward": "margin"},
+    {"players": 4, "target_wins": 2, "open_cards": True, "memory": "none"},
+]
 
 
 def stacked(hands, top, draws=(), memory="perfect", **rules):

@@ -79,7 +79,7 @@ class Game:
         self._stack = None if stack is None else _checked_stack(stack, self._rules)
         self._games = new_games(self._rules, 1, memories=self._memories)
         self._mask = np.zeros(ACTIONS_PER_SEAT * self._rules.players, bool)
-        self._restart(seed)
+        self._restart(check_seed(seed))
 
     @classmethod
     def _of_record(cls, rules: Rules, games: np.ndarray) -> "Game":

@@ -25,12 +25,12 @@ class TsapVecEnv(VecEnv):
         self._seat = seat
         self.rules = seat.rules
         self.render_mode = seat.renderer.mode
+        self._assigned: dict[str, dict[int, Any]] = {}
         super().__init__(len(seat.started), seat.observation_space, seat.action_space)
         self.metadata["render_fps"] = RENDER_FPS
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._created = time.time()
-        self._assigned: dict[str, dict[int, Any]] = {}
 
     def reset(self) -> np.ndarray:
         self._seat.reset(self._seat.arena.everywhere, self._seeds)

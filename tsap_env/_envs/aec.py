@@ -17,6 +17,19 @@ from tsap_env._rules import CODES, SLOTS, Rules, resolve_rules
 from tsap_env._show.render import RENDER_FPS, RENDER_MODES, Renderer
 
 
+class _SeatActions(spaces.Discrete):
+    """With no mask, `sample` draws a legal action: PettingZoo's `state_test` steps what it draws."""
+
+    def __init__(self, game: Game, seat: int) -> None:
+        super().__init__(ACTIONS_PER_SEAT * game.rules.players)
+        self._game, self._seat = game, seat
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if mask is None and probability is None and self._game.player == self._seat:
+            mask = self._game.action_mask(self._seat).view(np.int8)
+        return super().sample(mask, probability)
+
+
 class TsapAECEnv(AECEnv):
     """Every seat of one game. `game` is the `Game` under it: read it, clone it, but step through here."""
 
@@ -47,7 +60,7 @@ class TsapAECEnv(AECEnv):
         self.agents = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         actions = ACTIONS_PER_SEAT * rules.players
-        self.action_spaces = {agent: spaces.Discrete(actions) for agent in self.possible_agents}
+        self.action_spaces = {agent: _SeatActions(self.game, seat) for agent, seat in self._seats.items()}
         self.observation_spaces = {
             agent: spaces.Dict(
                 observation=observation_space(rules), action_mask=spaces.Box(0, 1, (actions,), np.int8)

@@ -1,0 +1,154 @@
+import csv
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tsap_agents._cli.main import COMMANDS
+from tsap_agents._csv import write_csv
+
+TINY = ["--steps", "3e3", "--width", 16, "--threads", 1]
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_each_command_has_help_and_the_shared_flags(command, tsap, capsys):
+    with pytest.raises(SystemExit):
+        tsap(command, "--help")
+    text = capsys.readouterr().out
+    assert all(flag in text for flag in ("--config", "--out", "--json"))
+    assert command == "replay" or all(
+        flag in text for flag in ("--players", "--memory", "--seed", "--max-turns")
+    )
+
+
+def test_eval_prints_json_alone(tsap):
+    code, out, _ = tsap("eval", "Counter", "--against", "hasty", "--games", "1e3", "--json", "--players", 4)
+    result = json.loads(out)
+    assert (code, result["games"], result["deals"]) == (0, 1000, 250)
+    assert result["ci_low"] < result["win_share"] < result["ci_high"]
+    assert {"call_rate", "call_accuracy", "mean_call_turn", "mean_score"} < result.keys()
+
+
+def test_eval_meets_every_baseline_by_default(tsap):
+    _, out, _ = tsap("eval", "hasty", "--games", 100, "--out", "table.csv")
+    names = ["random", "hasty", "threshold", "counter", "search"]
+    assert [line.split()[0] for line in out.splitlines()[2:]] == names
+    assert [row["against"] for row in csv.DictReader(Path("table.csv").read_text().splitlines())] == names
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("evil counter", "'eval'"),
+        ("eval", "name the agent"),
+        ("eval champoin", "Did you mean 'champion'"),
+        ("eval runs/missing", "no run or checkpoint at runs/missing"),
+        ("eval .", "not a run"),
+        ("eval counter --players 7", "players must be a whole number from 2 to 6, not 7"),
+        ("eval counter --memory 0.1", "bare number"),
+        ("eval counter --games 0", "games"),
+        ("eval counter --games 1.5", "--games must be a whole number"),
+        ("eval counter --games inf", "--games must be a whole number"),
+        ("eval counter --gmaes 10", "Did you mean '--games'"),
+        ("eval counter --deck 1,2,3", "13 whole counts"),
+        ("eval counter --config nowhere.toml", "nowhere.toml"),
+        ("train --num-envs 1e9", "1,048,576"),
+        ("train --opponents nobody", "nobody"),
+        ("train --resume nowhere", "not a run"),
+        ("exploit nobody", "nobody"),
+        ("tournament counter", "two agents"),
+        ("tournament counter hasty --workers 0", "workers"),
+        ("sweep", "nothing to sweep"),
+        ("play --lang fr", "'fr'"),
+        ("play counter --seat 2", "seat"),
+        ("replay nowhere.json", "nowhere.json"),
+    ],
+)
+def test_bad_input_gets_a_line_that_names_the_cause_and_changes_nothing(arguments, cause, tsap):
+    code, out, err = tsap(*arguments.split())
+    assert (code, out, err.count("\n")) == (2, "", 1)
+    assert cause in err
+    assert not list(Path().iterdir())
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        b'\xef\xbb\xbfplayers = 3\r\nmax_turns = 4\r\ngames = 300\r\nopen_cards = true\r\nmemory = "forget:0.5"\r\n',
+        b'Players = 3\nMAX-TURNS = 4\ngames = 3e2\nOpen-Cards = True\nmemory = "Forget:0.5"\nsteps = 10_000_000\n',
+        'games = "3e2"\nmemory = "forget:0.5"\n[Rules]\nplayers = 3\nmax_turns = 4\nopen_cards = true\n'.encode(
+            "utf-16"
+        ),
+    ],
+)
+def test_a_config_as_people_save_it_reads_like_the_flags_which_override_it(content, tsap):
+    Path("mine.toml").write_bytes(content)
+    command = "eval", "counter", "--against", "threshold", "--json"
+    flags = "--max_turns", 4, "--games", 300, "--open-cards", "--memory", "forget:0.5"
+    assert tsap(*command, "--config", "mine.toml") == tsap(*command, *flags, "--players", 3)
+    assert tsap(*command, "--players", 5, "--config", "mine.toml") == tsap(*command, *flags, "--players", 5)
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        ("stpes = 5", "Did you mean 'steps'"),
+        ("steps = true", "steps must be a whole number"),
+        ("max_turns = 5\nmax-turns = 6", "twice"),
+        ("steps = ", "not valid TOML"),
+        ("format_version = 2", "newer"),
+        ('reward = "wins"', "Did you mean 'win'"),
+    ],
+)
+def test_a_bad_config_is_refused(content, cause, tsap):
+    Path("mine.toml").write_text(content)
+    code, _, err = tsap("train", "--config", "mine.toml")
+    assert code == 2
+    assert cause in err
+
+
+def test_a_runs_saved_config_repeats_the_run(tsap):
+    code, out, err = tsap(
+        "train", *TINY, "--players", 3, "--opponents", "hasty,counter", "--seed", 4, "--json"
+    )
+    assert (code, json.loads(out)["run"]) == (0, str(Path("runs/ppo")))
+    assert "\r" not in err
+    assert "\x1b" not in err
+    tsap("train", "--config", "runs/ppo/config.toml")
+    assert (
+        Path("runs/ppo/model.safetensors").read_bytes() == Path("runs/ppo-2/model.safetensors").read_bytes()
+    )
+    assert "seed cannot change" in tsap("train", "--resume", "runs/ppo", "--seed", 5)[2]
+    assert json.loads(tsap("train", "--resume", "runs/ppo", "--steps", 5_000, "--json")[1])["steps"] >= 5_000
+
+
+def test_exploit_reports_an_interval(tsap):
+    result = json.loads(tsap("exploit", "threshold", *TINY, "--games", 200, "--json")[1])
+    assert result["against"] == "threshold"
+    assert result["ci_low"] < result["win_share"] < result["ci_high"]
+
+
+def test_text_in_a_csv_stays_text(tmp_path):
+    write_csv(tmp_path / "table.csv", [{"agent": "=1+1", "rating": -3.0}, {"agent": 'a,"b"'}])
+    assert list(csv.reader((tmp_path / "table.csv").read_text().splitlines()))[1:] == [
+        ["'=1+1", "-3"],
+        ['a,"b"', ""],
+    ]
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
+def test_commands_and_rendering_work_on_a_limited_console(encoding):
+    script = (
+        "import tsap_env; from tsap_agents._cli.main import main; tsap_env.render(tsap_env.Game(), 0, 'human');"
+        "assert main('eval hasty --against counter --games 10'.split()) == 0;"
+        "assert main('play counter --lang ru --seed 1'.split()) == 0; main(['train', '--help'])"
+    )
+    environment = os.environ | {"PYTHONIOENCODING": encoding}
+    result = subprocess.run(
+        [sys.executable, "-c", script], input="тянуть\n1\n".encode(), env=environment, capture_output=True
+    )
+    assert result.returncode == 0, result.stderr
+    assert b"igrok 0" in result.stdout

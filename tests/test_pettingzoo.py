@@ -1,0 +1,96 @@
+import copy
+import pickle
+
+import numpy as np
+import pettingzoo
+import pytest
+from pettingzoo.test import api_test, render_test, seed_test
+from pettingzoo.test import state_test as run_state_test
+
+import tsap_env
+from helpers import CONFIGURATIONS, END, ENV_ID, VARIANTS, play, snapshot, wander
+from tsap_env import Game, IllegalActionError, Record
+
+
+class StateOnly:
+    """`state_test` also wants a parallel environment, which a turn-based game has not. It only reads its state."""
+
+    def __init__(self, env):
+        self.reset, self.state, self.state_space = env.reset, env.state, env.state_space
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")  # Advice against dict observations, which masks need.
+@pytest.mark.parametrize("options", CONFIGURATIONS, ids=str)
+def test_pettingzoos_own_tests_pass(options):
+    def make(**more):
+        return tsap_env.env(**options, **more)
+
+    api_test(make(), num_cycles=100)
+    seed_test(make, num_cycles=50)
+    render_test(make)
+    run_state_test(make(), StateOnly(make()))
+
+
+def test_it_is_in_the_registry():
+    assert pettingzoo.make("aec", ENV_ID, players=3).possible_agents == ["player_0", "player_1", "player_2"]
+
+
+@pytest.mark.parametrize("reward", ["win", "margin"])
+@pytest.mark.parametrize("rules", VARIANTS)
+def test_it_plays_the_game_of_its_seed_and_last_pays_each_reward_once(rules, reward):
+    n, memory = rules.players, ["none"] + ["forget:0.2"] * (rules.players - 1)
+    env, game = tsap_env.env(rules, memory, reward), Game(rules, 5, memory)
+    env.reset(seed=5, options={"unknown": 1})
+    actions, earned = iter(list(wander(game.clone(), 5))), np.zeros(n)
+    for agent in env.agent_iter():
+        seat = env.possible_agents.index(agent)
+        observation, paid, terminated, truncated, info = env.last()
+        earned[seat] += paid
+        assert np.array_equal(observation["observation"], game.observe(seat))
+        assert np.array_equal(observation["action_mask"], game.action_mask(seat))
+        assert (observation["action_mask"].dtype, terminated, truncated, info) == (
+            np.int8,
+            game.done,
+            False,
+            {},
+        )
+        action = None if terminated else next(actions)
+        env.step(action)
+        play(game, *[action] * (not terminated))
+    totals, shares = np.array(game.totals), np.array(game.win_shares)
+    assert earned == pytest.approx(
+        ((n * shares - 1) if reward == "win" else totals.sum() - n * totals) / (n - 1)
+    )
+    assert env.agents == []
+
+
+def test_an_illegal_action_raises_and_changes_nothing():
+    env = tsap_env.env()
+    env.reset(seed=0)
+    with pytest.raises(IllegalActionError):
+        env.step(END)
+    assert snapshot(env.game) == snapshot(Game())
+
+
+def test_the_state_shows_the_hidden_cards():
+    env = tsap_env.env()
+    env.reset(seed=0)
+    assert env.state()[: 8 * 13].reshape(2, 4, 13).argmax(axis=-1).tolist() == list(map(list, env.game.hands))
+
+
+def test_a_later_episode_has_a_record():
+    env = tsap_env.env()
+    env.reset(seed=0)
+    env.reset()
+    env.step(0)
+    assert snapshot(Record.of(env.game).replay()) == snapshot(env.game) != snapshot(play(Game(), 0))
+
+
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda env: pickle.loads(pickle.dumps(env))])
+def test_a_copy_made_mid_move_has_the_same_future(duplicate):
+    env = tsap_env.env(rounds=2)
+    env.reset(seed=1)
+    env.step(0)
+    twin, actions = duplicate(env), list(wander(env.game.clone(), 0))
+    assert snapshot(play(twin, *actions).game) == snapshot(play(env, *actions).game)
+    assert twin.last(observe=False) == env.last(observe=False)
