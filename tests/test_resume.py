@@ -31,7 +31,7 @@ class Watcher(BaseCallback):
             action()
 
     def _on_step(self):
-        self.deals |= set(self.model._tables[0].games["seed"].tolist())
+        self.deals |= set(self.model._tables[0]._batch._games["seed"].tolist())
         return True
 
 

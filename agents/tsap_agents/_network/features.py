@@ -30,13 +30,13 @@ class Features(NamedTuple):
 
 
 @inlined
-def centred(points: float) -> float:
+def _centred(points: float) -> float:
     return (points - 4.5) / 3
 
 
 @inlined
 def _face(card: int) -> float:
-    return centred(card) if is_number(card) else 0.0
+    return _centred(card) if is_number(card) else 0.0
 
 
 @inlined
@@ -109,7 +109,7 @@ def _describe(
             for slot in range(SLOTS):
                 place = SLOTS * seat + slot
                 card = marked(observation, at.cards, CODES, place)
-                worth = centred(card if is_number(card) else mean)
+                worth = _centred(card if is_number(card) else mean)
                 total, worst, best = total + worth, max(worst, worth), min(best, worth)
                 unknown += card == NONE
                 _describe_slot(observation, at, place, card, worth, thrown, age, slots[slot, seat, row])

@@ -16,7 +16,6 @@ from tsap_agents._network.slot_memory import SlotMemory
 from tsap_env._rules import SLOTS
 
 ILLEGAL_LOGIT = -1e8  # Not -inf, which makes the entropy NaN.
-_REFEREE_INPUTS = 4
 _GENERATOR_LOCK = threading.Lock()
 
 
@@ -28,9 +27,7 @@ class Shape(NamedTuple):
 
 class Output(NamedTuple):
     logits: Tensor  # [action, batch]
-    values: Tensor  # From the seat's own knowledge.
-    summary: Tensor  # [batch, width], for the critic.
-    slots: Tensor
+    values: Tensor
 
 
 @contextmanager
@@ -103,23 +100,7 @@ class SlotNetwork(nn.Module):
         swaps = (own[None, :, None] + theirs[:, None]).reshape(len(rivals) * SLOTS * SLOTS, -1)
         draw, discard, end, call, value = plain.T.float().contiguous().split(1)
         logits = torch.cat([draw, own, own, discard, own, end, call, swaps])
-        return Output(logits, value.squeeze(0), summary, slots), state
-
-
-class RefereeCritic(nn.Module):
-    """A value head that is also told the true sums. Used in training alone, and never stored with an agent."""
-
-    def __init__(self, width: int) -> None:
-        super().__init__()
-        self.layers = nn.Sequential(
-            _layer(width + _REFEREE_INPUTS, 64), nn.ReLU(inplace=True), _layer(64, 1, 0.1)
-        )
-
-    def forward(self, summary: Tensor, cards: Tensor) -> Tensor:
-        sums = cards.squeeze(-1).float().sum(0)
-        lead = sums[1:].amin(0) - sums[0]
-        inputs = torch.stack([sums[0], sums[1:].mean(0), lead, torch.tanh(2 * lead)], -1)
-        return self.layers(torch.cat([summary, inputs.to(summary.dtype)], -1)).squeeze(-1).float()
+        return Output(logits, value.squeeze(0)), state
 
 
 def masked(logits: Tensor, masks: Tensor) -> Tensor:

@@ -11,13 +11,11 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from tsap_agents._network.features import Features, features_of
-from tsap_agents._network.slot_network import Output, RefereeCritic, Shape, SlotNetwork
+from tsap_agents._network.slot_network import Output, Shape, SlotNetwork
 from tsap_env._actions import ACTIONS_PER_SEAT
 
 
 class SlotPolicy(MaskableActorCriticPolicy):
-    """Every method here sees observations alone. Only the trainer calls `critic`."""
-
     def __init__(
         self,
         observation_space: spaces.Box,
@@ -31,8 +29,6 @@ class SlotPolicy(MaskableActorCriticPolicy):
 
     def _build(self, lr_schedule: Schedule) -> None:
         self.network = SlotNetwork(self._shape)
-        self.critic = RefereeCritic(self._shape.width)
-        self.recall = torch.nn.Linear(self._shape.slot_width, 1)
         self.optimizer = torch.optim.Adam(self.parameters(), lr_schedule(1), (0.9, 0.99), 1e-6, fused=True)
 
     def _get_constructor_parameters(self) -> dict[str, Any]:

@@ -1,6 +1,5 @@
 """PPO that learns from every seat of many games at once."""
 
-import os
 from collections import defaultdict
 from typing import Any
 
@@ -21,13 +20,12 @@ from tsap_agents._training.config import TrainConfig, games_by_rules, is_recurre
 from tsap_agents._training.hardware import keep_freed_memory, number_type, torch_device
 from tsap_agents._training.policy import SlotPolicy
 from tsap_agents._training.rollout import Decisions, Minibatch, Rollout, sample
-from tsap_agents._training.tables import OpponentTable, SelfPlayTable, Table, true_cards
+from tsap_agents._training.tables import OpponentTable, SelfPlayTable, Table
 from tsap_agents._vec_env import make_vec_env
 from tsap_env._engine.streams import derive_seed
 
 _MEMORY_WIDTH = 16
 _POINTS_PER_WIN = 8.0  # Margins are divided by this, to be about as large as wins.
-X = dict(critic=1, recall=0.0, vf=0.5, norm=0.5) | eval(os.environ.get("X", "{}"))
 
 
 class SelfPlayPPO(MaskablePPO):
@@ -73,8 +71,6 @@ class SelfPlayPPO(MaskablePPO):
             gae_lambda=config.gae_lambda,
             clip_range=config.clip_range,
             ent_coef=config.ent_coef,
-            vf_coef=X["vf"],
-            max_grad_norm=X["norm"],
             policy_kwargs={"shape": tuple(shape)},
             device=torch_device(device or config.device),
             verbose=verbose,
@@ -167,10 +163,7 @@ class SelfPlayPPO(MaskablePPO):
         features = Features(*(part.to(self.device, self._dtype) for part in inputs), sources.to(self.device))  # type: ignore[call-arg]
         owners = torch.from_numpy(games * table.rules.players + rollout.seats[step]).to(self.device)
         output, self._states[index] = self.policy.network(features, self._states[index], owners[None])
-        cards = torch.from_numpy(true_cards(table)).to(self.device)
-        rollout.values[step] = (
-            (self.policy.critic(output.summary, cards) if X["critic"] else output.values).cpu().numpy()
-        )
+        rollout.values[step] = output.values.cpu().numpy()
 
         masks = torch.from_numpy(legal.T.astype(np.float32, order="C")).to(self.device)
         log_probs = masked(output.logits, masks).log_softmax(0)
@@ -179,9 +172,7 @@ class SelfPlayPPO(MaskablePPO):
         chosen = torch.from_numpy(actions).to(self.device)
         rollout.store(
             step,
-            Decisions(
-                *features, cards, masks[..., None], chosen[:, None], log_probs.gather(0, chosen[None]).T
-            ),
+            Decisions(*features, masks[..., None], chosen[:, None], log_probs.gather(0, chosen[None]).T),
         )
 
         rewards, rollout.dones[step] = table.step(actions)
@@ -230,13 +221,7 @@ class SelfPlayPPO(MaskablePPO):
         decisions, mean = batch.decisions, batch.weights.dot
         with self._autocast():
             output, _ = self.policy.network(decisions.features, batch.state, batch.owners)
-            value_loss = mean((output.values - batch.returns) ** 2)
-            if X["critic"]:
-                values = self.policy.critic(output.summary, decisions.cards)
-                value_loss = value_loss * X.get("own", 0.25) + mean((values - batch.returns) ** 2)
-            recall_loss = 0.0
-            if X["recall"]:
-                recall_loss = ((self.policy.recall(output.slots).float() - decisions.cards) ** 2).mean()
+        value_loss = mean((output.values - batch.returns) ** 2)
 
         logits = masked(output.logits, decisions.masks.squeeze(-1))
         log_probs = logits.log_softmax(0)
@@ -248,7 +233,7 @@ class SelfPlayPPO(MaskablePPO):
         clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
         policy_loss = -mean(torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)))
 
-        loss = policy_loss - self.ent_coef * entropy + self.vf_coef * value_loss + X["recall"] * recall_loss
+        loss = policy_loss - self.ent_coef * entropy + self.vf_coef * value_loss
         with torch.no_grad():
             return loss, {
                 "policy_gradient_loss": policy_loss,

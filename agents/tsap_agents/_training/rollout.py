@@ -17,7 +17,6 @@ class Decisions(NamedTuple):
     seats: Tensor
     table: Tensor
     sources: Tensor
-    cards: Tensor
     masks: Tensor
     actions: Tensor
     log_probs: Tensor

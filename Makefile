@@ -1,0 +1,27 @@
+PYTHON ?= python3
+BIN := .venv/bin
+RUN := runs/$(shell date +%Y%m%d-%H%M%S)
+STEPS := 10_000_000
+
+.PHONY: train test lint bench
+
+train: .venv/.installed
+	$(BIN)/tsap train --steps $(STEPS) --out $(RUN)
+	$(BIN)/tsap eval $(RUN)
+
+test: .venv/.installed
+	$(BIN)/pytest -q -n 2 --dist worksteal
+
+lint: .venv/.installed
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: .venv/.installed
+	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
+	$(BIN)/python experiments/benchmark.py
+
+.venv/.installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev,cluster]"
+	touch $@

@@ -1,0 +1,162 @@
+"""Speed: our environments beside other card environments, then threads, scaling and training.
+
+Run it on a quiet machine. The peers need the `bench` extra. They play other games, with other observations.
+"""
+
+import argparse
+import os
+import time
+import tracemalloc
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+import gymnasium
+import numpy as np
+
+import tsap_agents
+import tsap_env
+from benchmark_peers import PEERS, aec
+from timing import Stepper, Stopwatch, steps_per_second
+
+
+@contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Keep this thread, and those that it starts, to so many cores, where the system allows."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
+
+
+def batch(players: int = 2, size: int = 1024, threads: int = 1) -> tuple[Stepper, int]:
+    games = tsap_env.Batch(tsap_env.Rules(players=players), size, threads=threads)
+    player = tsap_agents.load("random", games.rules)
+
+    def step(watch: Stopwatch) -> int:
+        actions = player.act(games.observations, games.masks)
+        with watch:
+            games.step(actions)
+            _ = games.observations, games.masks
+        return size
+
+    return step, games.observations.shape[1]
+
+
+def gymnasium_vector(size: int = 1024) -> tuple[Stepper, int]:
+    """The step that only restarts a finished game is timed, and not counted."""
+    envs, player = gymnasium.make_vec("TsapTsarapych-v0", size), tsap_agents.load("random")
+    observations, info = envs.reset(seed=0)
+
+    def step(watch: Stopwatch) -> int:
+        nonlocal observations, info
+        live = info["action_mask"].any(axis=1)
+        actions = np.zeros(size, np.int64)
+        actions[live] = player.act(observations[live], info["action_mask"][live])
+        with watch:
+            observations, _, _, _, info = envs.step(actions)
+        return int(live.sum())
+
+    return step, observations.shape[1]
+
+
+def sb3_vector(size: int = 1024) -> tuple[Stepper, int]:
+    from sb3_contrib.common.maskable.utils import get_action_masks
+
+    envs, player = tsap_agents.make_vec_env(size), tsap_agents.load("random")
+    observations = np.asarray(envs.reset())
+
+    def step(watch: Stopwatch) -> int:
+        nonlocal observations
+        with watch:
+            masks = get_action_masks(envs)
+        actions = player.act(observations, masks)
+        with watch:
+            observations = np.asarray(envs.step(actions)[0])
+        return size
+
+    return step, observations.shape[1]
+
+
+def environments() -> None:
+    makers: dict[str, Callable[[], tuple[Stepper, int]]] = {
+        "Batch, 2 players, 1,024 games": batch,
+        "Batch, 4 players, 1,024 games": lambda: batch(4),
+        "Gymnasium vector, 1,024 games against counter": gymnasium_vector,
+        "SB3 VecEnv, 1,024 games against counter": sb3_vector,
+        "AEC environment": lambda: aec(tsap_env.env()),
+    }
+    made = {}
+    with cores(1):
+        for name, make in (makers | PEERS).items():
+            try:
+                made[name] = make()
+            except ImportError as error:
+                print(f'{name} is left out ({error}): pip install ".[bench]"')
+        for name, rate in steps_per_second({name: step for name, (step, _) in made.items()}).items():
+            print(f"{name:<48}{rate:>12,.0f} steps/s {made[name][1]:>6} floats")
+
+
+def threads() -> None:
+    with cores(2):
+        for size in 1_024, 4_096, 16_384:
+            one, two = steps_per_second({str(count): batch(2, size, count)[0] for count in (1, 2)}).values()
+            print(
+                f"Batch of {size:>6,}: {one:>11,.0f} steps/s on one thread, {two:>11,.0f} on two: {two / one:.2f}x"
+            )
+
+
+def scaling() -> None:
+    with cores(1):
+        sizes = 100, 1_000, 10_000, 100_000
+        for size, rate in zip(
+            sizes, steps_per_second({str(size): batch(2, size)[0] for size in sizes}).values(), strict=True
+        ):
+            print(f"Batch of {size:>7,}: {1e3 * size / rate:8.3f} ms a step")
+        tsap_agents.evaluate("counter", "threshold", games=2)
+        for games in 10_000, 100_000, 1_000_000:
+            tracemalloc.start()
+            with (watch := Stopwatch()):
+                tsap_agents.evaluate("counter", "threshold", games=games)
+            peak = tracemalloc.get_traced_memory()[1]
+            tracemalloc.stop()
+            print(
+                f"Evaluation of {games:>9,} games: {watch.seconds:6.2f} s, {peak / 2**20:.0f} MiB at the peak"
+            )
+
+
+def training() -> None:
+    import torch
+    from sb3_contrib import MaskablePPO
+
+    def rate(model: MaskablePPO, steps: int) -> float:
+        began = time.perf_counter()
+        return model.learn(steps).num_timesteps / (time.perf_counter() - began)
+
+    with cores(2):
+        stock, ours = MaskablePPO("MlpPolicy", gymnasium.make("TsapTsarapych-v0")), tsap_agents.SelfPlayPPO()
+        for count in 1, 2:
+            torch.set_num_threads(count)
+            # The median leaves out the first turn, which compiles.
+            theirs, mine = np.median([(rate(stock, 4_096), rate(ours, 500_000)) for _ in range(5)], axis=0)
+            print(
+                f"Training on {count} thread(s): {mine:,.0f} steps/s; stock MaskablePPO {theirs:,.0f}: {mine / theirs:.0f}x"
+            )
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (environments, threads, scaling, training)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--only", choices=parts)
+    chosen = parser.parse_args().only
+    for name, part in parts.items():
+        if chosen in (None, name):
+            part()
+
+
+if __name__ == "__main__":
+    main()
