@@ -105,9 +105,7 @@ def threads() -> None:
     with cores(2):
         for size in 1_024, 4_096, 16_384:
             one, two = steps_per_second({str(count): batch(2, size, count)[0] for count in (1, 2)}).values()
-            print(
-                f"Batch of {size:>6,}: {one:>11,.0f} steps/s on one thread, {two:>11,.0f} on two: {two / one:.2f}x"
-            )
+            print(f"Batch of {size:,}: {one:,.0f} steps/s on one thread, {two:,.0f} on two: {two / one:.2f}x")
 
 
 def scaling() -> None:
@@ -144,7 +142,7 @@ def training() -> None:
             # The median leaves out the first turn, which compiles.
             theirs, mine = np.median([(rate(stock, 4_096), rate(ours, 500_000)) for _ in range(5)], axis=0)
             print(
-                f"Training on {count} thread(s): {mine:,.0f} steps/s; stock MaskablePPO {theirs:,.0f}: {mine / theirs:.0f}x"
+                f"Training, threads={count}: {mine:,.0f} steps/s, stock {theirs:,.0f}: {mine / theirs:.0f}x"
             )
 
 

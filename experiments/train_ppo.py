@@ -10,6 +10,7 @@ import tsap_env
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=10_000_000)
+    parser.add_argument("--games", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", default=time.strftime("runs/%Y%m%d-%H%M%S"))
     arguments = parser.parse_args()
@@ -21,7 +22,9 @@ def main() -> None:
     tsap_agents.train(config, arguments.out)
 
     for baseline in "random", "hasty", "threshold", "counter":
-        result = tsap_agents.evaluate(arguments.out, baseline, rules, memory=config.memory)
+        result = tsap_agents.evaluate(
+            arguments.out, baseline, rules, games=arguments.games, memory=config.memory
+        )
         interval = f"{result.ci_low:.2%} to {result.ci_high:.2%}"
         print(f"{result.win_share:.2%} ({interval}) against {baseline}, on {result.games:,} games")
 

@@ -33,7 +33,7 @@ STEPS = {
 
 def edge(tuning: Tuning, rivals: list[tuple[Kind, Tuning]], seed: int) -> float:
     """The win share above a fair one, over all the games."""
-    edges = []
+    edges: list[np.ndarray] = []
     for (players, deals), (kind, rival_tuning) in itertools.product(TABLES.items(), rivals):
         rules = Rules(players=players)
         lineup = [CompiledBot(Kind.COUNTER, rules, tuning=tuning)]

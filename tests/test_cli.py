@@ -75,19 +75,21 @@ def test_bad_input_gets_a_line_that_names_the_cause_and_changes_nothing(argument
 
 
 @pytest.mark.parametrize(
-    "content",
+    ("lines", "encoding", "newline"),
     [
-        b'\xef\xbb\xbfplayers = 3\r\nmax_turns = 4\r\ngames = 300\r\nopen_cards = true\r\nmemory = "forget:0.5"\r\n',
-        b'Players = 3\nMAX-TURNS = 4\ngames = 3e2\nOpen-Cards = True\nmemory = "Forget:0.5"\nsteps = 10_000_000\n',
-        'games = "3e2"\nmemory = "forget:0.5"\n[Rules]\nplayers = 3\nmax_turns = 4\nopen_cards = true\n'.encode(
-            "utf-16"
+        ('players = 3;max_turns = 4;games = 300;open_cards = true;memory = "none"', "utf-8-sig", "\r\n"),
+        (
+            'Players = 3;MAX-TURNS = 4;games = 3e2;Open-Cards = True;memory = "None";steps = 1_0',
+            "utf-8",
+            "\n",
         ),
+        ('games = "3e2";memory = "none";[Rules];players = 3;max_turns = 4;open_cards = true', "utf-16", "\n"),
     ],
 )
-def test_a_config_as_people_save_it_reads_like_the_flags_which_override_it(content, tsap):
-    Path("mine.toml").write_bytes(content)
+def test_a_config_as_people_save_it_reads_like_the_flags_which_override_it(lines, encoding, newline, tsap):
+    Path("mine.toml").write_text(lines.replace(";", "\n"), encoding, newline=newline)
     command = "eval", "counter", "--against", "threshold", "--json"
-    flags = "--max_turns", 4, "--games", 300, "--open-cards", "--memory", "forget:0.5"
+    flags = "--max_turns", 4, "--games", 300, "--open-cards", "--memory", "none"
     assert tsap(*command, "--config", "mine.toml") == tsap(*command, *flags, "--players", 3)
     assert tsap(*command, "--players", 5, "--config", "mine.toml") == tsap(*command, *flags, "--players", 5)
 
@@ -142,7 +144,8 @@ def test_text_in_a_csv_stays_text(tmp_path):
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])
 def test_commands_and_rendering_work_on_a_limited_console(encoding):
     script = (
-        "import tsap_env; from tsap_agents._cli.main import main; tsap_env.render(tsap_env.Game(), 0, 'human');"
+        "import tsap_env; from tsap_agents._cli.main import main;"
+        "tsap_env.render(tsap_env.Game(), 0, 'human');"
         "assert main('eval hasty --against counter --games 10'.split()) == 0;"
         "assert main('play counter --lang ru --seed 1'.split()) == 0; main(['train', '--help'])"
     )

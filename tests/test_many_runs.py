@@ -75,7 +75,8 @@ def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_p
 
 def test_a_sweep_from_a_file_gives_the_same_numbers_under_any_executor(tsap):
     Path("grid.toml").write_text(
-        "steps = 2e3\nwidth = 16\nN-Steps = 16\ngames = 200\nseeds = [0, 1]\n[Grid]\nMemory = ['perfect', 'none']"
+        "steps = 2e3\nwidth = 16\nN-Steps = 16\ngames = 200\nseeds = [0, 1]\n"
+        "[Grid]\nMemory = ['perfect', 'none']"
     )
     code, out, _ = tsap("sweep", "grid.toml", "--workers", 2, "--json")
     with ThreadPoolExecutor(2) as threads:

@@ -13,7 +13,7 @@ from tsap_env import Game, IllegalActionError, Record
 
 
 class StateOnly:
-    """`state_test` also wants a parallel environment, which a turn-based game has not. It only reads its state."""
+    """`state_test` also wants a parallel environment, only to read its state. This game has none."""
 
     def __init__(self, env):
         self.reset, self.state, self.state_space = env.reset, env.state, env.state_space

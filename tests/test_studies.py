@@ -27,11 +27,9 @@ def test_crossing_takes_the_calls_of_one_and_the_cards_of_the_other():
 def test_the_branch_that_was_taken_is_the_game_that_was_played(name, memory):
     chances = call_values(name, name, games=400, memory=memory, opponent_memory=memory, reward="margin")
     taken = np.where(chances["called"], chances["if_called"], chances["if_not"])
-    # Against itself, a deal's two games are one game seen from both seats, so it has one margin, of two signs.
+    # Against itself, a deal's two games are one game from both seats: one margin, with two signs.
     margins = [len(set(np.abs(taken[chances["deal"] == deal]))) for deal in range(200)]
-    assert (
-        np.mean(np.array(margins) == 1) > 0.98
-    )  # Batches of other sizes round a network's logits otherwise.
+    assert np.mean(np.array(margins) == 1) > 0.98  # A network's rounding varies with the batch.
     assert (chances["if_called"] != chances["if_not"]).mean() > 0.5
 
 

@@ -26,8 +26,8 @@ class Agent(Protocol):
 
 def checked_batch(observations: Any, masks: Any, players: int) -> tuple[np.ndarray, np.ndarray]:
     """The arguments of `act` as contiguous arrays that are safe for a kernel."""
-    observations = np.require(observations, np.float32, "CW")
-    masks = np.require(masks, bool, "CW")
+    observations = np.require(observations, np.float32, ["C", "W"])
+    masks = np.require(masks, bool, ["C", "W"])
     expected = observation_size(players), ACTIONS_PER_SEAT * players
     if masks.ndim != 2 or (observations.shape, masks.shape) != tuple((len(masks), size) for size in expected):
         raise ValueError(

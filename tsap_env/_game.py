@@ -51,7 +51,7 @@ def _resample(games: np.ndarray, seat: int, seed: np.uint64, pool: np.ndarray, m
 
 
 def _checked_stack(stack: Any, rules: Rules) -> tuple[int, ...]:
-    cards = list(stack) if isinstance(stack, Sequence | np.ndarray) else [None]
+    cards: list[Any] = list(stack) if isinstance(stack, Sequence | np.ndarray) else [None]
     if not all(is_whole(card) and 0 <= card < CODES for card in cards):
         raise ValueError(f"stack must be a list of card codes from 0 to {CODES - 1}, not {stack!r}")
     counts = tuple(cards.count(card) for card in range(CODES))

@@ -80,7 +80,7 @@ class Record:
                 raise ValueError('"rules" must be an object and "actions" a list')
             rules = resolve_rules(None, fields["rules"])
             game = cls(
-                rules, fields["memory"], fields["seed"], fields["actions"], fields.get("stack")
+                rules, fields["memory"], fields["seed"], tuple(fields["actions"]), fields.get("stack")
             ).replay()
         except KeyError as error:
             raise ValueError(f"{what} is damaged: it has no {error}") from None

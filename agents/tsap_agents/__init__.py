@@ -1,4 +1,4 @@
-"""Players, training and evaluation for `tsap_env`. Each name is imported at first use, as torch is slow to load."""
+"""Players, training and evaluation for `tsap_env`. Names are imported at first use: torch loads slowly."""
 
 import importlib
 from typing import TYPE_CHECKING, Any

@@ -1,12 +1,13 @@
 """How strong an agent is, and how it calls."""
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from tsap_agents._duplicate import Tally, arena_size, deals_for, of_heroes, start_deals
 from tsap_agents._loading import load_opponents, to_agent
-from tsap_env import Rules
+from tsap_env import Agent, Rules
 from tsap_env._arena import Arena
 from tsap_env._checks import check_seed
 from tsap_env._engine.streams import derive_seed
@@ -23,7 +24,7 @@ class Evaluation:
         win_share: the mean share of the win, between `ci_low` and `ci_high`, its 95% interval over deals.
         mean_score: points per round.
         call_rate: the share of rounds in which the agent called.
-        call_accuracy: the share of its calls made with the lowest sum, ties included. None if it never called.
+        call_accuracy: the share of its calls made with the lowest sum, ties included; None if no calls.
         mean_call_turn: on which of its own turns it called, from 1. None if it never called.
     """
 
@@ -39,6 +40,10 @@ class Evaluation:
     call_rate: float
     call_accuracy: float | None
     mean_call_turn: float | None
+
+
+def names_of(opponents: Sequence[Agent]) -> str:
+    return ", ".join(dict.fromkeys(map(repr, opponents)))
 
 
 def evaluate(
@@ -71,7 +76,7 @@ def evaluate(
             sums[field] += int(of_heroes(arena, rows, field).sum())
     return Evaluation(
         repr(hero),
-        ", ".join(dict.fromkeys(map(repr, opponents))),
+        names_of(opponents),
         rules.players,
         deals * rules.players,
         deals,

@@ -27,7 +27,7 @@ class TsapVecEnv(VecEnv):
         self.render_mode = seat.renderer.mode
         self._assigned: dict[str, dict[int, Any]] = {}
         super().__init__(len(seat.started), seat.observation_space, seat.action_space)
-        self.metadata["render_fps"] = RENDER_FPS
+        self.metadata: dict[str, Any] = self.metadata | {"render_fps": RENDER_FPS}
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
         self._created = time.time()

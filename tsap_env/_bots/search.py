@@ -114,9 +114,12 @@ class SearchBot:
             np.zeros(observations.shape[1], "f4"),
             np.zeros(masks.shape[1], bool),
         )
-        workspace = self._games, self._counter._record, np.zeros(masks.shape[1], _TRIAL), scratch
-        positions = zip(observations, masks, strict=True)
-        return np.array([_search(*position, self._seed, *workspace) for position in positions], np.int64)
+        trials = np.zeros(masks.shape[1], _TRIAL)
+        actions = [
+            _search(observation, mask, self._seed, self._games, self._counter._record, trials, scratch)
+            for observation, mask in zip(observations, masks, strict=True)
+        ]
+        return np.array(actions, np.int64)
 
     def __repr__(self) -> str:
         return "search"

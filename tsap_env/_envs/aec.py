@@ -57,7 +57,7 @@ class TsapAECEnv(AECEnv):
         self._renderer = Renderer(render_mode, render_view)
         self.render_mode = self._renderer.mode
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
-        self.agents = []
+        self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
         actions = ACTIONS_PER_SEAT * rules.players
         self.action_spaces = {agent: _SeatActions(self.game, seat) for agent, seat in self._seats.items()}
@@ -84,7 +84,7 @@ class TsapAECEnv(AECEnv):
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
         self.terminations = dict.fromkeys(self.agents, False)
         self.truncations = dict.fromkeys(self.agents, False)
-        self.infos = {agent: {} for agent in self.agents}
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
         self._pass_the_move()
 
     def step(self, action: int | None) -> None:
@@ -112,7 +112,7 @@ class TsapAECEnv(AECEnv):
         return {"observation": observation, "action_mask": mask.view(np.int8)}
 
     def state(self) -> np.ndarray:
-        """For a centralised critic: every slot's card and the held card, one-hot, then each seat's observation."""
+        """For a centralised critic: each slot's card and the held one, one-hot, then all observations."""
         game = self.game
         cards = np.array([*np.ravel(game.hands), -1 if game.held is None else game.held])
         hidden = (cards[:, None] == np.arange(CODES)).ravel()

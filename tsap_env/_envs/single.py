@@ -11,7 +11,7 @@ from tsap_env._rules import Rules
 from tsap_env._show.render import RENDER_FPS, RENDER_MODES
 
 
-class TsapEnv(gymnasium.Env[np.ndarray, int]):
+class TsapEnv(gymnasium.Env[np.ndarray, Any]):
     """One seat, against given opponents. The keywords are those of `OneSeat`."""
 
     metadata = {"render_modes": RENDER_MODES, "render_fps": RENDER_FPS}  # noqa: RUF012

@@ -57,7 +57,10 @@ class _Painter:
             self.write(x, y, label, 24, _BACK_PATTERN, room=_CARD_WIDTH - 8)
         else:
             self.pen.rounded_rectangle(box, 7, _PAPER if card < NUMBERS else _SPECIAL_PAPER, _INK)
-            self.write(x, y, self.scene.words.card(card), 36, _INK, room=_CARD_WIDTH - 8)
+            lines = self.scene.words.card(card).split()
+            for row, line in enumerate(lines):
+                down = y + 20 * (row - (len(lines) - 1) / 2)
+                self.write(x, down, line, 36 if card < NUMBERS else 18, _INK, room=_CARD_WIDTH - 6)
 
     def hand(self, x: int, y: int, seat: int) -> None:
         scene, view = self.scene, self.scene.view

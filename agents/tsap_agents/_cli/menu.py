@@ -43,7 +43,7 @@ PHRASES = {
     "other_slot": ("their slot", "его место"),
     "help": (
         'Type a number from the menu, or words: "draw", "keep 2", "swap 0 3". Also: hint, help, quit.',
-        "Введите номер из меню или слова: «тянуть», «оставить 2», «обмен 0 3». Ещё: подсказка, помощь, выход.",
+        "Введите номер или слова: «тянуть», «оставить 2», «обмен 0 3». Ещё: подсказка, помощь, выход.",
     ),
     "typo": ('"{typed}" is not one of the choices.', "«{typed}» сейчас выбрать нельзя."),
     "nearest": (' Did you mean "{word}"?', " Может быть, «{word}»?"),

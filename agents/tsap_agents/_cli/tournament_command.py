@@ -38,7 +38,7 @@ def run(settings: Settings) -> None:
     rules = rules_from(settings)
     if "out" in settings:
         require_empty(Path(settings["out"]))
-    loading = {"memory": "perfect"} | only(settings, "seed", "memory", "trust_pickle")
+    loading: Settings = {"memory": "perfect"} | only(settings, "seed", "memory", "trust_pickle")
     agents = [
         load(name, rules, **loading)
         for name in required(settings, "agents", "tsap tournament counter champion")

@@ -119,7 +119,7 @@ def _names(opponents: Any) -> str | tuple[str, ...] | None:
 
 
 def games_by_rules(config: TrainConfig) -> dict[Rules, int]:
-    """The games to play at once at each table. A short run plays fewer, so that it still makes ten updates."""
+    """The games to play at once at each table. A short run plays fewer, to still make ten updates."""
     sizes = config.table_sizes or (config.rules.players,)
     games = min(config.num_envs, config.steps // (LEAST_UPDATES * config.n_steps))
     each = max(games // len(sizes), 1)

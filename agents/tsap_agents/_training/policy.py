@@ -36,7 +36,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         return {**spaces, "lr_schedule": self._dummy_schedule, "shape": tuple(self._shape)}
 
     def _run(self, observations: Any, state: Tensor | None = None) -> tuple[Output, Tensor | None]:
-        array = np.require(observations.detach().cpu().numpy(), np.float32, "CW")
+        array = np.require(observations.detach().cpu().numpy(), np.float32, ["C", "W"])
         if array.shape[1:] != self.observation_space.shape:
             raise ValueError(
                 f"expected a batch of observations of shape {self.observation_space.shape}, not {array.shape}"
@@ -80,7 +80,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         deterministic: bool = False,
         action_masks: np.ndarray | None = None,
     ) -> tuple[np.ndarray, tuple[np.ndarray, ...] | None]:
-        """A recurrent network's state must be passed back in. It needs no `episode_start`: a deal clears it."""
+        """A recurrent network's state must be passed back in. A deal clears it, not `episode_start`."""
         observations, batched = self.obs_to_tensor(observation)
         with torch.no_grad():
             output, memory = self._run(

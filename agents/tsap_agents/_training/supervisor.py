@@ -11,7 +11,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 from tqdm import tqdm
 
-from tsap_agents._evaluation import evaluate
+from tsap_agents._evaluation import evaluate, names_of
 from tsap_agents._figures import learning_curve, save_figure
 from tsap_agents._loading import load_opponents
 from tsap_agents._network.agent import NetworkAgent
@@ -21,6 +21,7 @@ from tsap_env._engine.streams import derive_seed
 from tsap_env._rules import MAX_ROUNDS, Rules, round_limit
 
 _SAVE_EVERY_SECONDS = 30
+_DRAW_EVERY_SECONDS = 15
 _MILESTONES = 20  # The points of the learning curve. Each is also a checkpoint.
 _STEPS_PER_ROUND_WATCHED = 4_000  # Keeps the curve's cost to a few percent of the run.
 
@@ -45,7 +46,7 @@ class Supervisor(BaseCallback):
         self._against = load_opponents(
             config.opponents or "threshold", config.rules, config.seed, config.opponent_memory
         )
-        self._began = self._saved_at = time.monotonic()
+        self._began = self._saved_at = self._drawn_at = time.monotonic()
         self._first_step = model.num_timesteps
         self._earlier_seconds = metrics[-1]["seconds"] if metrics else 0.0
 
@@ -77,7 +78,7 @@ class Supervisor(BaseCallback):
     def _on_training_end(self) -> None:
         if not self.interrupted:
             self._note_update(last=True)
-        self._save()
+        self._save(last=True)
         self._bar.close()
 
     def _note_update(self, last: bool = False) -> None:
@@ -128,10 +129,11 @@ class Supervisor(BaseCallback):
             name: getattr(result, name) for name in ("win_share", "ci_low", "ci_high", "games", "call_rate")
         }
 
-    def _save(self) -> None:
+    def _save(self, last: bool = False) -> None:
         run_folder.save(self._folder, self.model, self._metrics)
-        against = ", ".join(dict.fromkeys(map(repr, self._against)))
-        save_figure(
-            learning_curve(self._metrics, against, self._config.rules.players), self._folder / "curve.png"
-        )
         self._saved_at = time.monotonic()
+        # In a short run, drawing at every checkpoint would take longer than the training.
+        if last or self._saved_at - self._drawn_at > _DRAW_EVERY_SECONDS:
+            curve = learning_curve(self._metrics, names_of(self._against), self._config.rules.players)
+            save_figure(curve, self._folder / "curve.png")
+            self._drawn_at = self._saved_at

@@ -1,6 +1,7 @@
 """Training into a run folder, and going on from one."""
 
 import signal
+import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -74,16 +75,12 @@ def resume(
 def _learn(supervisor: Supervisor, callback: BaseCallback | None) -> SelfPlayPPO:
     model = supervisor.model
     model.set_logger(supervisor.make_logger())
-    callbacks = [supervisor] if callback is None else [supervisor, callback]
+    callbacks: list[BaseCallback] = [supervisor] if callback is None else [supervisor, callback]
     try:
         with _stopping_cleanly(supervisor):
             # The supervisor writes the logs, after each update and not before it.
-            model.learn(
-                model.config.steps - model.num_timesteps,
-                callbacks,
-                log_interval=None,
-                reset_num_timesteps=False,
-            )  # type: ignore[arg-type]
+            steps, never = model.config.steps - model.num_timesteps, sys.maxsize
+            model.learn(steps, callbacks, log_interval=never, reset_num_timesteps=False)
     finally:
         model.logger.close()
         model._custom_logger = False

@@ -1,0 +1,90 @@
+"""Rules of thumb for calling against one `counter`, fitted on one set of deals and scored on another."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from study import Study, measured
+from tsap_agents import call_values, cross, evaluate
+from tsap_agents._duplicate import Tally
+from tsap_agents._studies.knowledge import summarise
+from tsap_env import Rules, encode_action
+
+CALL, TURNS = encode_action("call"), 4  # The last turn stands for all later ones too.
+Columns = dict[str, np.ndarray]
+MEASURES: dict[str, Callable[[Columns], np.ndarray]] = {
+    "own sum": lambda known: known["own_sum"],
+    "own sum less the rival's": lambda known: known["own_sum"] - known["rival_sum"],
+}
+
+
+@dataclass
+class RuleOfThumb:
+    """Calls when its measure is at most the turn's limit. It plays no cards."""
+
+    measure: str
+    limits: list[int]
+
+    def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        known = summarise(observations, Rules())
+        calls = MEASURES[self.measure](known) <= np.take(self.limits, known["turn"] - 1, mode="clip")
+        return np.where(calls & masks[:, CALL], CALL, masks.argmax(axis=1))
+
+
+def distil(chances: Columns, measure: str) -> RuleOfThumb:
+    """For each turn, the whole number that agrees most often with the agent's own choices."""
+    values, turns = MEASURES[measure](chances), np.minimum(chances["turn"], TURNS)
+
+    def agreement(turn: int, limit: int) -> int:
+        return int(np.sum(((values <= limit) == chances["called"])[turns == turn]))
+
+    return RuleOfThumb(
+        measure,
+        [max(range(-30, 30), key=lambda limit: agreement(turn, limit)) for turn in range(1, TURNS + 1)],
+    )
+
+
+def second_guess(fitting: Columns, scoring: Columns) -> list[dict[str, Any]]:
+    """What overruling the agent at one chance would gain, on average over its chances, in win share."""
+
+    def cell(chances: Columns) -> np.ndarray:
+        sums = [np.clip(chances[name] // 2, 0, 15).astype(int) for name in ("own_sum", "rival_sum")]
+        return np.ravel_multi_index(
+            [np.minimum(chances["turn"], TURNS) - 1, *sums, chances["called"]], (TURNS, 16, 16, 2)
+        )
+
+    def gain(chances: Columns) -> np.ndarray:
+        return np.where(chances["called"], -0.5, 0.5) * (chances["if_called"] - chances["if_not"])
+
+    overrule = np.bincount(cell(fitting), gain(fitting), TURNS * 16 * 16 * 2) > 0
+    ways = {
+        "with hindsight": (scoring, gain(scoring) > 0),
+        "by a table, on the deals that it was fitted to": (fitting, overrule[cell(fitting)]),
+        "by that table, on other deals": (scoring, overrule[cell(scoring)]),
+    }
+    rows = []
+    for way, (chances, overruled) in ways.items():
+        per_deal = np.bincount(chances["deal"], gain(chances) * overruled)
+        mean, low, high = Tally().add(per_deal * len(per_deal) / len(overruled)).estimate()
+        rows.append(
+            {"overruled": way, "chances": len(overruled), "gain": mean, "ci_low": low, "ci_high": high}
+        )
+    return rows
+
+
+def main() -> None:
+    study = Study(__doc__, games=400_000)
+    fitting, scoring = (call_values(study.agent, games=study.games // 4, seed=seed) for seed in (1, 2))
+    study.table("second_guess", second_guess(fitting, scoring))
+
+    rows = [measured(evaluate(study.agent, games=study.games), calls="its own", limits=None)]
+    for rule in [distil(fitting, measure) for measure in MEASURES]:
+        result = evaluate(cross(study.agent, rule), games=study.games)
+        rows.append(measured(result, calls=rule.measure, limits=rule.limits, agent=study.agent))
+    study.table("call_rule", rows)
+
+
+if __name__ == "__main__":
+    main()

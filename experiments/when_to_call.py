@@ -1,0 +1,132 @@
+"""When an agent calls against `counter`, and where calling starts to pay, by table size and by penalty."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from study import Study
+from tsap_agents import call_values
+from tsap_agents._figures import new_figure
+from tsap_env import Rules
+
+TURNS = (1, 2, 3, 4, 5)  # The last stands for all later ones too.
+SUMS = range(2, 24, 2)  # Each stands for itself and the next 1.5.
+LEAST_CHANCES = 100
+Rows = list[dict[str, Any]]
+
+
+def cell(chances: dict[str, np.ndarray], chosen: np.ndarray) -> dict[str, Any]:
+    gains = (chances["if_called"] - chances["if_not"])[chosen]
+    # The chances of one deal are not independent, so the error is taken over deals.
+    error = np.linalg.norm(np.bincount(chances["deal"][chosen], gains - gains.mean())) / len(gains)
+    return {
+        "chances": len(gains),
+        "mean_sum": chances["own_sum"][chosen].mean(),
+        "call_rate": chances["called"][chosen].mean(),
+        "gain": gains.mean(),
+        "ci_low": gains.mean() - 1.96 * error,
+        "ci_high": gains.mean() + 1.96 * error,
+    }
+
+
+def cells(chances: dict[str, np.ndarray]) -> Rows:
+    turns, sums = np.minimum(chances["turn"], TURNS[-1]), chances["own_sum"] // 2 * 2
+    groups = {
+        (turn, own): (sums == own) & (turn == "any" or turns == turn)
+        for turn in (*TURNS, "any")
+        for own in SUMS
+    }
+    return [
+        {"turn": turn, "own_sum": own} | cell(chances, chosen)
+        for (turn, own), chosen in groups.items()
+        if chosen.sum() >= LEAST_CHANCES
+    ]
+
+
+def select(rows: Rows, **wanted: Any) -> dict[str, np.ndarray]:
+    chosen = [row for row in rows if all(row[name] == value for name, value in wanted.items())]
+    return {name: np.array([row[name] for row in chosen]) for name in rows[0]}
+
+
+def break_even(line: dict[str, np.ndarray]) -> float | None:
+    """The expected sum at which the gain last falls through zero."""
+    sums, gains = line["mean_sum"], line["gain"]
+    falls = np.flatnonzero((gains[:-1] > 0) & (gains[1:] <= 0))
+    return np.interp(0, -gains[falls[-1] :][:2], sums[falls[-1] :][:2]) if len(falls) else None
+
+
+def draw_call_rates(rows: Rows) -> Figure:
+    figure = new_figure(10, 3.4)
+    for axes, players in zip(figure.subplots(1, 3, sharey=True), (2, 4, 6), strict=True):
+        for turn in TURNS:
+            line = select(rows, reward="win", players=players, turn=turn)
+            axes.plot(
+                line["mean_sum"],
+                line["call_rate"],
+                marker=".",
+                label=f"turn {turn}{'+' * (turn == TURNS[-1])}",
+            )
+        axes.set(title=f"{players} players", xlabel="own expected sum")
+        axes.grid(alpha=0.3)
+    figure.axes[0].set_ylabel("chance of calling")
+    figure.axes[-1].legend()
+    return figure
+
+
+def draw_gains(rows: Rows) -> Figure:
+    panels: dict[str, dict[str, dict[str, Any]]] = {
+        "By turn, 2 players": {
+            f"turn {turn}": {"reward": "win", "players": 2, "turn": turn} for turn in TURNS[:4]
+        },
+        "By table size, turn 2": {
+            f"{n} players": {"reward": "win", "players": n, "turn": 2} for n in (2, 4, 6)
+        },
+        "By penalty, 2 players, turn 2": {
+            f"penalty {p}": {"reward": "margin", "penalty": p, "turn": 2} for p in (0, 5, 10)
+        },
+    }
+    figure = new_figure(11, 3.6)
+    for axes, (title, lines) in zip(figure.subplots(1, 3), panels.items(), strict=True):
+        for label, wanted in lines.items():
+            line = select(rows, **wanted)
+            axes.plot(line["mean_sum"], line["gain"], marker=".", label=label)
+            axes.fill_between(line["mean_sum"], line["ci_low"], line["ci_high"], alpha=0.2)
+        axes.axhline(0, color="black", linewidth=0.8)
+        unit = "win share" if wanted["reward"] == "win" else "points of margin"
+        axes.set(title=title, xlabel="own expected sum", ylabel=f"gain from calling, in {unit}")
+        axes.grid(alpha=0.3)
+        axes.legend()
+    return figure
+
+
+def main() -> None:
+    study = Study(__doc__, games=100_000)
+    warnings.filterwarnings("ignore", ".*trained for wrong_call_penalty")
+    # In one round a wrong caller has lost already, so a penalty shows only in the margin.
+    settings = [("win", players, 0) for players in (2, 4, 6)] + [
+        ("margin", 2, penalty) for penalty in (0, 5, 10)
+    ]
+    rows, crossings = [], []
+    for reward, players, penalty in settings:
+        rules = Rules(players=players, wrong_call_penalty=penalty)
+        chances = call_values(study.agent, "counter", rules, games=study.games, reward=reward)
+        if reward == "win":
+            chances |= {
+                name: (chances[name] * (players - 1) + 1) / players for name in ("if_called", "if_not")
+            }
+        setting = {"reward": reward, "players": players, "penalty": penalty}
+        rows += [setting | row for row in cells(chances)]
+        crossings.append(
+            setting
+            | {f"turn_{turn}": break_even(select(rows, **setting, turn=turn)) for turn in (*TURNS, "any")}
+        )
+    study.table("call_values", rows)
+    study.table("break_even", crossings)
+    study.picture("call_rate", draw_call_rates(rows))
+    study.picture("call_gain", draw_gains(rows))
+
+
+if __name__ == "__main__":
+    main()
