@@ -8,6 +8,7 @@ import os
 import time
 import tracemalloc
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import gymnasium
@@ -64,7 +65,8 @@ def gymnasium_vector(size: int = 1024) -> tuple[Stepper, int]:
     return step, observations.shape[1]
 
 
-def sb3_vector(size: int = 1024) -> tuple[Stepper, int]:
+def sb3_vector(size: int = 1024, stacked: bool = False) -> tuple[Stepper, int]:
+    """`stacked` gathers the masks as MaskablePPO does, game by game, and not as one array."""
     from sb3_contrib.common.maskable.utils import get_action_masks
 
     envs, player = tsap_agents.make_vec_env(size), tsap_agents.load("random")
@@ -73,7 +75,7 @@ def sb3_vector(size: int = 1024) -> tuple[Stepper, int]:
     def step(watch: Stopwatch) -> int:
         nonlocal observations
         with watch:
-            masks = get_action_masks(envs)
+            masks = get_action_masks(envs) if stacked else envs.action_masks()
         actions = player.act(observations, masks)
         with watch:
             observations = np.asarray(envs.step(actions)[0])
@@ -88,6 +90,7 @@ def environments() -> None:
         "Batch, 4 players, 1,024 games": lambda: batch(4),
         "Gymnasium vector, 1,024 games against counter": gymnasium_vector,
         "SB3 VecEnv, 1,024 games against counter": sb3_vector,
+        "SB3 VecEnv, masks through get_action_masks": lambda: sb3_vector(stacked=True),
         "AEC environment": lambda: aec(tsap_env.env()),
     }
     made = {}
@@ -101,11 +104,34 @@ def environments() -> None:
             print(f"{name:<48}{rate:>12,.0f} steps/s {made[name][1]:>6} floats")
 
 
+def separate_batches(size: int) -> Stepper:
+    """A control: two threads that never wait for each other show how much the second core can give at all."""
+    steppers, pool = [batch(2, size // 2)[0] for _ in range(2)], ThreadPoolExecutor(2)
+
+    def rate(step: Stepper) -> float:
+        watch = Stopwatch()
+        return sum(step(watch) for _ in range(20)) / watch.seconds
+
+    def step(watch: Stopwatch) -> int:
+        watch.seconds += 1
+        return round(sum(pool.map(rate, steppers)))
+
+    return step
+
+
 def threads() -> None:
     with cores(2):
         for size in 1_024, 4_096, 16_384:
-            one, two = steps_per_second({str(count): batch(2, size, count)[0] for count in (1, 2)}).values()
-            print(f"Batch of {size:,}: {one:,.0f} steps/s on one thread, {two:,.0f} on two: {two / one:.2f}x")
+            steppers = {
+                "one": batch(2, size)[0],
+                "two": batch(2, size, 2)[0],
+                "control": separate_batches(size),
+            }
+            one, two, control = steps_per_second(steppers).values()
+            print(
+                f"Batch of {size:,}: {one:,.0f} steps/s on one thread, {two / one:.2f}x on two, "
+                f"{control / one:.2f}x as two separate halves"
+            )
 
 
 def scaling() -> None:

@@ -93,7 +93,7 @@ def test_the_games_that_search_imagines_fit_the_observation(rules, memory):
     game, games, bot = Game(rules, 8, memory), new_games(rules, 1), load("counter", rules)._record[0]
     for _ in wander(game, 8):
         seat = game.player
-        rebuild_table(games[0], game.observe(seat))
+        assert rebuild_table(games[0], game.observe(seat))
         imagine_cards(games[0], game.observe(seat), bot, np.zeros(13, np.int64))
         imagined = Game._of_record(rules, games)
         mine, real = imagined.view(0), game.view(seat)
@@ -108,3 +108,9 @@ def test_search_differs_from_counter_and_is_no_worse():
     result = evaluate("search", "counter", games=400)
     assert result.ci_low < result.ci_high  # A copy of counter would take exactly half of every deal.
     assert result.ci_high > 0.5
+
+
+def test_search_refuses_an_observation_that_its_rules_cannot_give():
+    game = Game(Rules(deck=(9,) * 13))
+    with pytest.raises(ValueError, match="does not fit"):
+        load("search").act(game.observe(0)[None], game.action_mask(0)[None])

@@ -196,3 +196,11 @@ def test_rendering_is_from_the_chosen_view(view, observer):
     env = gymnasium.make(ENV_ID, seat=0, render_mode="ansi", render_view=view)
     env.reset(seed=2)
     assert env.render() == tsap_env.render(Game(seed=2), observer)
+
+
+def test_environments_that_share_a_recurrent_opponent_do_not_share_its_memory():
+    options = {"opponents": load("recurrent"), "opponent_memory": "none", "seat": 0}
+    native, sync = (gymnasium.make_vec(ENV_ID, 4, mode, **options) for mode in ("vector_entry_point", "sync"))
+    assert data_equivalence(native.reset(seed=0), sync.reset(seed=0))
+    for _ in range(40):
+        assert data_equivalence(native.step([-1] * 4), sync.step([-1] * 4))

@@ -26,8 +26,9 @@ def playthrough(record):
 
 
 def logits_through_a_game(agent):
-    game, logits = Game(seed=1, memory="none"), []
-    for action in Record.load(FIXTURES / "playthroughs" / "two_players.json").actions:
+    record = Record.load(FIXTURES / "playthroughs" / "two_players.json")
+    game, logits = Game(seed=record.seed, memory="none"), []
+    for action in record.actions:
         seat = game.player
         logits.append(
             agent._assess(game.observe(seat)[None], game.action_mask(seat)[None], [seat], None)[0][0, action]

@@ -69,6 +69,7 @@ def test_a_run_is_never_overwritten(short_run):
         {"opponents": ["recurrent"], "opponent_memory": "none", "memory": "none", "precision": "float32"},
         {"table_sizes": [2, 2, 6], "rules": Rules(open_cards=True), "memory": "forget:0.2", "n_epochs": 2},
         {"init": "champion", "steps": 1},
+        {"opponents": "hasty", "self_play": 0.5, "table_sizes": [3, 4]},
     ],
     ids=str,
 )

@@ -14,6 +14,7 @@ from tsap_env._batch import first_illegal
 from tsap_env._bots.compiled import BOT, CompiledBot, Kind, bot_action
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.jit import kernel
+from tsap_env._engine.prefetch import prefetch_after
 from tsap_env._engine.setup import copy_games, new_games, parse_memory
 from tsap_env._engine.state import MEMORY, NONE, Phase
 from tsap_env._engine.streams import Purpose, stream_start
@@ -51,6 +52,7 @@ def _advance(
 ) -> None:
     """Play the actions (or NONE), then the bots, until each game is over or waits for a player outside."""
     for position, row in enumerate(rows):
+        prefetch_after(games, row)
         game, action = games[row], actions[position]
         while True:
             if action != NONE:

@@ -12,6 +12,7 @@ from tsap_env._actions import ACTIONS_PER_SEAT, as_actions, illegal_action
 from tsap_env._checks import check_seed, whole_number
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.jit import kernel
+from tsap_env._engine.prefetch import prefetch_after
 from tsap_env._engine.setup import new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
 from tsap_env._engine.turn import act
@@ -62,6 +63,7 @@ def _step(
     win_shares: np.ndarray,
 ) -> None:
     for row in range(first, stop):
+        prefetch_after(games, row)
         game = games[row]
         rounds_scored = game.rounds_scored
         act(game, actions[row])
@@ -110,15 +112,11 @@ class Batch:
         self._masks = np.zeros((size, ACTIONS_PER_SEAT * self.rules.players), bool)
         self._players = np.zeros(size, np.int64)
         _start(self._games, self._observations, self._masks, self._players)
+        self.masks = self._masks.copy()  # Actions are checked against ours, which nobody else may change.
 
     @property
     def observations(self) -> np.ndarray:
         return self._observations
-
-    @property
-    def masks(self) -> np.ndarray:
-        # A copy: the next actions are checked against ours, so nobody else may write to it.
-        return self._masks.copy()
 
     @property
     def players(self) -> np.ndarray:
@@ -146,4 +144,5 @@ class Batch:
         _step(0, edges[1], *arrays)
         for other in others:
             other.result()
+        self.masks = self._masks.copy()
         return result

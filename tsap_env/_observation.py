@@ -98,7 +98,7 @@ def marked(observation: np.ndarray, start: int, width: int, row: int = 0) -> int
     """The one-hot code in one row of a part, or NONE."""
     code = NONE
     for value in range(width):
-        code = value if observation[np.uint64(start + width * row + value)] else code
+        code = value if observation[np.uint64(start + width * row + value)] > 0 else code
     return code
 
 

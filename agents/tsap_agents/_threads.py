@@ -6,10 +6,10 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def torch_threads(count: int | None) -> Iterator[None]:
+def torch_threads(count: int) -> Iterator[None]:
     """Does nothing unless torch is loaded, so a match between bots never waits for it."""
     torch = sys.modules.get("torch")
-    if torch is None or count is None:
+    if torch is None:
         yield
         return
     before = torch.get_num_threads()

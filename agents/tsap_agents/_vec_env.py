@@ -30,6 +30,8 @@ class TsapVecEnv(VecEnv):
         self.metadata: dict[str, Any] = self.metadata | {"render_fps": RENDER_FPS}
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
+        plain = {"action_mask": None, "illegal_action": False, "TimeLimit.truncated": False}
+        self._plain_infos = np.array([plain | {"seat": seat} for seat in range(self.rules.players)])
         self._created = time.time()
 
     def reset(self) -> np.ndarray:
@@ -61,11 +63,13 @@ class TsapVecEnv(VecEnv):
 
     def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
         """Like the observation, the mask and the seat are those of the new game where one has ended."""
-        rows = zip(self.action_masks(), illegal.tolist(), self._seat.arena.heroes.tolist(), strict=True)
-        return [
-            {"action_mask": mask, "illegal_action": flag, "seat": seat, "TimeLimit.truncated": False}
-            for mask, flag, seat in rows
-        ]
+        # Copying a ready dict is the quickest way to make one, and there are thousands a step.
+        infos = list(map(dict.copy, self._plain_infos[self._seat.arena.heroes].tolist()))
+        for info, mask in zip(infos, self.action_masks(), strict=True):
+            info["action_mask"] = mask
+        for row in np.flatnonzero(illegal).tolist():
+            infos[row]["illegal_action"] = True
+        return infos
 
     def action_masks(self) -> np.ndarray:
         return self._seat.arena.masks.copy()
@@ -115,7 +119,7 @@ def make_vec_env(
     opponents: Any = "counter",
     opponent_memory: str = "perfect",
     **options: Any,
-) -> VecEnv:
+) -> TsapVecEnv:
     """A `VecEnv` of one seat in each of many games. Game i has seed `seed + i`.
 
     It takes the keywords of the Gymnasium environment, and as opponents also what `load` takes.

@@ -47,11 +47,16 @@ def weigh_numbers(observation: np.ndarray, at: Struct, place: int, tuning: Struc
 
 
 @inlined
-def estimate(observation: np.ndarray, at: Struct, place: int, mean: float, bot: Struct) -> float:
-    """The expected points of the card at `place`, which is SLOTS * offset + slot."""
-    card = marked(observation, at.cards, CODES, place)
+def estimate(observation: np.ndarray, at: Struct, place: int, card: int, mean: float, bot: Struct) -> float:
+    """The expected points at `place`, which is SLOTS * offset + slot. `card` is its card, if known."""
     if card != NONE:
         return card if is_number(card) else mean
+    moves = (
+        observation[at.origin + 3 * place + Origin.DRAWN] + observation[at.origin + 3 * place + Origin.TAKEN]
+    )
+    moves += observation[at.swapped + 2 * place] + observation[at.swapped + 2 * place + 1]
+    if not moves and not observation[at.owner_has_seen + place]:
+        return mean  # There is nothing to judge by.
     return _estimate_hidden(observation, at, place, mean, bot)
 
 

@@ -24,7 +24,7 @@ def counter_action(observation: np.ndarray, mask: np.ndarray, bot: Struct) -> in
     unknown, worst, worst_slot = 0, -np.inf, 0
     for slot in range(SLOTS):
         card = marked(observation, at.cards, CODES, slot)
-        cost = bot.worth[0, slot] = estimate(observation, at, slot, mean, bot)
+        cost = bot.worth[0, slot] = estimate(observation, at, slot, card, mean, bot)
         unknown += card == NONE
         if not last_turn and not is_number(card):
             cost += tuning.learning_bonus if card == NONE else tuning.special_bonus
@@ -82,7 +82,9 @@ def _estimate_rivals(observation: np.ndarray, at: Struct, players: int, mean: fl
     lowest = np.inf
     for offset in range(1, players):
         for slot in range(SLOTS):
-            bot.worth[offset, slot] = estimate(observation, at, SLOTS * offset + slot, mean, bot)
+            place = SLOTS * offset + slot
+            card = marked(observation, at.cards, CODES, place)
+            bot.worth[offset, slot] = estimate(observation, at, place, card, mean, bot)
         lowest = min(lowest, sum(bot.worth[offset]))
     return lowest
 

@@ -7,7 +7,7 @@ from tsap_env._engine.jit import kernel
 from tsap_env._engine.memory import EVERYBODY, lies_face_up
 from tsap_env._engine.piles import discard
 from tsap_env._engine.resample import deal_piles
-from tsap_env._engine.state import NONE, Origin, Struct
+from tsap_env._engine.state import NONE, Origin, Phase, Struct
 from tsap_env._engine.streams import open_streams, random_bits, random_fraction
 from tsap_env._layout import COPIES_UNIT, DECK_UNIT, STARTS, TURN_UNIT
 from tsap_env._observation import marked
@@ -15,8 +15,11 @@ from tsap_env._rules import CODES, NUMBERS, SLOTS
 
 
 @kernel
-def rebuild_table(game: Struct, observation: np.ndarray) -> None:
-    """Set all that the observation shows, as the last round of a game. Hidden slots hold NONE."""
+def rebuild_table(game: Struct, observation: np.ndarray) -> bool:
+    """Set all that the observation shows, as the last round of a game. Hidden slots hold NONE.
+
+    Returns False if no game under these rules looks like this.
+    """
     players = game.rules.players
     at = STARTS[players]
     game.rules.round_limit = 1
@@ -30,7 +33,11 @@ def rebuild_table(game: Struct, observation: np.ndarray) -> None:
     game.deck_size = round(observation[at.deck_size] * DECK_UNIT)
     for seat in range(players):
         _rebuild_seat(game, seat, observation, at)
-    _rebuild_discards(game, observation, at)
+    in_play = (
+        game.phase != NONE and game.round != NONE and (game.held != NONE) == (game.phase == Phase.HOLDING)
+    )
+    in_time = 0 <= game.turn < (game.rules.max_turns + (game.caller != NONE)) * players
+    return in_play and in_time and 0 <= game.extra_moves <= 2 and _rebuild_discards(game, observation, at)
 
 
 @kernel
@@ -51,7 +58,7 @@ def _rebuild_seat(game: Struct, seat: int, observation: np.ndarray, at: Struct) 
 
 
 @kernel
-def _rebuild_discards(game: Struct, observation: np.ndarray, at: Struct) -> None:
+def _rebuild_discards(game: Struct, observation: np.ndarray, at: Struct) -> bool:
     top = marked(observation, at.top_discard, CODES)
     forgotten = -game.deck_size
     game.discard_count = 0
@@ -60,15 +67,20 @@ def _rebuild_discards(game: Struct, observation: np.ndarray, at: Struct) -> None
         recalled = game.rules.copies[card] - unaccounted - (card == top) - (card == game.held)
         for place in range(SLOTS * game.rules.players):
             recalled -= game.hands[place // SLOTS, place % SLOTS] == card
+        if unaccounted < 0 or recalled < 0:
+            return False
         for _ in range(recalled):
             discard(game, card)
         forgotten += unaccounted
     for place in range(SLOTS * game.rules.players):
         forgotten -= game.hands[place // SLOTS, place % SLOTS] == NONE
+    if top == NONE or forgotten < 0 or game.deck_size < 0:
+        return False
     for _ in range(forgotten):
         discard(game, NONE)
         game.discards_recalled_by[game.discard_count - 1] &= ~1
     discard(game, top)
+    return True
 
 
 @kernel

@@ -25,7 +25,8 @@ def as_agent(player: Any, rules: Rules) -> Agent:
     if isinstance(player, str):
         return make_bot(player, rules)
     if hasattr(player, "act") and not isinstance(player, type):
-        return player
+        # Ids are unique only within one environment, so our recurrent agents keep a memory for each.
+        return player._with_own_memory() if hasattr(player, "_with_own_memory") else player
     if callable(player) and not isinstance(player, type):
         return FunctionAgent(player)
     raise TypeError(

@@ -8,9 +8,9 @@ from tsap_env._bots.counter import counter_action
 from tsap_env._bots.imagine import imagine_cards, rebuild_table
 from tsap_env._engine.jit import kernel
 from tsap_env._engine.setup import new_games
-from tsap_env._engine.state import Phase, Struct, struct
+from tsap_env._engine.state import NONE, Phase, Struct, struct
 from tsap_env._engine.streams import derive_seed, mix
-from tsap_env._engine.turn import act
+from tsap_env._engine.turn import act, write_mask
 from tsap_env._observation import observe
 from tsap_env._rules import CODES, Rules
 
@@ -67,6 +67,12 @@ def _search(
 ) -> int:
     pool, rollout_observation, rollout_mask = scratch
     bot = bots[0]
+    if not rebuild_table(games[_TABLE], observation):
+        return NONE
+    write_mask(games[_TABLE], 0, rollout_mask)
+    for action in range(len(mask)):
+        if mask[action] and not rollout_mask[action]:
+            return NONE
     default = best = counter_action(observation, mask, bot)
     for action in range(len(mask)):
         trials[action].alive = mask[action] and action != default
@@ -75,7 +81,6 @@ def _search(
     for value in observation:
         seed = mix(seed + np.uint64(1 + 1024 * value))
     bot.stream.state = seed
-    rebuild_table(games[_TABLE], observation)
     for stage in range(1, _STAGES + 1):
         for _ in range(_DEALS_PER_STAGE):
             games[_DEAL] = games[_TABLE]
@@ -119,6 +124,10 @@ class SearchBot:
             _search(observation, mask, self._seed, self._games, self._counter._record, trials, scratch)
             for observation, mask in zip(observations, masks, strict=True)
         ]
+        if NONE in actions:
+            raise ValueError(
+                f"search was loaded for {self.rules}, and this observation or mask does not fit them"
+            )
         return np.array(actions, np.int64)
 
     def __repr__(self) -> str:

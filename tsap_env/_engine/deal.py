@@ -4,10 +4,10 @@ import numpy as np
 
 from tsap_env._engine.jit import kernel
 from tsap_env._engine.memory import notice_deal
-from tsap_env._engine.piles import discard, draw, is_number
+from tsap_env._engine.piles import discard, draw, is_number, lay_out
 from tsap_env._engine.state import NONE, Phase, Struct
 from tsap_env._engine.streams import episode_seed, open_streams, shuffle
-from tsap_env._rules import MAX_CARDS, SLOTS
+from tsap_env._rules import SLOTS
 
 
 @kernel
@@ -32,9 +32,7 @@ def start_game(game: Struct) -> None:
 @kernel
 def start_round(game: Struct) -> None:
     open_streams(game)
-    game.deck_size = game.rules.card_count
-    for position in range(MAX_CARDS):
-        game.deck[position] = game.rules.sorted_deck[position]
+    game.deck_size = lay_out(game.rules.copies, game.deck)
     shuffle(game.deck, game.deck_size, game.deal_stream)
     _deal(game)
 

@@ -10,6 +10,8 @@ import numba
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
+_HOLD_CONSTANTS = ("_rules", "_actions", "_layout", "state", "tuning")
+
 
 @cache
 def _digest_of_sources() -> str:
@@ -17,7 +19,7 @@ def _digest_of_sources() -> str:
     package = Path(__file__).parents[1]
     for path in sorted(package.rglob("*.py")):
         source = path.read_bytes()
-        if b"@kernel" in source or path.stem in ("_rules", "_actions", "_layout", "state"):
+        if b"_engine.jit" in source or path.stem in _HOLD_CONSTANTS:
             digest.update(source)
     return digest.hexdigest()[:12]
 

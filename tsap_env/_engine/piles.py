@@ -1,5 +1,7 @@
 """The deck and the discard pile."""
 
+import numpy as np
+
 from tsap_env._engine.jit import kernel
 from tsap_env._engine.memory import EVERYBODY
 from tsap_env._engine.state import Struct
@@ -10,6 +12,18 @@ from tsap_env._rules import NUMBERS
 @kernel
 def is_number(card: int) -> bool:
     return 0 <= card < NUMBERS
+
+
+@kernel
+def lay_out(counts: np.ndarray, pile: np.ndarray) -> int:
+    """Fill a pile, in order, with so many of each code. Return its size."""
+    size = 0
+    for card in range(len(counts)):
+        count = counts[card]
+        for copy in range(count):
+            pile[np.uint64(size + copy)] = card
+        size += count
+    return size
 
 
 @kernel

@@ -3,7 +3,7 @@
 import numpy as np
 
 from tsap_env._engine.jit import inlined, kernel
-from tsap_env._engine.piles import top_discard
+from tsap_env._engine.piles import lay_out, top_discard
 from tsap_env._engine.state import NONE, Struct
 from tsap_env._engine.streams import Purpose, open_streams, random_below, shuffle, stream_start
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card
@@ -39,11 +39,7 @@ def _pick(pool: np.ndarray, codes: int, stream: Struct) -> int:
 @kernel
 def deal_piles(game: Struct, observer: int, pool: np.ndarray, stream: Struct) -> None:
     """Shuffle the cards counted in `pool` into the deck and the discards that the observer has forgotten."""
-    size = 0
-    for card in range(CODES):
-        for _ in range(pool[card]):
-            game.deck[size] = card
-            size += 1
+    size = lay_out(pool, game.deck)
     shuffle(game.deck, size, stream)
     for position in range(game.discard_count - 1):
         if not game.discards_recalled_by[position] >> observer & 1:

@@ -7,7 +7,7 @@ import numpy as np
 
 from tsap_env._checks import MAX_GAMES_AT_ONCE, one_of, whole_number
 from tsap_env._engine.state import GAME, Phase
-from tsap_env._rules import CODES, Rules, copies, round_limit
+from tsap_env._rules import Rules, copies, round_limit
 
 REWARDS = ("win", "margin")
 
@@ -54,8 +54,6 @@ def new_games(rules: Rules, size: int, reward: str = "win", memories: Sequence[M
     for name in ("players", "open_cards", "target_points", "target_wins", "wrong_call_penalty", "max_turns"):
         fields[name] = getattr(rules, name) or 0
     fields["copies"] = copies(rules)
-    fields["card_count"] = sum(copies(rules))
-    fields["sorted_deck"][:, : sum(copies(rules))] = np.repeat(np.arange(CODES), copies(rules))
     fields["round_limit"] = round_limit(rules)
     fields["margin_reward"] = one_of("reward", reward, REWARDS) == "margin"
     for seat, memory in enumerate(memories):

@@ -49,8 +49,6 @@ RULES = struct(
     target_wins="i4",
     wrong_call_penalty="i4",
     max_turns="i4",
-    card_count="i4",
-    sorted_deck=("i1", MAX_CARDS),
 )
 
 MEMORY = struct(forget_rate="f8", momentary="?")
@@ -70,18 +68,9 @@ TELL = struct(thrown="i1", passed="i1")
 
 STREAM = struct(state="u8")
 
+# What every step uses comes first, so that it lies in few cache lines.
 GAME = struct(
     rules=RULES,
-    memory=(MEMORY, MAX_PLAYERS),
-    # Where chance comes from.
-    root_seed="u8",
-    index="i8",
-    episode="i8",
-    seed="u8",  # Of this episode: Game(seed=...) replays it.
-    deal_stream=STREAM,
-    reshuffle_stream=STREAM,
-    bot_stream=STREAM,
-    forget_streams=(STREAM, MAX_PLAYERS),
     # The turn.
     phase="i4",
     player="i4",
@@ -91,20 +80,29 @@ GAME = struct(
     call_turn="i4",
     turn="i4",  # Turns finished in this round, by all seats together.
     round="i4",
+    rounds_scored="i4",
     has_acted=("u1", MAX_PLAYERS),
     # The cards. Both piles have their top last.
     hands=("i1", (MAX_PLAYERS, SLOTS)),
     kept=("u1", (MAX_PLAYERS, SLOTS)),  # Put there by a move, so a number.
     deck_size="i4",
     discard_count="i4",
+    memory=(MEMORY, MAX_PLAYERS),
+    tells=(TELL, (MAX_PLAYERS, MAX_PLAYERS)),  # By observer and seat.
     deck=("i1", MAX_CARDS),
     discards=("i1", MAX_CARDS),
-    # What the seats know, by observer.
     discards_recalled_by=("u1", MAX_CARDS),  # A bit for each seat.
-    tells=(TELL, (MAX_PLAYERS, MAX_PLAYERS)),
-    notes=(NOTE, (MAX_PLAYERS, MAX_PLAYERS, SLOTS)),
+    notes=(NOTE, (MAX_PLAYERS, MAX_PLAYERS, SLOTS)),  # By observer, seat and slot.
+    # Where chance comes from.
+    root_seed="u8",
+    index="i8",
+    episode="i8",
+    seed="u8",  # Of this episode: Game(seed=...) replays it.
+    deal_stream=STREAM,
+    reshuffle_stream=STREAM,
+    bot_stream=STREAM,
+    forget_streams=(STREAM, MAX_PLAYERS),
     # The score sheet.
-    rounds_scored="i4",
     shown=("i1", (MAX_PLAYERS, SLOTS)),  # The hands at the last showdown.
     round_scores=("i4", MAX_PLAYERS),
     totals=("i4", MAX_PLAYERS),

@@ -27,7 +27,6 @@ OPTIONS = {
     **JSON_OPTION,
     **EXECUTOR_OPTIONS,
     **TRAIN_OPTIONS,
-    "threads": "CPU threads for each job (default: 1)",
     **RULE_OPTIONS,
 }
 

@@ -1,5 +1,7 @@
 """A trained network as a player."""
 
+import copy
+
 import numpy as np
 import torch
 
@@ -36,6 +38,11 @@ class NetworkAgent:
         if self._random is not None:
             logits = logits + self._random.gumbel(size=logits.shape)
         return logits.argmax(axis=1)
+
+    def _with_own_memory(self) -> "NetworkAgent":
+        twin = copy.copy(self)
+        twin._states = copy.deepcopy(self._states)
+        return twin
 
     def _assess(
         self, observations: np.ndarray, masks: np.ndarray, ids: np.ndarray | None, starts: np.ndarray | None

@@ -25,8 +25,7 @@ class SweepJob(NamedTuple):
 
     @classmethod
     def of(cls, settings: Mapping[str, Any]) -> "SweepJob":
-        # One thread by default, so that the numbers do not depend on a worker's cores.
-        config = config_from({"threads": 1, **settings})
+        config = config_from(settings)
         against, games = settings.get("against", ["counter"]), settings.get("games", DEFAULT_GAMES)
         deals_for(games, config.rules.players)
         paths = {name: locate(name) for name in [*against, *agents_named(config)] if not built_in(name)}

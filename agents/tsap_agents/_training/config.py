@@ -23,6 +23,7 @@ _WHOLE = {
     "n_steps": (8, 4_096),
     "batch_size": (1, MAX_MINIBATCH),
     "n_epochs": (1, 100),
+    "threads": (1, 256),
     "width": (8, 2_048),
     "slot_width": (4, 256),
 }
@@ -30,6 +31,7 @@ _REAL = {
     "learning_rate": (0, 1),
     "ent_coef": (0, 10),
     "final_ent_coef": (0, 10),
+    "self_play": (0, 1),
     "gamma": (0, 1),
     "gae_lambda": (0, 1),
     "clip_range": (0, 1),
@@ -51,6 +53,7 @@ class TrainConfig:
     opponents: str | Sequence[str] | None = setting(
         None, "fixed opponents, one or a list clockwise; else self-play"
     )
+    self_play: float = setting(0.0, "with opponents, the share of games that are still self-play")
     table_sizes: Sequence[int] | None = setting(
         None, "player counts to share the games among, such as 2,2,3,4"
     )
@@ -70,7 +73,7 @@ class TrainConfig:
     gamma: float = setting(1.0, "the discount per decision")
     gae_lambda: float = setting(0.8, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")
-    threads: int | None = setting(None, "CPU threads; else the cores, up to 4")
+    threads: int = setting(1, "CPU threads; the network is small, and more help only on cores of their own")
     device: str = setting("cpu", "a torch device, such as cuda")
     precision: str = setting("auto", "float32, bfloat16, or auto: bfloat16 on a CPU that has it")
 
@@ -83,9 +86,6 @@ class TrainConfig:
             "network": one_of("network", self.network, NETWORKS),
             "precision": one_of("precision", self.precision, PRECISIONS),
             "seed": check_seed(self.seed),
-            "threads": min(_cores(), 4)
-            if self.threads is None
-            else whole_number("threads", self.threads, 1, 256),
             "opponents": _names(self.opponents),
             "init": None if self.init is None else os.fspath(self.init),
             **{name: whole_number(name, getattr(self, name), *span) for name, span in _WHOLE.items()},
@@ -103,10 +103,6 @@ class TrainConfig:
                 f"{MAX_ROLLOUT:,} decisions held in memory at once"
             )
         games_by_rules(self)  # The deck must suit every table.
-
-
-def _cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 def _names(opponents: Any) -> str | tuple[str, ...] | None:

@@ -11,7 +11,6 @@ from stable_baselines3.common.utils import FloatSchedule, LinearSchedule, explai
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 
-from tsap_agents._loading import load_opponents
 from tsap_agents._names import locate
 from tsap_agents._network.features import Features, features_of
 from tsap_agents._network.slot_network import Shape, masked, seeded
@@ -20,7 +19,7 @@ from tsap_agents._training.config import TrainConfig, games_by_rules, is_recurre
 from tsap_agents._training.hardware import keep_freed_memory, number_type, torch_device
 from tsap_agents._training.policy import SlotPolicy
 from tsap_agents._training.rollout import Decisions, Minibatch, Rollout, sample
-from tsap_agents._training.tables import OpponentTable, SelfPlayTable, Table
+from tsap_agents._training.tables import Table, open_tables
 from tsap_agents._vec_env import make_vec_env
 from tsap_env._engine.streams import derive_seed
 
@@ -97,17 +96,8 @@ class SelfPlayPPO(MaskablePPO):
         return [*super()._excluded_save_params(), "_tables", "_rollouts", "_states", "_dtype"]
 
     def _open_tables(self) -> None:
-        """The deals depend on the steps taken so far, so a resumed run replays none."""
         keep_freed_memory()
-        config, memory = self.config, self.policy.network.memory
-        for rules, games in games_by_rules(config).items():
-            seed = derive_seed(config.seed, "train", rules.players, self.num_timesteps)
-            settings = rules, games, seed, config.memory, config.reward
-            if config.opponents is None:
-                self._tables.append(SelfPlayTable(*settings))
-            else:
-                opponents = load_opponents(config.opponents, rules, seed, config.opponent_memory)
-                self._tables.append(OpponentTable(*settings, opponents, config.opponent_memory))
+        self._tables, memory = open_tables(self.config, self.num_timesteps), self.policy.network.memory
         self._rollouts = [Rollout(self.n_steps, table.size, table.rules.players) for table in self._tables]
         self._states = [
             memory.blank(table.size * table.rules.players, table.rules.players) if memory else None
@@ -153,11 +143,8 @@ class SelfPlayPPO(MaskablePPO):
         self, index: int, step: int, random: np.random.Generator
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """One decision in each game of one table. Returns the actions, the movers' rewards and the dones."""
-        table, rollout, games = (
-            self._tables[index],
-            self._rollouts[index],
-            np.arange(self._tables[index].size),
-        )
+        table, rollout = self._tables[index], self._rollouts[index]
+        games = np.arange(table.size)
         observations, legal, rollout.seats[step] = table.look()
         *inputs, sources = features_of(observations, table.rules.players)
         features = Features(*(part.to(self.device, self._dtype) for part in inputs), sources.to(self.device))  # type: ignore[call-arg]

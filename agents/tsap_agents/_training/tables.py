@@ -1,13 +1,14 @@
 """Where the learner plays: against itself in every seat, or in one seat against fixed opponents."""
 
-from collections.abc import Sequence
 from typing import Protocol
 
 import numpy as np
 
+from tsap_agents._loading import load_opponents
+from tsap_agents._training.config import TrainConfig, games_by_rules
 from tsap_env import Batch, Rules
-from tsap_env._agent import Agent
 from tsap_env._arena import Arena
+from tsap_env._engine.streams import derive_seed
 
 
 class Table(Protocol):
@@ -22,8 +23,8 @@ class Table(Protocol):
 
 
 class SelfPlayTable:
-    def __init__(self, rules: Rules, size: int, seed: int, memory: str, reward: str) -> None:
-        self._batch = Batch(rules, size, seed, memory, reward)
+    def __init__(self, rules: Rules, size: int, seed: int, config: TrainConfig) -> None:
+        self._batch = Batch(rules, size, seed, config.memory, config.reward)
         self.rules, self.size = rules, size
 
     def look(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -34,17 +35,9 @@ class SelfPlayTable:
 
 
 class OpponentTable:
-    def __init__(
-        self,
-        rules: Rules,
-        size: int,
-        seed: int,
-        memory: str,
-        reward: str,
-        opponents: Sequence[Agent],
-        opponent_memory: str,
-    ) -> None:
-        self._arena = arena = Arena(rules, size, [None, *opponents], memory, opponent_memory, reward)
+    def __init__(self, rules: Rules, size: int, seed: int, config: TrainConfig) -> None:
+        lineup = [None, *load_opponents(config.opponents, rules, seed, config.opponent_memory)]
+        self._arena = arena = Arena(rules, size, lineup, config.memory, config.opponent_memory, config.reward)
         self.rules, self.size = rules, size
         arena.seed(arena.everywhere, seed, arena.everywhere)
         arena.start(arena.everywhere)
@@ -60,3 +53,16 @@ class OpponentTable:
         dones = arena.dones
         arena.start(np.flatnonzero(dones))
         return rewards, dones
+
+
+def open_tables(config: TrainConfig, steps_taken: int) -> list[Table]:
+    """The deals depend on the steps taken so far, so a resumed run replays none."""
+    tables: list[Table] = []
+    for rules, games in games_by_rules(config).items():
+        seed = derive_seed(config.seed, "train", rules.players, steps_taken)
+        alone = games if config.opponents is None else round(games * config.self_play)
+        if alone:
+            tables.append(SelfPlayTable(rules, alone, seed, config))
+        if games - alone:
+            tables.append(OpponentTable(rules, games - alone, derive_seed(seed, "opponents"), config))
+    return tables
