@@ -1,5 +1,6 @@
 """Users' own Stable-Baselines3 models as agents."""
 
+import copy
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +50,7 @@ class ModelAgent:
             self._states = StatesById(np.zeros((2, layers, size), np.float32))
         self._ours = None
         if isinstance(getattr(policy, "network", None), SlotNetwork):
-            self._ours = NetworkAgent(policy.network, rules)
+            self._ours = NetworkAgent(copy.deepcopy(policy.network).cpu(), rules)
 
     def act(
         self,

@@ -68,9 +68,8 @@ def sweep(
         (folder / "runs").mkdir(exist_ok=True)
         results = {name: _stored_result(folder / "runs" / name) for name in jobs}
         waiting = [name for name, result in results.items() if result is None]
-        for done, (position, future) in enumerate(
-            run_jobs(run_job, [jobs[name] for name in waiting], executor), 1
-        ):
+        finishing = run_jobs(run_job, [jobs[name] for name in waiting], executor)
+        for done, (position, future) in enumerate(finishing, 1):
             name = waiting[position]
             if error := future.exception():
                 results[name] = {"error": f"{type(error).__name__}: {error}"}
@@ -95,11 +94,9 @@ def _name(job: SweepJob) -> str:
 
 def _stored_result(run: Path) -> dict[str, Any] | None:
     path = run / "result.json"
-    return (
-        parse_document(read_text(path, "result"), _FORMAT, _VERSION, str(path))["result"]
-        if path.exists()
-        else None
-    )
+    if not path.exists():
+        return None
+    return parse_document(read_text(path, "result"), _FORMAT, _VERSION, f"the result {path}").get("result")
 
 
 def _store(run: Path, result: dict[str, Any], files: dict[str, bytes]) -> dict[str, Any]:

@@ -48,7 +48,7 @@ class TrainConfig:
 
     rules: Rules = field(default_factory=Rules)
     memory: str = setting("perfect", "the learner's memory: perfect, forget:P or none")
-    opponent_memory: str = setting("perfect", "the memory of the other players")
+    opponent_memory: str = setting("perfect", "the memory of the opponents")
     reward: str = setting("win", "win or margin")
     opponents: str | Sequence[str] | None = setting(
         None, "fixed opponents, one or a list clockwise; else self-play"
@@ -59,7 +59,7 @@ class TrainConfig:
     )
     steps: int = setting(10_000_000, "decisions to learn from")
     seed: int = setting(0, "the source of all chance")
-    init: str | None = setting(None, "a trained agent whose weights to start from")
+    init: str | None = setting(None, "a trained agent whose network and weights to start from")
     network: str = setting("auto", "feedforward, recurrent, or auto: recurrent under memory none")
     width: int = setting(128, "units in the network's shared layers")
     slot_width: int = setting(32, "units that describe one slot")

@@ -10,6 +10,7 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.utils import FloatSchedule, LinearSchedule, explained_variance
 from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
+from torch.nn.utils import clip_grad_norm_
 
 from tsap_agents._names import locate
 from tsap_agents._network.features import Features, features_of
@@ -52,11 +53,8 @@ class SelfPlayPPO(MaskablePPO):
         if env is None and _init_setup_model:
             env = make_vec_env(games, rules=config.rules, memory=config.memory, reward=config.reward)
         start = read_checkpoint(locate(config.init, config.rules.players)).network if config.init else None
-        shape = (
-            start.shape
-            if start
-            else Shape(config.width, config.slot_width, _MEMORY_WIDTH * is_recurrent(config))
-        )
+        fresh = Shape(config.width, config.slot_width, _MEMORY_WIDTH * is_recurrent(config))
+        shape = start.shape if start else fresh
         if config.network != "auto" and bool(shape.memory_width) != is_recurrent(config):
             raise ValueError(f"network is {config.network}, but the agent in init, {config.init}, is not")
         super().__init__(
@@ -170,19 +168,14 @@ class SelfPlayPPO(MaskablePPO):
         config = self.config
         # As it stood before this rollout, so that the last update has a rate above zero.
         rollout_share = sum(rollout.values.size for rollout in self._rollouts) / self._total_timesteps
-        self._current_progress_remaining = remaining = min(
-            self._current_progress_remaining + rollout_share, 1.0
-        )
+        remaining = min(self._current_progress_remaining + rollout_share, 1.0)
+        self._current_progress_remaining = remaining
         self._update_learning_rate(self.policy.optimizer)
         self.ent_coef = config.final_ent_coef + (config.ent_coef - config.final_ent_coef) * remaining
 
-        stretches = []
-        for table, rollout in zip(self._tables, self._rollouts, strict=True):
-            count = min(max(round(rollout.values.size / config.batch_size), 1), table.size)
-            stretches += [
-                (rollout, table.size * part // count, table.size * (part + 1) // count)
-                for part in range(count)
-            ]
+        stretches = [
+            (rollout, *games) for rollout in self._rollouts for games in rollout.split(config.batch_size)
+        ]
         random = np.random.default_rng(derive_seed(config.seed, "order", self.num_timesteps))
         history = defaultdict(list)
         for _ in range(self.n_epochs):
@@ -191,7 +184,8 @@ class SelfPlayPPO(MaskablePPO):
                 loss, measures = self._loss(rollout.minibatch(first, stop))
                 self.policy.optimizer.zero_grad()
                 loss.backward()
-                torch.nn.utils.clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True)
+                if not clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True).isfinite():
+                    raise ValueError(f"training diverged: lower learning_rate={config.learning_rate}")
                 self.policy.optimizer.step()
                 for name, value in measures.items():
                     history[name].append(value.item())

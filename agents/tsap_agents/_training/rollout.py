@@ -109,6 +109,12 @@ class Rollout:
             self.settled,
         )
 
+    def split(self, batch_size: int) -> list[tuple[int, int]]:
+        """Ranges of games that each hold about so many decisions."""
+        games = self.values.shape[1]
+        count = min(max(round(self.values.size / batch_size), 1), games)
+        return [(games * part // count, games * (part + 1) // count) for part in range(count)]
+
     def minibatch(self, first: int, stop: int) -> Minibatch:
         device, players = self._stores[0].device, self.rewards.shape[2]
 

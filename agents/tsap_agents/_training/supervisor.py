@@ -16,9 +16,10 @@ from tsap_agents._figures import learning_curve, save_figure
 from tsap_agents._loading import load_opponents
 from tsap_agents._network.agent import NetworkAgent
 from tsap_agents._training import run_folder
+from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.ppo import SelfPlayPPO
 from tsap_env._engine.streams import derive_seed
-from tsap_env._rules import MAX_ROUNDS, Rules, round_limit
+from tsap_env._rules import MAX_ROUNDS, round_limit
 
 _SAVE_EVERY_SECONDS = 30
 _DRAW_EVERY_SECONDS = 15
@@ -26,11 +27,11 @@ _MILESTONES = 20  # The points of the learning curve. Each is also a checkpoint.
 _STEPS_PER_ROUND_WATCHED = 4_000  # Keeps the curve's cost to a few percent of the run.
 
 
-def _usual_rounds(rules: Rules) -> int:
-    """A rough length of a match."""
-    return min(
-        round_limit(rules), (rules.target_points or 10_000) // 10 + 1, 2 * (rules.target_wins or MAX_ROUNDS)
-    )
+def _games_to_watch(config: TrainConfig) -> int:
+    rules = config.rules
+    to_points, to_wins = (rules.target_points or 10_000) // 10 + 1, 2 * (rules.target_wins or MAX_ROUNDS)
+    usual_rounds = min(round_limit(rules), to_points, to_wins)
+    return min(max(config.steps // (_STEPS_PER_ROUND_WATCHED * usual_rounds), 20), 40_000)
 
 
 class Supervisor(BaseCallback):
@@ -113,9 +114,7 @@ class Supervisor(BaseCallback):
             NetworkAgent(copy.deepcopy(self.model.policy.network).cpu(), config.rules),
             self._against,
             config.rules,
-            games=min(
-                max(config.steps // (_STEPS_PER_ROUND_WATCHED * _usual_rounds(config.rules)), 20), 40_000
-            ),
+            games=_games_to_watch(config),
             seed=derive_seed(config.seed, "curve", steps),
             memory=config.memory,
             opponent_memory=config.opponent_memory,
