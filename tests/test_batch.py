@@ -1,6 +1,8 @@
 import copy
 import multiprocessing
 import pickle
+import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -80,6 +82,26 @@ def test_bad_options_are_refused(options):
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_do_not_change_the_results(threads):
     assert run(Batch(Rules(players=3), 4, threads=threads)) == run(Batch(Rules(players=3), 4))
+
+
+def test_helpers_that_have_slept_or_serve_other_batches_change_nothing():
+    def with_pauses(threads):
+        batch, seen = Batch(size=300, threads=threads), []
+        for _ in range(5):
+            seen += run(batch, 20)
+            time.sleep(0.02)
+        return seen
+
+    with ThreadPoolExecutor(3) as pool:
+        alone, *shared = pool.map(with_pauses, [1, 2, 2])
+    assert shared == [alone, alone]
+
+
+def test_a_result_outlives_later_steps():
+    batch, generator = Batch(size=50), np.random.default_rng(0)
+    results = [batch.step(random_legal(batch.masks, generator)) for _ in range(20)]
+    assert len({result.totals.tobytes() for result in results}) > 10
+    assert not any(part[~result.dones].any() for result in results for part in result)
 
 
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, lambda batch: pickle.loads(pickle.dumps(batch))])

@@ -1,15 +1,13 @@
 """Every seat of many games, stepped together."""
 
-import os
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from tsap_env._actions import ACTIONS_PER_SEAT, as_actions, illegal_action
 from tsap_env._checks import check_seed, whole_number
+from tsap_env._engine import sharing
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.jit import kernel
 from tsap_env._engine.prefetch import prefetch_after
@@ -49,7 +47,7 @@ def _start(games: np.ndarray, observations: np.ndarray, masks: np.ndarray, playe
 
 
 @kernel
-def _step(
+def _step_games(
     first: int,
     stop: int,
     games: np.ndarray,
@@ -62,6 +60,7 @@ def _step(
     totals: np.ndarray,
     win_shares: np.ndarray,
 ) -> None:
+    rewards[first:stop] = totals[first:stop] = win_shares[first:stop] = dones[first:stop] = 0
     for row in range(first, stop):
         prefetch_after(games, row)
         game = games[row]
@@ -80,10 +79,21 @@ def _step(
         observe(game, game.player, observations[row], masks[row])
 
 
-@cache
-def _helpers(process: int, count: int) -> ThreadPoolExecutor:
-    """A pool per process: a forked child inherits none of its parent's threads."""
-    return ThreadPoolExecutor(count, thread_name_prefix="tsap-batch")
+@kernel
+def _step(tickets: np.ndarray, first_part: int, games: np.ndarray, *arrays: np.ndarray) -> None:
+    """The caller's thread offers one step and sees it done. A helper stays while steps keep coming."""
+    is_caller, parts = first_part == 0, len(tickets)
+    if is_caller:
+        sharing.offer_all(tickets)
+    while is_caller or sharing.wait_for_offer(tickets, first_part):
+        for offset in range(parts):
+            part = (first_part + offset) % parts
+            if sharing.claim(tickets, part):
+                _step_games(len(games) * part // parts, len(games) * (part + 1) // parts, games, *arrays)
+                sharing.finish(tickets, part)
+        if is_caller:
+            sharing.wait_until_done(tickets)
+            return
 
 
 class Batch:
@@ -103,7 +113,7 @@ class Batch:
         threads: int = 1,
     ) -> None:
         self.rules = resolve_rules(rules)
-        self._threads = whole_number("threads", threads, 1, MAX_THREADS)
+        self._crew = sharing.Crew(whole_number("threads", threads, 1, MAX_THREADS))
         self._games = new_games(self.rules, size, reward, parse_memories(memory, self.rules.players))
         self.size = len(self._games)
         self._games["root_seed"] = check_seed(seed)
@@ -111,6 +121,14 @@ class Batch:
         self._observations = np.zeros((size, observation_size(self.rules.players)), np.float32)
         self._masks = np.zeros((size, ACTIONS_PER_SEAT * self.rules.players), bool)
         self._players = np.zeros(size, np.int64)
+        self._actions = np.zeros(size, np.int64)
+        by_seat = size, self.rules.players
+        self._result = StepResult(
+            np.zeros(by_seat, np.float32),
+            np.zeros(size, bool),
+            np.zeros(by_seat, np.int32),
+            np.zeros(by_seat),
+        )
         _start(self._games, self._observations, self._masks, self._players)
         self.masks = self._masks.copy()  # Actions are checked against ours, which nobody else may change.
 
@@ -128,21 +146,8 @@ class Batch:
         row = first_illegal(self._masks, actions)
         if row != NONE:
             raise illegal_action(int(actions[row]), self._masks[row], f"game {row}")
-        by_seat = self.size, self.rules.players
-        result = StepResult(
-            np.zeros(by_seat, np.float32),
-            np.zeros(self.size, bool),
-            np.zeros(by_seat, np.int32),
-            np.zeros(by_seat),
-        )
-        arrays = self._games, actions, self._observations, self._masks, self._players, *result
-        edges = [self.size * part // self._threads for part in range(self._threads + 1)]
-        others = [
-            _helpers(os.getpid(), self._threads - 1).submit(_step, edges[part], edges[part + 1], *arrays)
-            for part in range(1, self._threads)
-        ]
-        _step(0, edges[1], *arrays)
-        for other in others:
-            other.result()
+        self._actions[:] = actions
+        outputs = self._observations, self._masks, self._players, *self._result
+        self._crew.run(_step, self._games, self._actions, *outputs)
         self.masks = self._masks.copy()
-        return result
+        return StepResult._make(map(np.ndarray.copy, self._result))
