@@ -84,6 +84,11 @@ def test_bad_input_gets_a_line_that_names_the_cause_and_changes_nothing(argument
             "\n",
         ),
         ('games = "3e2";memory = "none";[Rules];players = 3;max_turns = 4;open_cards = true', "utf-16", "\n"),
+        (
+            'games\xa0=\xa0300;memory =\xa0"none";players = 3;max_turns = 4;open_cards =\xa0True',
+            "utf-8",
+            "\n",
+        ),
     ],
 )
 def test_a_config_as_people_save_it_reads_like_the_flags_which_override_it(lines, encoding, newline, tsap):

@@ -11,7 +11,7 @@ from stable_baselines3.common.env_checker import check_env as sb3_check_env
 
 import tsap_env
 from helpers import CONFIGURATIONS, END, ENV_ID, never_calls, random_legal
-from tsap_agents import load
+from tsap_agents import cross, load
 from tsap_env import Game, IllegalActionError, Rules
 
 pytestmark = pytest.mark.filterwarnings("ignore:an illegal action")
@@ -198,8 +198,9 @@ def test_rendering_is_from_the_chosen_view(view, observer):
     assert env.render() == tsap_env.render(Game(seed=2), observer)
 
 
-def test_environments_that_share_a_recurrent_opponent_do_not_share_its_memory():
-    options = {"opponents": load("recurrent"), "opponent_memory": "none", "seat": 0}
+@pytest.mark.parametrize("make", [load, lambda name: cross(name, "counter")], ids=["plain", "crossed"])
+def test_environments_that_share_a_recurrent_opponent_do_not_share_its_memory(make):
+    options = {"opponents": make("recurrent"), "opponent_memory": "none", "seat": 0}
     native, sync = (gymnasium.make_vec(ENV_ID, 4, mode, **options) for mode in ("vector_entry_point", "sync"))
     assert data_equivalence(native.reset(seed=0), sync.reset(seed=0))
     for _ in range(40):

@@ -59,6 +59,11 @@ class FunctionAgent:
         return getattr(self._function, "__name__", repr(self._function))
 
 
+def with_own_memory(agent: Any) -> Agent:
+    """Ids are unique only within one environment, so our recurrent agents keep a memory for each."""
+    return agent._with_own_memory() if hasattr(agent, "_with_own_memory") else agent
+
+
 @cache
 def _takes_ids(act: Callable[..., Any]) -> bool:
     parameters = inspect.signature(act).parameters

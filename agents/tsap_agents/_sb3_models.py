@@ -67,6 +67,9 @@ class ModelAgent:
             scores = self._scores(self._policy.obs_to_tensor(observations)[0], ids, starts)
         return np.where(masks, scores.cpu().numpy(), -np.inf).argmax(axis=1)
 
+    def _with_own_memory(self) -> "ModelAgent":
+        return copy.deepcopy(self, {id(self._policy): self._policy})
+
     def _scores(
         self, observations: torch.Tensor, ids: np.ndarray | None, starts: np.ndarray | None
     ) -> torch.Tensor:

@@ -117,11 +117,10 @@ def read_settings(table: Mapping[str, Any], readers: Mapping[str, Reader]) -> di
 
 
 def read_config_file(path: Path, readers: Mapping[str, Reader]) -> dict[str, Any]:
-    # TOML wants its two constants in lower case; people who write Python do not.
+    # TOML refuses the no-break spaces of text pasted from a page, and the True of people who write Python.
+    source = re.sub(r"(?m)^[^\"'\n]+", lambda found: found[0].replace("\xa0", " "), read_text(path, "config"))
     source = re.sub(
-        r"(?im)^([\w\- \t]+=\s*)(true|false)\b",
-        lambda found: found[1] + found[2].lower(),
-        read_text(path, "config"),
+        r"(?im)^([\w\- \t]+=\s*)(true|false)\b", lambda found: found[1] + found[2].lower(), source
     )
     try:
         table = tomllib.loads(source)

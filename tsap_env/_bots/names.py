@@ -4,7 +4,7 @@ from collections.abc import Callable
 from os import PathLike
 from typing import Any
 
-from tsap_env._agent import Agent, FunctionAgent
+from tsap_env._agent import Agent, FunctionAgent, with_own_memory
 from tsap_env._bots.compiled import CompiledBot, Kind
 from tsap_env._bots.search import SearchBot
 from tsap_env._checks import one_of
@@ -25,8 +25,7 @@ def as_agent(player: Any, rules: Rules) -> Agent:
     if isinstance(player, str):
         return make_bot(player, rules)
     if hasattr(player, "act") and not isinstance(player, type):
-        # Ids are unique only within one environment, so our recurrent agents keep a memory for each.
-        return player._with_own_memory() if hasattr(player, "_with_own_memory") else player
+        return with_own_memory(player)
     if callable(player) and not isinstance(player, type):
         return FunctionAgent(player)
     raise TypeError(

@@ -8,7 +8,7 @@ import numpy as np
 from tsap_agents._loading import to_agent
 from tsap_env import Agent, Rules
 from tsap_env._actions import Action
-from tsap_env._agent import ask, checked_batch
+from tsap_env._agent import ask, checked_batch, with_own_memory
 from tsap_env._bots.search import SearchBot
 from tsap_env._rules import resolve_rules
 
@@ -36,10 +36,12 @@ class _Crossed:
             rows = np.flatnonzero(masks[:, Action.CALL])
             actions[rows[self._calls.act(observations[rows], choices[rows]) == Action.CALL]] = Action.CALL
         else:
-            actions[np.asarray(ask(self._calls, observations, choices, ids, starts)) == Action.CALL] = (
-                Action.CALL
-            )
+            answers = np.asarray(ask(self._calls, observations, choices, ids, starts))
+            actions[answers == Action.CALL] = Action.CALL
         return actions
+
+    def _with_own_memory(self) -> "_Crossed":
+        return _Crossed(with_own_memory(self._cards), with_own_memory(self._calls), self._rules)
 
     def __repr__(self) -> str:
         return f"cards of {self._cards!r} with calls of {self._calls!r}"
