@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from study import Study, measured
+from study import SEED, Study, measured
 from tsap_agents import call_values, cross, evaluate
 from tsap_agents._duplicate import Tally
 from tsap_agents._studies.knowledge import summarise
@@ -76,12 +76,12 @@ def second_guess(fitting: Columns, scoring: Columns) -> list[dict[str, Any]]:
 
 def main() -> None:
     study = Study(__doc__, games=400_000)
-    fitting, scoring = (call_values(study.agent, games=study.games // 4, seed=seed) for seed in (1, 2))
+    fitting, scoring = (call_values(study.agent, games=study.games // 4, seed=seed) for seed in (1, SEED))
     study.table("second_guess", second_guess(fitting, scoring))
 
-    rows = [measured(evaluate(study.agent, games=study.games), calls="its own", limits=None)]
+    rows = [measured(evaluate(study.agent, games=study.games, seed=SEED), calls="its own", limits=None)]
     for rule in [distil(fitting, measure) for measure in MEASURES]:
-        result = evaluate(cross(study.agent, rule), games=study.games)
+        result = evaluate(cross(study.agent, rule), games=study.games, seed=SEED)
         rows.append(measured(result, calls=rule.measure, limits=rule.limits, agent=study.agent))
     study.table("call_rule", rows)
 

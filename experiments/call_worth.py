@@ -1,6 +1,6 @@
 """Is the call learned? An agent's card play crossed with each baseline's calling, and the reverse."""
 
-from study import Study, measured
+from study import SEED, Study, measured
 from tsap_agents import cross, evaluate
 from tsap_agents._figures import new_figure
 
@@ -12,7 +12,9 @@ def main() -> None:
         (bot, calls) for bot in bots for calls in (agent, bot)
     ]
     rows = [
-        measured(evaluate(cross(cards, calls), "counter", games=study.games), cards=cards, calls=calls)
+        measured(
+            evaluate(cross(cards, calls), "counter", games=study.games, seed=SEED), cards=cards, calls=calls
+        )
         for cards, calls in pairs
     ]
     study.table("call_worth", rows)

@@ -3,26 +3,16 @@
 import warnings
 from pathlib import Path
 
-from study import Study, measured
-from tsap_agents import TrainConfig, evaluate, resume, train
+from study import SEED, Study, measured
+from tsap_agents import TrainConfig, evaluate
 from tsap_agents._figures import new_figure, plot_shares
 
 RATES = (0.0, 0.1, 0.25, 0.5, 1.0)
 
 
-def trained(runs: Path, memory: str, steps: int, network: str = "feedforward") -> Path:
-    """Train by self-play, unless an earlier call did."""
-    run = runs / f"{network}-{memory.replace(':', '-')}-{steps}"
-    if run.exists():
-        resume(run)
-    else:
-        train(TrainConfig(memory=memory, steps=steps, network=network, threads=1), run)
-    return run
-
-
 def main() -> None:
     study = Study(__doc__, games=100_000, steps=10_000_000, runs=Path("runs/memory"))
-    runs, steps = study.options.runs, study.options.steps
+    steps = study.options.steps
     warnings.filterwarnings("ignore", ".*trained for memory")
 
     rows = []
@@ -31,12 +21,11 @@ def main() -> None:
         agents = {
             "counter": "counter",
             study.agent: study.agent,
-            "trained at that rate": trained(runs, memory, steps),
+            "trained at that rate": study.trained(f"forget-{rate}", TrainConfig(memory=memory, steps=steps)),
         }
         for name, agent in agents.items():
-            rows.append(
-                measured(evaluate(agent, "counter", games=study.games, memory=memory), agent=name, rate=rate)
-            )
+            result = evaluate(agent, "counter", games=study.games, memory=memory, seed=SEED)
+            rows.append(measured(result, agent=name, rate=rate))
     study.table("forgetting", rows)
 
     figure = new_figure()
@@ -47,14 +36,19 @@ def main() -> None:
     axes.legend()
     study.picture("forgetting", figure)
 
-    # The shipped recurrent agent had three times the default steps, so its rival gets as many.
+    # The shipped recurrent agent had twice the default steps, so its rival gets as many.
+    forgetful = TrainConfig(memory="none", network="feedforward", steps=2 * steps)
     agents = {
         "recurrent": "recurrent",
-        "feed-forward": trained(runs, "none", 3 * steps),
+        "feed-forward": study.trained("none", forgetful),
         study.agent: study.agent,
     }
     rows = [
-        measured(evaluate(agent, against, games=2 * study.games, memory="none"), agent=name, against=against)
+        measured(
+            evaluate(agent, against, games=2 * study.games, memory="none", seed=SEED),
+            agent=name,
+            against=against,
+        )
         for name, agent in agents.items()
         for against in ("threshold", "counter")
     ]

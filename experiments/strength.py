@@ -1,9 +1,7 @@
 """The strength table: the champion at every table size, and the baselines against each other."""
 
-from study import Study, measured
+from study import SEED, Study, measured
 from tsap_agents import evaluate
-
-SEED = 2026  # Used for no choice of settings or weights.
 
 
 def main() -> None:
@@ -12,7 +10,7 @@ def main() -> None:
     matches += [(study.agent, "counter", players) for players in range(2, 7)]
     matches += [("hasty", "threshold", 2), ("counter", "threshold", 2), ("counter", "threshold", 4)]
     games = dict.fromkeys(matches, study.games)
-    games |= {("search", "counter", 2): study.games // 10, (study.agent, "search", 2): study.games // 10}
+    games |= {("search", "counter", 2): study.games // 20, (study.agent, "search", 2): study.games // 50}
     rows = [
         measured(
             evaluate(agent, against, players=players, games=count, seed=SEED),

@@ -1,4 +1,4 @@
-"""What the study scripts share: their flags, and where their data and pictures go."""
+"""What the study scripts share: their flags, their deals, and where their runs, data and pictures go."""
 
 import argparse
 from collections.abc import Iterable, Mapping
@@ -7,9 +7,11 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from tsap_agents import Evaluation
+from tsap_agents import Evaluation, TrainConfig, resume, train
 from tsap_agents._csv import write_csv
 from tsap_agents._figures import save_figure
+
+SEED = 2026  # Of the deals that figures are measured on. No setting or weight was chosen on them.
 
 
 class Study:
@@ -21,6 +23,15 @@ class Study:
         self.agent: str = self.options.agent
         self.games: int = self.options.games
         self.options.out.mkdir(parents=True, exist_ok=True)
+
+    def trained(self, name: str, config: TrainConfig) -> Path:
+        """A run under `--runs`. One that an earlier call left is finished, not begun again."""
+        run = self.options.runs / f"{name}-{config.steps}"
+        if run.exists():
+            resume(run)
+        else:
+            train(config, run)
+        return run
 
     def table(self, name: str, rows: Iterable[Mapping[str, Any]]) -> None:
         path = self.options.out / f"{name}.csv"

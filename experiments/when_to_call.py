@@ -1,18 +1,21 @@
 """When an agent calls against `counter`, and where calling starts to pay, by table size and by penalty."""
 
-import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from study import Study
-from tsap_agents import call_values
+from study import SEED, Study
+from tsap_agents import TrainConfig, call_values
 from tsap_agents._figures import new_figure
 from tsap_env import Rules
+from tsap_env._bots.names import BOT_NAMES
 
 TURNS = (1, 2, 3, 4, 5)  # The last stands for all later ones too.
 SUMS = range(2, 24, 2)  # Each stands for itself and the next 1.5.
+TABLE_SIZES = (2, 4, 6)
+PENALTIES = (0, 5, 10)
 LEAST_CHANCES = 100
 Rows = list[dict[str, Any]]
 
@@ -58,19 +61,18 @@ def break_even(line: dict[str, np.ndarray]) -> float | None:
 
 
 def draw_call_rates(rows: Rows) -> Figure:
-    figure = new_figure(10, 3.4)
-    for axes, players in zip(figure.subplots(1, 3, sharey=True), (2, 4, 6), strict=True):
+    panels: dict[str, dict[str, Any]] = {f"{n} players": {"reward": "win", "players": n} for n in TABLE_SIZES}
+    panels |= {f"2 players for points, penalty {p}": {"reward": "margin", "penalty": p} for p in PENALTIES}
+    figure = new_figure(10, 5.6)
+    for axes, (title, wanted) in zip(
+        figure.subplots(2, 3, sharex=True, sharey=True).flat, panels.items(), strict=True
+    ):
         for turn in TURNS:
-            line = select(rows, reward="win", players=players, turn=turn)
-            axes.plot(
-                line["mean_sum"],
-                line["call_rate"],
-                marker=".",
-                label=f"turn {turn}{'+' * (turn == TURNS[-1])}",
-            )
-        axes.set(title=f"{players} players", xlabel="own expected sum")
+            line, label = select(rows, **wanted, turn=turn), f"turn {turn}{'+' * (turn == TURNS[-1])}"
+            axes.plot(line["mean_sum"], line["call_rate"], marker=".", label=label)
+        axes.set(title=title, xlabel="own expected sum", ylabel="chance of calling")
+        axes.label_outer()
         axes.grid(alpha=0.3)
-    figure.axes[0].set_ylabel("chance of calling")
     figure.axes[-1].legend()
     return figure
 
@@ -81,10 +83,10 @@ def draw_gains(rows: Rows) -> Figure:
             f"turn {turn}": {"reward": "win", "players": 2, "turn": turn} for turn in TURNS[:4]
         },
         "By table size, turn 2": {
-            f"{n} players": {"reward": "win", "players": n, "turn": 2} for n in (2, 4, 6)
+            f"{n} players": {"reward": "win", "players": n, "turn": 2} for n in TABLE_SIZES
         },
         "By penalty, 2 players, turn 2": {
-            f"penalty {p}": {"reward": "margin", "penalty": p, "turn": 2} for p in (0, 5, 10)
+            f"penalty {p}": {"reward": "margin", "penalty": p, "turn": 2} for p in PENALTIES
         },
     }
     figure = new_figure(11, 3.6)
@@ -101,17 +103,32 @@ def draw_gains(rows: Rows) -> Figure:
     return figure
 
 
+def playing_for_points(study: Study, rules: Rules) -> str | Path:
+    """The agent, trained on under this penalty. A baseline stays as it is."""
+    if study.agent in BOT_NAMES:
+        return study.agent
+    config = TrainConfig(
+        rules=rules,
+        reward="margin",
+        init=study.agent,
+        opponents="counter",
+        steps=study.options.steps,
+        learning_rate=1e-3,
+    )
+    return study.trained(f"{Path(study.agent).stem}-penalty-{rules.wrong_call_penalty}", config)
+
+
 def main() -> None:
-    study = Study(__doc__, games=100_000)
-    warnings.filterwarnings("ignore", ".*trained for wrong_call_penalty")
+    study = Study(__doc__, games=100_000, steps=3_000_000, runs=Path("runs/calls"))
     # In one round a wrong caller has lost already, so a penalty shows only in the margin.
-    settings = [("win", players, 0) for players in (2, 4, 6)] + [
-        ("margin", 2, penalty) for penalty in (0, 5, 10)
+    settings = [("win", players, 0) for players in TABLE_SIZES] + [
+        ("margin", 2, penalty) for penalty in PENALTIES
     ]
     rows, crossings = [], []
     for reward, players, penalty in settings:
         rules = Rules(players=players, wrong_call_penalty=penalty)
-        chances = call_values(study.agent, "counter", rules, games=study.games, reward=reward)
+        agent = study.agent if reward == "win" else playing_for_points(study, rules)
+        chances = call_values(agent, "counter", rules, games=study.games, reward=reward, seed=SEED)
         if reward == "win":
             chances |= {
                 name: (chances[name] * (players - 1) + 1) / players for name in ("if_called", "if_not")

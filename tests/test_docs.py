@@ -1,6 +1,7 @@
 """The manual's examples and links, and the experiment scripts, still work."""
 
 import importlib
+import json
 import re
 import shlex
 import sys
@@ -8,7 +9,10 @@ import sys
 import pytest
 
 from helpers import ROOT
+from tsap_agents import SelfPlayPPO
 from tsap_agents._cli.options import parse
+from tsap_agents._network.storage import read_checkpoint, read_tensors
+from tsap_agents._settings import TRAIN_READERS, config_from, read_config_file
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -62,7 +66,7 @@ def test_the_table_of_parts_is_the_layouts(experiment):
     [
         ("train_ppo", "--steps 2000 --games 20 --out run", "run/model.safetensors"),
         ("strength", "--games 60 --out .", "strength.csv"),
-        ("when_to_call", "--games 1500 --out .", "call_gain.png"),
+        ("when_to_call", "--games 1500 --steps 64 --out .", "call_gain.png"),
         ("call_worth", "--games 60 --out .", "call_worth.png"),
         ("call_rule", "--games 400 --out .", "call_rule.csv"),
         ("memory", "--games 60 --steps 64 --out .", "no_memory.csv"),
@@ -72,6 +76,16 @@ def test_experiments_run(script, flags, output, experiment, tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", [script, *flags.split()])
     experiment(script).main()
     assert (tmp_path / output).stat().st_size
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-2", "recurrent"])
+def test_each_shipped_agent_is_what_its_recipe_makes(name):
+    config = config_from(read_config_file(ROOT / "experiments" / "shipped" / f"{name}.toml", TRAIN_READERS))
+    path = ROOT / "agents" / "tsap_agents" / "weights" / f"{name}.safetensors"
+    shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
+    assert (shipped.rules, shipped.memory) == (config.rules, config.memory)
+    assert shipped.network.shape == SelfPlayPPO(config).policy.network.shape
+    assert 0 <= steps - config.steps < config.num_envs * config.n_steps
 
 
 def test_the_tuner_prints_every_constant(experiment, monkeypatch, capsys):
