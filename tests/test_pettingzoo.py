@@ -72,6 +72,13 @@ def test_an_illegal_action_raises_and_changes_nothing():
     assert snapshot(env.game) == snapshot(Game())
 
 
+def test_use_before_reset_says_what_to_do():
+    with pytest.raises(AttributeError, match="reset"):
+        tsap_env.env().last()
+    with pytest.raises(RuntimeError, match="reset"):
+        tsap_env.env().step(0)
+
+
 def test_the_state_shows_the_hidden_cards():
     env = tsap_env.env()
     env.reset(seed=0)

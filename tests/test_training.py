@@ -89,6 +89,7 @@ def test_it_trains_under_any_settings(changes, tmp_path):
         ({"learning_rate": float("nan")}, "learning_rate"),
         ({"table_sizes": [2, 7]}, "table size"),
         ({"opponents": "nobody"}, "nobody"),
+        ({"opponents": ["hasty", "counter"], "rules": Rules(players=3), "table_sizes": [3, 4]}, "table of 4"),
         ({"init": "counter"}, "no weights"),
         ({"init": "champion", "network": "recurrent"}, "is not"),
         ({"device": "abacus"}, "abacus"),
@@ -194,6 +195,17 @@ def test_an_agent_says_once_that_it_was_trained_for_something_else(short_run):
     with pytest.warns(UserWarning, match="players=2, not 3; memory=perfect, not none") as caught:
         evaluate(short_run, players=3, memory="none", games=30)
     assert len(caught) == 1
+
+
+def test_an_agent_that_is_already_loaded_says_so_too_when_it_is_seated():
+    with pytest.warns(UserWarning) as caught:
+        agent = load("champion", Rules(open_cards=True))
+        for _ in range(2):
+            evaluate(agent, open_cards=True, memory="none", games=2)
+    assert [str(warning.message).split(".")[0] for warning in caught] == [
+        "champion was trained for open_cards=False, not True",
+        "champion was trained for memory=perfect, not none",
+    ]
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import os
 import warnings
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
+from weakref import WeakKeyDictionary
 
 from tsap_agents._names import built_in, locate
 from tsap_env import Agent, Rules
@@ -15,6 +16,9 @@ from tsap_env._rules import RULE_NAMES, copies, resolve_rules, round_limit
 
 if TYPE_CHECKING:
     from tsap_agents._network.storage import Checkpoint
+
+# Each loaded agent's checkpoint and the warnings given, for when it is seated under other settings.
+_ORIGINS: WeakKeyDictionary[Agent, tuple["Checkpoint", set[str]]] = WeakKeyDictionary()
 
 
 def load(
@@ -55,12 +59,19 @@ def load(
     from tsap_agents._network.storage import read_checkpoint
 
     checkpoint = read_checkpoint(path)
-    if differences := _differences(checkpoint, rules, memory):
+    agent = NetworkAgent(checkpoint.network, rules, seed, sample, os.fspath(name))
+    _ORIGINS[agent] = checkpoint, set()
+    _warn_of_differences(agent, rules, memory)
+    return agent
+
+
+def _warn_of_differences(agent: Agent, rules: Rules, memory: str | None) -> None:
+    checkpoint, said = _ORIGINS[agent]
+    if news := [one for one in _differences(checkpoint, rules, memory) if one not in said]:
+        said.update(news)
         warnings.warn(
-            f"{os.fspath(name)} was trained for {'; '.join(differences)}. It plays, but may play worse",
-            stacklevel=2,
+            f"{agent!r} was trained for {'; '.join(news)}. It plays, but may play worse", stacklevel=3
         )
-    return NetworkAgent(checkpoint.network, rules, seed, sample, os.fspath(name))
 
 
 def _differences(checkpoint: "Checkpoint", rules: Rules, memory: str | None) -> list[str]:
@@ -83,6 +94,8 @@ def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None) ->
         from tsap_agents._sb3_models import ModelAgent
 
         return ModelAgent(player, rules)
+    if any(player is loaded for loaded in _ORIGINS):  # A user's own agent may not be hashable.
+        _warn_of_differences(player, rules, memory)
     return as_agent(player, rules)
 
 

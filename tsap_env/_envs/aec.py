@@ -71,6 +71,10 @@ class TsapAECEnv(AECEnv):
         high = np.concatenate([hidden, *[observation_space(rules).high] * rules.players])
         self.state_space = spaces.Box(np.zeros_like(high), high)
 
+    def __getattr__(self, name: str) -> Any:
+        advice = ": call reset() first" if name == "agent_selection" else ""
+        raise AttributeError(f"the environment has no {name!r}{advice}")
+
     def observation_space(self, agent: str) -> spaces.Space:
         return self.observation_spaces[agent]
 

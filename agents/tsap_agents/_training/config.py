@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from tsap_env import Rules
+from tsap_env._bots.names import as_opponents
 from tsap_env._checks import MAX_GAMES_AT_ONCE, check_seed, one_of, real_number, whole_number
 from tsap_env._engine.setup import REWARDS, parse_memory
 from tsap_env._rules import resolve_rules
@@ -102,7 +103,8 @@ class TrainConfig:
                 f"num_envs={self.num_envs:,} times n_steps={self.n_steps:,} is over the limit of "
                 f"{MAX_ROLLOUT:,} decisions held in memory at once"
             )
-        games_by_rules(self)  # The deck must suit every table.
+        for rules in games_by_rules(self):  # The deck and the opponents must suit every table.
+            as_opponents(self.opponents, rules, lambda name, _: name)
 
 
 def _names(opponents: Any) -> str | tuple[str, ...] | None:
