@@ -22,7 +22,7 @@ MEASURES: dict[str, Callable[[Columns], np.ndarray]] = {
 
 @dataclass
 class RuleOfThumb:
-    """Calls when its measure is at most the turn's limit. It plays no cards."""
+    """Calls, once its extra moves are spent, when its measure is at most the turn's limit."""
 
     measure: str
     limits: list[int]
@@ -30,19 +30,21 @@ class RuleOfThumb:
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
         known = summarise(observations, Rules())
         calls = MEASURES[self.measure](known) <= np.take(self.limits, known["turn"] - 1, mode="clip")
-        return np.where(calls & masks[:, CALL], CALL, masks.argmax(axis=1))
+        return np.where(calls & ~known["has_extra_move"] & masks[:, CALL], CALL, masks.argmax(axis=1))
 
 
-def distil(chances: Columns, measure: str) -> RuleOfThumb:
-    """For each turn, the whole number that agrees most often with the agent's own choices."""
-    values, turns = MEASURES[measure](chances), np.minimum(chances["turn"], TURNS)
+def distil(chances: Columns, measure: str, limits: int) -> RuleOfThumb:
+    """For each of the first turns, the whole number that agrees most often with the agent's own choices."""
+    values, turns = MEASURES[measure](chances), np.minimum(chances["turn"], limits)
 
     def agreement(turn: int, limit: int) -> int:
-        return int(np.sum(((values <= limit) == chances["called"])[turns == turn]))
+        return int(
+            np.sum(((values <= limit) == chances["called"])[(turns == turn) & ~chances["has_extra_move"]])
+        )
 
     return RuleOfThumb(
         measure,
-        [max(range(-30, 30), key=lambda limit: agreement(turn, limit)) for turn in range(1, TURNS + 1)],
+        [max(range(-30, 30), key=lambda limit: agreement(turn, limit)) for turn in range(1, limits + 1)],
     )
 
 
@@ -80,7 +82,7 @@ def main() -> None:
     study.table("second_guess", second_guess(fitting, scoring))
 
     rows = [measured(evaluate(study.agent, games=study.games, seed=SEED), calls="its own", limits=None)]
-    for rule in [distil(fitting, measure) for measure in MEASURES]:
+    for rule in [distil(fitting, measure, limits) for measure in MEASURES for limits in (1, TURNS)]:
         result = evaluate(cross(study.agent, rule), games=study.games, seed=SEED)
         rows.append(measured(result, calls=rule.measure, limits=rule.limits, agent=study.agent))
     study.table("call_rule", rows)

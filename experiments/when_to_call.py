@@ -129,6 +129,8 @@ def main() -> None:
         rules = Rules(players=players, wrong_call_penalty=penalty)
         agent = study.agent if reward == "win" else playing_for_points(study, rules)
         chances = call_values(agent, "counter", rules, games=study.games, reward=reward, seed=SEED)
+        # With an extra move left, carrying on is free: the real choice comes once it is spent.
+        chances = {name: column[~chances["has_extra_move"]] for name, column in chances.items()}
         if reward == "win":
             chances |= {
                 name: (chances[name] * (players - 1) + 1) / players for name in ("if_called", "if_not")

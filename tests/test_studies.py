@@ -38,3 +38,9 @@ def test_calling_pays_with_a_low_sum_and_costs_with_a_high_one():
     gain = chances["if_called"] - chances["if_not"]
     assert gain[chances["own_sum"] <= 7].mean() > 0 > gain[chances["own_sum"] >= 18].mean()
     assert chances["turn"].min() == 1
+
+
+def test_chances_with_an_extra_move_left_are_marked():
+    assert 0.05 < call_values("counter", games=400)["has_extra_move"].mean() < 0.3
+    without_take_two = Rules(deck=(5,) * 10 + (8, 7, 0))
+    assert not call_values("counter", rules=without_take_two, games=400)["has_extra_move"].any()

@@ -33,9 +33,9 @@ def call_values(
 ) -> dict[str, np.ndarray]:
     """Columns with a row for each chance to call that `agent` meets in its own play.
 
-    `deal` numbers the deal, and `called` is what the agent did. `turn`, `own_sum`, `own_unknown` and
-    `rival_sum` (the lowest) are what it knew, an unknown card counting 4.5. `if_called` and `if_not` are
-    its reward for the game on each branch, the agent playing on as usual.
+    `deal` numbers the deal, and `called` is what the agent did. `turn`, `has_extra_move`, `own_sum`,
+    `own_unknown` and `rival_sum` (the lowest) are what it knew, an unknown card counting 4.5. `if_called`
+    and `if_not` are its reward for the game on each branch, the agent playing on as usual.
 
     One row's better branch is hindsight. Average over what the seat knew, and score a rule fitted to these
     rows on those of another seed.

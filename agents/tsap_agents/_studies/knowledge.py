@@ -16,6 +16,7 @@ def summarise(observations: np.ndarray, rules: Rules) -> dict[str, np.ndarray]:
     sums = (numbers @ np.arange(NUMBERS) + UNKNOWN_WORTH * unknown).sum(axis=-1)
     return {
         "turn": np.rint(parts["turn"].read(observations)[:, 0] * TURN_UNIT).astype(int) + 1,
+        "has_extra_move": parts["extra_moves"].read(observations)[:, 0] > 0,
         "own_sum": sums[:, 0],
         "own_unknown": unknown[:, 0].sum(axis=-1).astype(int),
         "rival_sum": sums[:, 1:].min(axis=1),
