@@ -120,7 +120,7 @@ class Supervisor(BaseCallback):
             opponent_memory=config.opponent_memory,
         )
         self.logger.record("eval/win_share", result.win_share)
-        latest = f"{result.win_share:.1%} against {result.against}"
+        latest = f"{result.win_share:.1%} against {result.against} in {result.games:,} games"
         self._bar.set_postfix_str(latest, refresh=False)
         if self._progress and self._bar.disable:
             print(f"{steps:>13,} steps: {latest}", file=sys.stderr, flush=True)
