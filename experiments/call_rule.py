@@ -33,19 +33,15 @@ class RuleOfThumb:
         return np.where(calls & ~known["has_extra_move"] & masks[:, CALL], CALL, masks.argmax(axis=1))
 
 
-def distil(chances: Columns, measure: str, limits: int) -> RuleOfThumb:
-    """For each of the first turns, the whole number that agrees most often with the agent's own choices."""
-    values, turns = MEASURES[measure](chances), np.minimum(chances["turn"], limits)
-
-    def agreement(turn: int, limit: int) -> int:
-        return int(
-            np.sum(((values <= limit) == chances["called"])[(turns == turn) & ~chances["has_extra_move"]])
-        )
-
-    return RuleOfThumb(
-        measure,
-        [max(range(-30, 30), key=lambda limit: agreement(turn, limit)) for turn in range(1, limits + 1)],
-    )
+def distil(chances: Columns, measure: str, last_turn: int) -> RuleOfThumb:
+    """For each turn up to `last_turn`, the whole number that agrees most often with the agent's choices."""
+    values, turns = MEASURES[measure](chances), np.minimum(chances["turn"], last_turn)
+    limits, candidates = [], np.arange(-30, 30)
+    for turn in range(1, last_turn + 1):
+        chosen = (turns == turn) & ~chances["has_extra_move"]
+        agrees = (values[chosen] <= candidates[:, None]) == chances["called"][chosen]
+        limits.append(int(candidates[agrees.sum(axis=1).argmax()]))
+    return RuleOfThumb(measure, limits)
 
 
 def second_guess(fitting: Columns, scoring: Columns) -> list[dict[str, Any]]:
@@ -82,7 +78,7 @@ def main() -> None:
     study.table("second_guess", second_guess(fitting, scoring))
 
     rows = [measured(evaluate(study.agent, games=study.games, seed=SEED), calls="its own", limits=None)]
-    for rule in [distil(fitting, measure, limits) for measure in MEASURES for limits in (1, TURNS)]:
+    for rule in [distil(fitting, measure, last_turn) for measure in MEASURES for last_turn in (1, TURNS)]:
         result = evaluate(cross(study.agent, rule), games=study.games, seed=SEED)
         rows.append(measured(result, calls=rule.measure, limits=rule.limits, agent=study.agent))
     study.table("call_rule", rows)
