@@ -1,0 +1,233 @@
+"""What a release is held to. Run with a release's code, this writes its fixtures into a new folder.
+
+    python tests/released.py tests/fixtures/release_N
+
+It uses public names alone, so the tests run the same functions on today's code and compare.
+"""
+
+import hashlib
+import importlib
+import inspect
+import json
+import os
+import pickle
+import re
+import subprocess
+import sys
+import warnings
+import zipfile
+from pathlib import Path
+
+import gymnasium
+import numpy as np
+
+import tsap_agents
+import tsap_env
+from helpers import ENV_ID, FIXTURES, never_calls, random_legal, snapshot, wander
+from tsap_agents import SelfPlayPPO, TrainConfig, load
+from tsap_env import Batch, Game, Record, Rules
+
+MATCH = Rules(players=3, target_points=40, wrong_call_penalty=5)
+# Relative, because a pickled agent keeps the name that it was loaded by.
+FEEDFORWARD = os.path.relpath(FIXTURES / "checkpoint_v1" / "feedforward.safetensors")
+RECURRENT = os.path.relpath(FIXTURES / "run_v1")
+TINY = {"steps": 3_000, "width": 8, "slot_width": 4, "n_steps": 16, "precision": "float32"}
+TRAININGS = {
+    "self_play": TINY | {"table_sizes": (2, 3)},
+    "opponents": TINY | {"opponents": "counter", "self_play": 0.5, "reward": "margin", "n_epochs": 2},
+    "recurrent": TINY | {"memory": "none", "batch_size": 64},
+}
+SWEEP = {"steps": 600, "width": 8, "slot_width": 4, "games": 100}, {"opponents": ["hasty"], "seed": [0, 1]}
+
+
+def digest(*parts):
+    arrays = (np.ascontiguousarray(part, float).tobytes() for part in parts)
+    return hashlib.sha256(b"".join(arrays)).hexdigest()[:16]
+
+
+def quietly(function, *arguments, **keywords):
+    with warnings.catch_warnings(action="ignore"):
+        return function(*arguments, **keywords)
+
+
+def play_game(game, steps):
+    seen = [repr(snapshot(game)) for _ in zip(range(steps), wander(game, 0), strict=False)]
+    return [np.frombuffer("".join(seen).encode(), np.uint8)]
+
+
+def play_batch(batch, steps, generator):
+    for _ in range(steps):
+        yield from batch.step(random_legal(batch.masks, generator))
+        yield from (batch.observations.copy(), batch.masks, batch.players.copy())
+
+
+def play_aec(env, steps, generator):
+    for _ in range(steps):
+        if not env.agents:
+            env.reset()
+        observation, reward, terminated, _, _ = env.last()
+        yield from (observation["observation"], reward, terminated)
+        env.step(None if terminated else random_legal(observation["action_mask"], generator))
+
+
+def play_gymnasium(env, steps, generator):
+    for _ in range(steps):
+        observation, reward, terminated, _, info = env.step(
+            random_legal(env.unwrapped.action_masks(), generator)
+        )
+        yield from (observation, reward, terminated, info["seat"], info["action_mask"])
+        if terminated is True:
+            yield env.reset()[0]
+
+
+def play_sb3(env, steps, generator):
+    for _ in range(steps):
+        observations, rewards, dones, infos = env.step(random_legal(env.action_masks(), generator))
+        yield from (observations, rewards, dones)
+        yield [info["episode"][key] for info in infos if "episode" in info for key in "rl"]
+
+
+def future(thing, steps=120):
+    """A digest of what a game or an environment does from here, under seeded random play."""
+    generator = np.random.default_rng(0)
+    if isinstance(thing, Game):
+        return digest(*play_game(thing, steps))
+    players = {"agent_iter": play_aec, "step_async": play_sb3, "observations": play_batch}
+    player = next((player for name, player in players.items() if hasattr(thing, name)), play_gymnasium)
+    return digest(*player(thing, steps, generator))
+
+
+def under_way():
+    """Games and environments of every kind, each in the middle of a game."""
+    three = Rules(players=3)
+    trained = [quietly(load, RECURRENT, three), quietly(load, FEEDFORWARD, three, sample=True)]
+    things = {
+        "game": Game(MATCH, 1, ["forget:0.3", "none", "perfect"]),
+        "stacked game": Game(
+            Rules(rounds=3), stack=sorted(Game().deck + Game().discards + sum(Game().hands, ()))
+        ),
+        "resampled game": Game(MATCH, 2).resample(1, 3),
+        "batch": Batch(MATCH, 3, 4, "forget:0.2", "margin", threads=2),
+        "aec": tsap_env.env(MATCH, "none", "margin", render_mode="ansi"),
+        "gymnasium": gymnasium.make(ENV_ID, rules=MATCH, opponents=["random", "counter"], memory="none"),
+        "gymnasium with search": gymnasium.make(ENV_ID, opponents="search", seat=1),
+        "gymnasium with networks": gymnasium.make(
+            ENV_ID, players=3, opponents=trained, opponent_memory="none"
+        ),
+        "gymnasium with a cross": gymnasium.make(
+            ENV_ID, opponents=tsap_agents.cross("threshold", never_calls)
+        ),
+        "vector": gymnasium.make_vec(
+            ENV_ID, 3, rules=MATCH, reward="margin", opponents=[never_calls, "hasty"]
+        ),
+        "sb3": tsap_agents.make_vec_env(3, 5, rules=MATCH, opponents="threshold"),
+    }
+    for name, thing in things.items():
+        if hasattr(thing, "observation_space"):
+            thing.reset(**({} if name == "sb3" else {"seed": 5}))
+        future(thing, 7)
+    return things
+
+
+def values():
+    """Results that a user may have pickled."""
+    return {
+        "rules": MATCH,
+        "view": Game().view(0),
+        "record": Record.of(Game()),
+        "layout": tsap_env.layout(),
+        "action": tsap_env.decode_action(21),
+        "step result": Batch(size=1).step([0]),
+        "config": TrainConfig(**TINY),
+        "evaluation": tsap_agents.evaluate("hasty", games=10),
+        "tournament": tsap_agents.tournament(["hasty", "counter"], games=10),
+    }
+
+
+def choices(name, rules, memory="perfect", seed=3):
+    """An agent's choice at each decision of a game that wanders by itself."""
+    agent, game = quietly(load, name, rules, 1), Game(rules, seed, memory)
+    return [
+        int(agent.act(game.observe(game.player)[None], game.action_mask(game.player)[None], [game.player])[0])
+        for _ in zip(range(60), wander(game, seed), strict=False)
+    ]
+
+
+def golden_play(champion="champion"):
+    tables = {"two": (Rules(rounds=3), "perfect"), "match": (MATCH, "forget:0.2")}
+    tables["open"] = Rules(players=4, open_cards=True, rounds=2), "perfect"
+    agents = {name: name for name in ("search", "counter", "threshold", "recurrent")} | {"champion": champion}
+    play = {
+        f"{label}, {table}": choices(name, *tables[table])
+        for label, name in agents.items()
+        for table in tables
+    }
+    chances = tsap_agents.call_values("counter", "random", MATCH, games=30, reward="margin")
+    play["call values"] = digest(*(chances[name] for name in sorted(chances)))
+    play["search's score"] = tsap_agents.evaluate("search", "counter", games=40).mean_score
+    return play
+
+
+def predictions(model):
+    batch = Batch(size=8)
+    distribution = model.policy.get_distribution(model.policy.obs_to_tensor(batch.observations)[0])
+    return distribution.distribution.logits.detach().numpy().round(6).ravel().tolist()
+
+
+def parameters(function):
+    """Each parameter's name and kind, and its default where it is a plain value."""
+    return [
+        [one.name, one.kind.name, "required" if one.default is one.empty else repr(one.default)]
+        for one in inspect.signature(function).parameters.values()
+    ]
+
+
+def members(kind):
+    ours = [base for base in kind.__mro__ if base.__module__.startswith("tsap_")]
+    return sorted({name for base in ours for name in vars(base) if not name.startswith("_")})
+
+
+def interface():
+    """The public names with their parameters, and each command's flags."""
+    names = {}
+    for package in tsap_env, tsap_agents:
+        for name in package.__all__:
+            thing, path = getattr(package, name), f"{package.__name__}.{name}"
+            has_own = inspect.isfunction(thing) or inspect.isfunction(getattr(thing, "__init__", None))
+            names[path] = parameters(thing) if has_own and name not in ("Agent", "Card") else None
+            for member in members(thing) if inspect.isclass(thing) else ():
+                value = getattr(thing, member)
+                is_function = inspect.isfunction(value) or inspect.ismethod(value)
+                names[f"{path}.{member}"] = parameters(value) if is_function else None
+    flags = {}
+    for command in importlib.import_module("tsap_agents._cli.main").COMMANDS:
+        text = subprocess.check_output([sys.executable, "-m", "tsap_agents", command, "--help"], text=True)
+        flags[command] = sorted(set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text.partition("\n\n")[0])))
+    return {"names": names, "flags": flags}
+
+
+def write_fixtures(folder):
+    folder.mkdir()
+    things = under_way()
+    with zipfile.ZipFile(folder / "pickles.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, thing in (things | values()).items():
+            archive.writestr(name, pickle.dumps(thing))
+    (folder / "env_spec.json").write_text(gymnasium.make(ENV_ID, players=3).spec.to_json())
+    expected = {"futures": {name: future(thing) for name, thing in things.items()}, "play": golden_play()}
+
+    model = SelfPlayPPO(TrainConfig(**TINY)).learn(1_000)
+    model.save(folder / "self_play_ppo.zip")
+    expected["predictions"] = predictions(model)
+
+    for name, settings in TRAININGS.items():
+        tsap_agents.train(TrainConfig(**settings), folder / "runs" / name, progress=False)
+    tsap_agents.sweep(*SWEEP, folder / "sweep", progress=False)
+    for path in [*folder.rglob("events.*"), *folder.rglob(".lock"), *folder.rglob("*.png")]:
+        path.unlink()
+    for name, content in ("expected", expected), ("interface", interface()):
+        lines = re.sub(r"\n {3,}|\n  (?=[\]}])", "", json.dumps(content, indent=1))
+        (folder / f"{name}.json").write_text(lines + "\n")
+
+
+if __name__ == "__main__":
+    write_fixtures(Path(sys.argv[1]))
