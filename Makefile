@@ -23,5 +23,5 @@ bench: .venv/.installed
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt -e ".[dev,cluster]"
+	$(BIN)/pip install -q -c constraints.txt -e ".[dev,cluster,export,openspiel,web]"
 	touch $@

@@ -8,8 +8,8 @@ import numpy as np
 
 from study import SEED, Study, measured
 from tsap_agents import call_values, cross, evaluate
-from tsap_agents._duplicate import Tally
-from tsap_agents._studies.knowledge import summarise
+from tsap_agents._evaluation.duplicate import Tally
+from tsap_agents._evaluation.knowledge import summarise
 from tsap_env import Rules, encode_action
 
 CALL, TURNS = encode_action("call"), 4  # The last turn stands for all later ones too.

@@ -2,7 +2,7 @@
 
 from study import SEED, Study, measured
 from tsap_agents import cross, evaluate
-from tsap_agents._figures import new_figure
+from tsap_agents._support.figures import new_figure
 
 
 def main() -> None:

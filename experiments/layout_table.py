@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 
 from tsap_env import Rules, layout
-from tsap_env._layout import PARTS
+from tsap_env._observation.layout import PARTS
 
 PAGE = Path(__file__).parents[1] / "docs" / "environment.md"
 

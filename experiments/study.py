@@ -8,8 +8,8 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from tsap_agents import Evaluation, TrainConfig, resume, train
-from tsap_agents._csv import write_csv
-from tsap_agents._figures import save_figure
+from tsap_agents._support.csv import write_csv
+from tsap_agents._support.figures import save_figure
 
 SEED = 2026  # Of the deals that figures are measured on. No setting or weight was chosen on them.
 

@@ -9,12 +9,12 @@ import itertools
 import cma
 import numpy as np
 
-from tsap_agents._duplicate import arena_size, of_heroes, start_deals
+from tsap_agents._evaluation.duplicate import arena_size, of_heroes, start_deals
 from tsap_env import Rules
-from tsap_env._arena import Arena
-from tsap_env._bots.compiled import CompiledBot, Kind
-from tsap_env._bots.tuning import Tuning
-from tsap_env._engine.streams import derive_seed
+from tsap_env._games.arena import Arena
+from tsap_env._support.seeds import derive_seed
+from tsap_env.bots import Tuning
+from tsap_env.bots._compiled import CompiledBot, Kind
 
 # Players, and deals against each rival.
 TABLES = {2: 2_500, 4: 400}

@@ -8,9 +8,9 @@ from matplotlib.figure import Figure
 
 from study import SEED, Study
 from tsap_agents import TrainConfig, call_values
-from tsap_agents._figures import new_figure
+from tsap_agents._support.figures import new_figure
 from tsap_env import Rules
-from tsap_env._bots.names import BOT_NAMES
+from tsap_env.bots import NAMES as BOT_NAMES
 
 TURNS = (1, 2, 3, 4, 5)  # The last stands for all later ones too.
 SUMS = range(2, 24, 2)  # Each stands for itself and the next 1.5.

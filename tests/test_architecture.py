@@ -17,11 +17,17 @@ from helpers import ROOT
 
 # A module may import only from its own layer and those before it. The longest matching prefix decides.
 LAYERS = [
-    ["tsap_env._checks", "tsap_env._files", "tsap_env._rules", "tsap_env._actions"],
+    ["tsap_env._support.checks", "tsap_env._support.files", "tsap_env._rules", "tsap_env._actions"],
     ["tsap_env._engine"],
-    ["tsap_env._layout", "tsap_env._observation", "tsap_env._view"],
-    ["tsap_env._agent", "tsap_env._bots"],
-    ["tsap_env._game", "tsap_env._batch", "tsap_env._arena", "tsap_env._show", "tsap_env._record"],
+    ["tsap_env._observation.layout", "tsap_env._observation.vector", "tsap_env._observation.view"],
+    ["tsap_env.bots._agent", "tsap_env._bots"],
+    [
+        "tsap_env._games.game",
+        "tsap_env._games.batch",
+        "tsap_env._games.arena",
+        "tsap_env._show",
+        "tsap_env._records.record",
+    ],
     ["tsap_env._envs", "tsap_env"],
     [f"tsap_agents._{name}" for name in ("names", "states", "network", "sb3_models", "loading", "vec_env")],
     ["tsap_agents"],
@@ -105,7 +111,7 @@ def test_help_loads_nothing_heavy():
 
 def test_a_second_process_finds_the_kernels_in_the_cache():
     tsap_env.Game()
-    script = "import tsap_env; tsap_env.Game(); print(len(tsap_env._game._start.stats.cache_hits))"
+    script = "import tsap_env; tsap_env.Game(); print(len(tsap_env._games.game._start.stats.cache_hits))"
     assert python(script) == "1"
 
 
@@ -114,7 +120,7 @@ def test_it_runs_where_no_cache_can_be_written():
         "import numba.core.caching as caching\n"
         "def refuse(self): raise PermissionError\n"
         "caching._CacheLocator.ensure_cache_path = refuse\n"
-        "import tsap_env; print(tsap_env.Game().legal_actions(), tsap_env._game._start.stats.cache_path)"
+        "import tsap_env; print(tsap_env.Game().legal_actions(), tsap_env._games.game._start.stats.cache_path)"
     )
     assert python(script) == "[0, 1, 2, 3, 4] None"
 

@@ -19,8 +19,8 @@ from helpers import (
 )
 from tsap_agents import evaluate, load
 from tsap_env import Game, Rules, encode_action
-from tsap_env._bots.imagine import imagine_cards, rebuild_table
 from tsap_env._engine.setup import new_games
+from tsap_env.bots._determinize import imagine_cards, rebuild_table
 
 
 def choice(name, game):

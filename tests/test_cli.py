@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from tsap_agents._cli.main import COMMANDS
-from tsap_agents._csv import write_csv
+from tsap_agents._support.csv import write_csv
 
 TINY = ["--steps", "3e3", "--width", 16, "--threads", 1]
 

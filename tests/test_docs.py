@@ -11,8 +11,8 @@ import pytest
 from helpers import ROOT
 from tsap_agents import SelfPlayPPO
 from tsap_agents._cli.options import parse
-from tsap_agents._network.storage import read_checkpoint, read_tensors
-from tsap_agents._settings import TRAIN_READERS, config_from, read_config_file
+from tsap_agents._training.settings import TRAIN_READERS, config_from, read_config_file
+from tsap_agents.networks._storage import read_checkpoint, read_tensors
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 

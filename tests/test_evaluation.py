@@ -3,7 +3,7 @@ import pytest
 
 from helpers import END, never_calls
 from tsap_agents import evaluate
-from tsap_agents._duplicate import Tally
+from tsap_agents._evaluation.duplicate import Tally
 from tsap_env import IllegalActionError
 
 

@@ -15,9 +15,9 @@ import pytest
 from distributed import Client
 
 from tsap_agents import load, sweep, tournament
-from tsap_agents._executors import open_executor, run_jobs
+from tsap_agents._evaluation.tournament import _rate
+from tsap_agents._support.executors import open_executor, run_jobs
 from tsap_agents._sweeps import grid
-from tsap_agents._tournament import _rate
 from tsap_env import Rules
 
 SETTINGS = {"steps": 2_000, "width": 16, "n_steps": 16, "games": 200}

@@ -24,8 +24,8 @@ from helpers import (
     wander,
 )
 from tsap_env import Game, Rules
-from tsap_env._layout import observation_space
-from tsap_env._view import read_view
+from tsap_env._observation.layout import observation_space
+from tsap_env._observation.view import read_view
 
 HANDS = [(1, 2, 3, 4), (5, 6, 7, 8)]
 

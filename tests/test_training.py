@@ -14,8 +14,8 @@ from stable_baselines3.common.logger import configure
 
 from helpers import wander
 from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, load, train
-from tsap_agents._network.features import features_of
 from tsap_agents._training.rollout import Rollout
+from tsap_agents.networks._features import features_of
 from tsap_env import Batch, Game, Rules
 
 TINY = TrainConfig(steps=5_000, threads=1, width=16, slot_width=8, n_steps=16)

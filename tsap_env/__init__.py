@@ -1,38 +1,53 @@
 """«Цап-Царапыч» as a reinforcement-learning environment. Importing it registers it."""
 
+import importlib.metadata as _metadata
+
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from tsap_env._actions import IllegalActionError, decode_action, encode_action
-from tsap_env._agent import Agent
-from tsap_env._batch import Batch
-from tsap_env._envs.aec import env
-from tsap_env._game import Game
-from tsap_env._layout import layout
-from tsap_env._record import Record
-from tsap_env._rules import Card, Rules
+from tsap_env import bots
+from tsap_env._actions import Action, IllegalActionError, decode_action, encode_action
+from tsap_env._engine.setup import REWARDS, Memory
+from tsap_env._games.batch import Batch
+from tsap_env._games.game import Game
+from tsap_env._observation.layout import layout, observation_space
+from tsap_env._observation.view import View
+from tsap_env._records.record import Record
+from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
 from tsap_env._show.render import render
-from tsap_env._view import View
+from tsap_env._support import aliases as _aliases  # noqa: F401 (old files name old modules)
+from tsap_env.bots._agent import Agent
+from tsap_env.envs._aec import env
 
 __all__ = [
+    "CODES",
+    "NUMBERS",
+    "REWARDS",
+    "SLOTS",
+    "Action",
     "Agent",
     "Batch",
     "Card",
     "Game",
     "IllegalActionError",
+    "Memory",
     "Record",
     "Rules",
     "View",
+    "bots",
     "decode_action",
     "encode_action",
     "env",
     "layout",
+    "observation_space",
     "render",
 ]
 
+__version__ = _metadata.version("tsap-env")
+
 _gymnasium.register(
     "TsapTsarapych-v0",
-    entry_point="tsap_env._envs.single:TsapEnv",
-    vector_entry_point="tsap_env._envs.vector:TsapVectorEnv",
+    entry_point="tsap_env.envs._single:TsapEnv",
+    vector_entry_point="tsap_env.envs._vector:TsapVectorEnv",
 )
 _pettingzoo.register("aec", "TsapTsarapych-v0", entry_point="tsap_env:env")

@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from tsap_env._checks import one_of, whole_number
 from tsap_env._rules import MAX_PLAYERS, SLOTS
+from tsap_env._support.checks import one_of, whole_number
 
 
 class Action(IntEnum):

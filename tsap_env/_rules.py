@@ -5,7 +5,7 @@ from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any
 
-from tsap_env._checks import is_whole, unknown, whole_number
+from tsap_env._support.checks import is_whole, unknown, whole_number
 
 
 class Card(IntEnum):
@@ -76,6 +76,38 @@ class Rules:
         if self.deck is not None:
             object.__setattr__(self, "deck", _checked_deck(self.deck, self.players))
 
+    @staticmethod
+    def resolve(rules: "Rules | None" = None, /, **rule_fields: Any) -> "Rules":
+        """`rules`, or the default ones, with the fields that are given as keywords changed.
+
+        This is how every function that takes `rules` also takes `players=4` and the other fields.
+
+        Raises:
+            TypeError: `rules` is no `Rules`, or a keyword is none of its fields.
+        """
+        if rules is not None and not isinstance(rules, Rules):
+            raise TypeError(f"rules must be a tsap_env.Rules, such as Rules(players=4), not {rules!r}")
+        for name in rule_fields:
+            if name not in RULE_NAMES:
+                # TorchRL looks for Python's own words.
+                raise TypeError(f"unexpected keyword argument {name!r}: {unknown('rule', name, RULE_NAMES)}")
+        return replace(rules or Rules(), **rule_fields) if rule_fields else rules or Rules()
+
+    @property
+    def copies(self) -> tuple[int, ...]:
+        """How many of each card the deck has, by code: `deck`, or the standard counts."""
+        return DEFAULT_DECK if self.deck is None else tuple(self.deck)
+
+    @property
+    def round_limit(self) -> int:
+        """The most rounds in a game: `rounds`, or its default."""
+        return self.rounds or (MAX_ROUNDS if self.target_points or self.target_wins else 1)
+
+    @property
+    def num_actions(self) -> int:
+        """The number of actions, which is the length of a mask."""
+        return SLOTS * SLOTS * self.players
+
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
 
@@ -99,21 +131,3 @@ def _checked_deck(deck: Any, players: int) -> tuple[int, ...]:
     if specials > numbers:
         raise ValueError(f"deck {counts} has {specials} specials; at most its {numbers} numbers are allowed")
     return counts
-
-
-def copies(rules: Rules) -> tuple[int, ...]:
-    return DEFAULT_DECK if rules.deck is None else tuple(rules.deck)
-
-
-def round_limit(rules: Rules) -> int:
-    return rules.rounds or (MAX_ROUNDS if rules.target_points or rules.target_wins else 1)
-
-
-def resolve_rules(rules: Rules | None, overrides: Mapping[str, Any] | None = None) -> Rules:
-    """`rules`, or the default ones, with the fields that were given as keywords."""
-    if rules is not None and not isinstance(rules, Rules):
-        raise TypeError(f"rules must be a tsap_env.Rules, such as Rules(players=4), not {rules!r}")
-    for name in overrides or {}:
-        if name not in RULE_NAMES:
-            raise TypeError(unknown("rule", name, RULE_NAMES))
-    return replace(rules or Rules(), **(overrides or {}))

@@ -1,55 +1,94 @@
 """Players, training and evaluation for `tsap_env`. Names are imported at first use: torch loads slowly."""
 
 import importlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from tsap_agents._evaluation import Evaluation, evaluate
-    from tsap_agents._exploit import exploit
-    from tsap_agents._loading import load
-    from tsap_agents._studies.calls import call_values
-    from tsap_agents._studies.crossing import cross
+    from tsap_agents._evaluation.calls import call_values
+    from tsap_agents._evaluation.compare import Comparison, compare
+    from tsap_agents._evaluation.dataset import write_dataset
+    from tsap_agents._evaluation.evaluate import Evaluation, evaluate
+    from tsap_agents._evaluation.review import Review, review
+    from tsap_agents._evaluation.tournament import tournament
+    from tsap_agents._players.crossing import cross
+    from tsap_agents._players.loading import load
+    from tsap_agents._players.vec_env import make_vec_env
+    from tsap_agents._solving.exploitability import exploitability
+    from tsap_agents._solving.ladder import small_game
+    from tsap_agents._solving.solve import Solution, solve
+    from tsap_agents._support.intervals import mean_interval
     from tsap_agents._sweeps.grid import sweep
-    from tsap_agents._tournament import tournament
+    from tsap_agents._sweeps.plot import plot
     from tsap_agents._training.config import TrainConfig
+    from tsap_agents._training.exploit import exploit
     from tsap_agents._training.ppo import SelfPlayPPO
     from tsap_agents._training.train import resume, train
-    from tsap_agents._vec_env import make_vec_env
+    from tsap_agents.networks._export import export
+    from tsap_agents.networks._network import Network
 
 _HOMES = {
-    "Evaluation": "_evaluation",
+    "Comparison": "_evaluation.compare",
+    "Evaluation": "_evaluation.evaluate",
+    "Network": "networks._network",
+    "Review": "_evaluation.review",
     "SelfPlayPPO": "_training.ppo",
+    "Solution": "_solving.solve",
     "TrainConfig": "_training.config",
-    "call_values": "_studies.calls",
-    "cross": "_studies.crossing",
-    "evaluate": "_evaluation",
-    "exploit": "_exploit",
-    "load": "_loading",
-    "make_vec_env": "_vec_env",
+    "call_values": "_evaluation.calls",
+    "compare": "_evaluation.compare",
+    "cross": "_players.crossing",
+    "evaluate": "_evaluation.evaluate",
+    "exploit": "_training.exploit",
+    "exploitability": "_solving.exploitability",
+    "export": "networks._export",
+    "load": "_players.loading",
+    "make_vec_env": "_players.vec_env",
+    "mean_interval": "_support.intervals",
+    "plot": "_sweeps.plot",
     "resume": "_training.train",
+    "review": "_evaluation.review",
+    "small_game": "_solving.ladder",
+    "solve": "_solving.solve",
     "sweep": "_sweeps.grid",
-    "tournament": "_tournament",
+    "tournament": "_evaluation.tournament",
     "train": "_training.train",
+    "write_dataset": "_evaluation.dataset",
 }
 
 __all__ = [
+    "Comparison",
     "Evaluation",
+    "Network",
+    "Review",
     "SelfPlayPPO",
+    "Solution",
     "TrainConfig",
     "call_values",
+    "compare",
     "cross",
     "evaluate",
     "exploit",
+    "exploitability",
+    "export",
     "load",
     "make_vec_env",
+    "mean_interval",
+    "plot",
     "resume",
+    "review",
+    "small_game",
+    "solve",
     "sweep",
     "tournament",
     "train",
+    "write_dataset",
 ]
 
 
 def __getattr__(name: str) -> Any:
+    if name == "networks":
+        return importlib.import_module(f"{__name__}.networks")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)
@@ -57,3 +96,18 @@ def __getattr__(name: str) -> Any:
 
 def __dir__() -> list[str]:
     return __all__
+
+
+class _OldModules:
+    """Consults the table of moved modules, which loads NumPy, only when a stored file names one of ours."""
+
+    @staticmethod
+    def find_spec(name: str, path: Any = None, target: Any = None) -> Any:
+        if not name.startswith(f"{__name__}._"):
+            return None
+        from tsap_env._support.aliases import OldModules
+
+        return OldModules().find_spec(name)
+
+
+sys.meta_path.append(_OldModules)

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from tsap_env._engine.jit import kernel
 from tsap_env._engine.memory import notice_deal
 from tsap_env._engine.piles import discard, draw, is_number, lay_out
 from tsap_env._engine.state import NONE, Phase, Struct
 from tsap_env._engine.streams import episode_seed, open_streams, shuffle
 from tsap_env._rules import SLOTS
+from tsap_env._support.jit import kernel
 
 
 @kernel

@@ -1,9 +1,9 @@
 """What each seat notices as the round goes on, and how it forgets."""
 
-from tsap_env._engine.jit import kernel
 from tsap_env._engine.state import NONE, Origin, Struct, Swapped
 from tsap_env._engine.streams import random_fraction
 from tsap_env._rules import SLOTS
+from tsap_env._support.jit import kernel
 
 EVERYBODY = 0xFF
 

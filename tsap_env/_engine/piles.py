@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tsap_env._engine.jit import kernel
 from tsap_env._engine.memory import EVERYBODY
 from tsap_env._engine.state import Struct
 from tsap_env._engine.streams import shuffle
 from tsap_env._rules import NUMBERS
+from tsap_env._support.jit import kernel
 
 
 @kernel

@@ -8,8 +8,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from tsap_env._engine.jit import inlined
 from tsap_env._engine.state import GAME
+from tsap_env._support.jit import inlined
 
 _CACHE_LINE = 64
 _GAMES_AHEAD = 2

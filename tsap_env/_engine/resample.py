@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from tsap_env._engine.jit import inlined, kernel
 from tsap_env._engine.piles import lay_out, top_discard
 from tsap_env._engine.state import NONE, Struct
 from tsap_env._engine.streams import Purpose, open_streams, random_below, shuffle, stream_start
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card
+from tsap_env._support.jit import inlined, kernel
 
 
 @inlined

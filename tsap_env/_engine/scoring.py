@@ -1,11 +1,11 @@
 """The end of a round and of a game."""
 
 from tsap_env._engine.deal import first_player, start_round
-from tsap_env._engine.jit import kernel
 from tsap_env._engine.memory import notice_showdown
 from tsap_env._engine.piles import discard, draw, is_number
 from tsap_env._engine.state import NONE, Phase, Struct
 from tsap_env._rules import SLOTS
+from tsap_env._support.jit import kernel
 
 
 @kernel

@@ -3,9 +3,8 @@
 from enum import IntEnum
 from typing import Any, TypeAlias
 
-import numpy as np
-
 from tsap_env._rules import CODES, MAX_CARDS, MAX_PLAYERS, SLOTS
+from tsap_env._support.jit import struct
 
 # One element of a record array: inside a kernel its fields are attributes.
 Struct: TypeAlias = Any
@@ -33,10 +32,6 @@ class Swapped(IntEnum):
 
     GIVEN = 0
     TAKEN = 1
-
-
-def struct(**fields: Any) -> np.dtype:
-    return np.dtype(list(fields.items()), align=True)
 
 
 RULES = struct(

@@ -1,12 +1,11 @@
 """Random streams (SplitMix64). Each purpose has its own, so that none disturbs another."""
 
-import hashlib
 from enum import IntEnum
 
 import numpy as np
 
-from tsap_env._engine.jit import kernel
 from tsap_env._engine.state import Struct
+from tsap_env._support.jit import kernel
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -18,12 +17,6 @@ class Purpose(IntEnum):
     SEAT = 3
     RESAMPLE = 4
     FORGET = 5  # Plus the seat.
-
-
-def derive_seed(seed: int, *labels: object) -> int:
-    """A seed that shares no deals with `seed`, nor with one derived under other labels."""
-    text = "/".join(map(str, (seed, *labels)))
-    return int.from_bytes(hashlib.sha256(text.encode()).digest()[:8], "big")
 
 
 @kernel

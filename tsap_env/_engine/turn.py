@@ -4,11 +4,11 @@ import numpy as np
 
 from tsap_env._actions import ACTIONS_PER_SEAT, Action
 from tsap_env._engine import memory
-from tsap_env._engine.jit import kernel
 from tsap_env._engine.piles import discard, draw, is_number, top_discard
 from tsap_env._engine.scoring import end_round
 from tsap_env._engine.state import NONE, Origin, Phase, Struct
 from tsap_env._rules import SLOTS, Card
+from tsap_env._support.jit import kernel
 
 
 @kernel

@@ -1,1 +1,1 @@
-"""Games for people to read: in words, as text and as pictures."""
+"""One position, as text or a picture."""

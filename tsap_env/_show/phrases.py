@@ -2,8 +2,8 @@
 
 from collections.abc import Mapping
 
-from tsap_env._checks import one_of
 from tsap_env._rules import NUMBERS
+from tsap_env._support.checks import one_of
 
 LANGUAGES = ("en", "ru")
 

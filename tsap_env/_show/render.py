@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from tsap_env._checks import one_of
-from tsap_env._game import Game
+from tsap_env._games.game import Game
 from tsap_env._show.scene import Scene
 from tsap_env._show.text import draw_text
+from tsap_env._support.checks import one_of
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2

@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass, replace
 
-from tsap_env._game import Game
+from tsap_env._games.game import Game
+from tsap_env._observation.view import View
 from tsap_env._rules import Rules
 from tsap_env._show.phrases import Words
-from tsap_env._view import View
 
 
 @dataclass(frozen=True)

@@ -7,14 +7,14 @@ from pathlib import Path
 
 from tsap_agents._cli.console import interval, print_json, print_table
 from tsap_agents._cli.options import JSON_OPTION, RULE_OPTIONS, Settings, only, required, shared
-from tsap_agents._csv import write_csv
-from tsap_agents._evaluation import DEFAULT_GAMES, Evaluation, evaluate
-from tsap_agents._folders import new_file
-from tsap_agents._loading import load
-from tsap_agents._settings import rules_from
-from tsap_env._bots.names import BOT_NAMES
-from tsap_env._engine.streams import derive_seed
-from tsap_env._files import write_atomically
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate
+from tsap_agents._players.loading import load
+from tsap_agents._support.csv import write_csv
+from tsap_agents._support.folders import new_file
+from tsap_agents._training.settings import rules_from
+from tsap_env._support.files import write_atomically
+from tsap_env._support.seeds import derive_seed
+from tsap_env.bots import NAMES as BOT_NAMES
 
 OPTIONS = {
     "agent": "a baseline, champion, recurrent, or the path of a run or checkpoint",

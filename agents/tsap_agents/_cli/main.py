@@ -13,10 +13,16 @@ from tsap_agents._cli.console import tolerate_any_encoding
 COMMANDS = {
     "train": "train a PPO agent, or resume a run",
     "eval": "measure an agent against the baselines or a named opponent",
+    "compare": "measure two agents, or two groups of runs, on the same deals",
     "tournament": "play all pairs of some agents, and rate them",
     "exploit": "train a best response, to see how beatable an agent is",
     "sweep": "train and evaluate a grid of settings and seeds",
+    "plot": "draw the learning curves of runs or of a sweep",
+    "export": "write a trained agent as an ONNX model",
+    "solve": "find an equilibrium of a small game, or an agent's exact exploitability",
     "play": "play in the terminal",
+    "serve": "play, watch and review in the browser",
+    "review": "grade one seat's decisions in a game record",
     "replay": "show a game record in words or as a GIF",
 }
 
@@ -38,7 +44,7 @@ def _run(arguments: Sequence[str]) -> int:
     if not arguments or arguments[0].startswith("-"):
         _overview().parse_args(arguments or ["--help"])
     from tsap_agents._cli.options import parse
-    from tsap_env._checks import one_of
+    from tsap_env._support.checks import one_of
 
     name = one_of("command", arguments[0], COMMANDS)
     command = importlib.import_module(f"tsap_agents._cli.{name}_command")

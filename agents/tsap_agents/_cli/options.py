@@ -6,7 +6,8 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NoReturn
 
-from tsap_agents._settings import (
+from tsap_agents._training.config import TrainConfig
+from tsap_agents._training.settings import (
     RULE_READERS,
     TRAIN_READERS,
     names,
@@ -18,8 +19,7 @@ from tsap_agents._settings import (
     whole,
     wholes,
 )
-from tsap_agents._training.config import TrainConfig
-from tsap_env._checks import unknown
+from tsap_env._support.checks import unknown
 
 Settings = dict[str, Any]
 

@@ -13,16 +13,16 @@ from scipy.special import softmax
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.menu import PHRASES, Menu
 from tsap_agents._cli.options import RULE_OPTIONS, Settings, shared
-from tsap_agents._folders import new_file
-from tsap_agents._loading import load, load_opponents
-from tsap_agents._settings import rules_from
+from tsap_agents._players.loading import load, load_opponents
+from tsap_agents._support.folders import new_file
+from tsap_agents._training.settings import rules_from
 from tsap_env import Game, Record
-from tsap_env._agent import ask
-from tsap_env._checks import whole_number
-from tsap_env._show.narration import Narrator
+from tsap_env._records.narration import Narrator
 from tsap_env._show.phrases import Words
 from tsap_env._show.scene import Scene
 from tsap_env._show.text import draw_text
+from tsap_env._support.checks import whole_number
+from tsap_env.bots import ask
 
 OPTIONS = {
     "agents": "your opponents: one for all the other seats, or one for each, clockwise (default: champion)",

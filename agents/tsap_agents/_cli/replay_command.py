@@ -4,10 +4,10 @@ from pathlib import Path
 
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.options import JSON_OPTION, Settings, required
-from tsap_agents._folders import new_file
+from tsap_agents._support.folders import new_file
 from tsap_env import Record
-from tsap_env._files import write_atomically
-from tsap_env._show.animation import animate
+from tsap_env._records.animation import animate
+from tsap_env._support.files import write_atomically
 
 OPTIONS = {
     "record": "a file saved by `tsap play --out` or `Record.save`",

@@ -11,11 +11,11 @@ from tsap_agents._cli.options import (
     Settings,
     only,
 )
-from tsap_agents._evaluation import DEFAULT_GAMES
-from tsap_agents._executors import open_executor
-from tsap_agents._settings import read_value
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
+from tsap_agents._support.executors import open_executor
 from tsap_agents._sweeps.grid import read_grid, sweep
 from tsap_agents._sweeps.job import JOB_READERS
+from tsap_agents._training.settings import read_value
 
 OPTIONS = {
     "file": "the same as --config: shared settings, and a [grid] table of lists",

@@ -13,11 +13,11 @@ from tsap_agents._cli.options import (
     required,
     shared,
 )
-from tsap_agents._evaluation import DEFAULT_GAMES
-from tsap_agents._executors import open_executor
-from tsap_agents._folders import require_empty
-from tsap_agents._loading import load
-from tsap_agents._settings import rules_from
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
+from tsap_agents._players.loading import load
+from tsap_agents._support.executors import open_executor
+from tsap_agents._support.folders import require_empty
+from tsap_agents._training.settings import rules_from
 
 OPTIONS = {
     "agents": "two or more: baselines, champion, recurrent, or paths of runs or checkpoints",
@@ -33,7 +33,7 @@ OPTIONS = {
 
 
 def run(settings: Settings) -> None:
-    from tsap_agents._tournament import tournament
+    from tsap_agents._evaluation.tournament import tournament
 
     rules = rules_from(settings)
     if "out" in settings:

@@ -5,8 +5,8 @@ from pathlib import Path
 
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.options import JSON_OPTION, RULE_OPTIONS, TRAIN_OPTIONS, Settings, only
-from tsap_agents._folders import unused
-from tsap_agents._settings import config_from, settings_of
+from tsap_agents._support.folders import unused
+from tsap_agents._training.settings import config_from, settings_of
 
 OPTIONS = {
     "out": "a new folder for the run (default: runs/ppo, runs/ppo-2, ...)",

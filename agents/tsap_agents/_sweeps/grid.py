@@ -13,13 +13,13 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._csv import write_csv
-from tsap_agents._duplicate import Tally
-from tsap_agents._executors import run_jobs
-from tsap_agents._folders import locked, require_empty
-from tsap_agents._settings import plain_keys, read_settings, read_value, settings_of
+from tsap_agents._evaluation.duplicate import Tally
+from tsap_agents._support.csv import write_csv
+from tsap_agents._support.executors import run_jobs
+from tsap_agents._support.folders import locked, require_empty
 from tsap_agents._sweeps.job import JOB_READERS, SweepJob, run_job
-from tsap_env._files import AnyPath, parse_document, read_text, write_atomically
+from tsap_agents._training.settings import plain_keys, read_settings, read_value, settings_of
+from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-sweep-result"
 _VERSION = 1

@@ -7,12 +7,12 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._duplicate import deals_for
-from tsap_agents._evaluation import DEFAULT_GAMES, evaluate
-from tsap_agents._names import built_in, locate
-from tsap_agents._settings import TRAIN_READERS, config_from, names, whole
-from tsap_agents._threads import torch_threads
+from tsap_agents._evaluation.duplicate import deals_for
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
+from tsap_agents._players.names import built_in, locate
+from tsap_agents._support.threads import torch_threads
 from tsap_agents._training.config import TrainConfig, agents_named, rename_agents
+from tsap_agents._training.settings import TRAIN_READERS, config_from, names, whole
 
 JOB_READERS = TRAIN_READERS | {"against": names, "games": whole}
 

@@ -5,11 +5,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from tsap_env import Rules
-from tsap_env._bots.names import as_opponents
-from tsap_env._checks import MAX_GAMES_AT_ONCE, check_seed, one_of, real_number, whole_number
-from tsap_env._engine.setup import REWARDS, parse_memory
-from tsap_env._rules import resolve_rules
+from tsap_env import REWARDS, Memory, Rules
+from tsap_env._support.checks import MAX_GAMES_AT_ONCE, check_seed, one_of, real_number, whole_number
+from tsap_env.bots import as_opponents
 
 NETWORKS = ("auto", "feedforward", "recurrent")
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -80,9 +78,9 @@ class TrainConfig:
 
     def __post_init__(self) -> None:
         checked: dict[str, Any] = {
-            "rules": resolve_rules(self.rules),
-            "memory": str(parse_memory(self.memory)),
-            "opponent_memory": str(parse_memory(self.opponent_memory, "opponent_memory")),
+            "rules": Rules.resolve(self.rules),
+            "memory": str(Memory.parse(self.memory)),
+            "opponent_memory": str(Memory.parse(self.opponent_memory, "opponent_memory")),
             "reward": one_of("reward", self.reward, REWARDS),
             "network": one_of("network", self.network, NETWORKS),
             "precision": one_of("precision", self.precision, PRECISIONS),

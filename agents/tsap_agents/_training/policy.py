@@ -10,8 +10,8 @@ from sb3_contrib.common.maskable.policies import MaskableActorCriticPolicy
 from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
-from tsap_agents._network.features import Features, features_of
-from tsap_agents._network.slot_network import Output, Shape, SlotNetwork
+from tsap_agents.networks._features import Features, features_of
+from tsap_agents.networks._slot_network import Output, Shape, SlotNetwork
 from tsap_env._actions import ACTIONS_PER_SEAT
 
 

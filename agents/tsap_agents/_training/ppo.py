@@ -12,17 +12,17 @@ from stable_baselines3.common.vec_env import VecEnv
 from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
-from tsap_agents._names import locate
-from tsap_agents._network.features import Features, features_of
-from tsap_agents._network.slot_network import Shape, masked, seeded
-from tsap_agents._network.storage import read_checkpoint
+from tsap_agents._players.names import locate
+from tsap_agents._players.vec_env import make_vec_env
 from tsap_agents._training.config import TrainConfig, games_by_rules, is_recurrent
 from tsap_agents._training.hardware import keep_freed_memory, number_type, torch_device
 from tsap_agents._training.policy import SlotPolicy
 from tsap_agents._training.rollout import Decisions, Minibatch, Rollout, sample
 from tsap_agents._training.tables import Table, open_tables
-from tsap_agents._vec_env import make_vec_env
-from tsap_env._engine.streams import derive_seed
+from tsap_agents.networks._features import Features, features_of
+from tsap_agents.networks._slot_network import Shape, masked, seeded
+from tsap_agents.networks._storage import read_checkpoint
+from tsap_env._support.seeds import derive_seed
 
 _MEMORY_WIDTH = 16
 _POINTS_PER_WIN = 8.0  # Margins are divided by this, to be about as large as wins.

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsap_agents._network.features import Features
-from tsap_env._engine.jit import kernel
+from tsap_agents.networks._features import Features
+from tsap_env._support.jit import kernel
 
 
 class Decisions(NamedTuple):

@@ -7,13 +7,19 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from tsap_agents._csv import write_csv
-from tsap_agents._names import MODEL_FILE
-from tsap_agents._network.storage import Checkpoint, read_tensors, write_checkpoint, write_tensors
-from tsap_agents._settings import TRAIN_READERS, config_from, config_text, read_config_file, settings_of
+from tsap_agents._players.names import MODEL_FILE
+from tsap_agents._support.csv import write_csv
 from tsap_agents._training.config import TrainConfig, games_by_rules
 from tsap_agents._training.ppo import SelfPlayPPO
-from tsap_env._files import parse_document, read_text, write_atomically
+from tsap_agents._training.settings import (
+    TRAIN_READERS,
+    config_from,
+    config_text,
+    read_config_file,
+    settings_of,
+)
+from tsap_agents.networks._storage import Checkpoint, read_tensors, write_checkpoint, write_tensors
+from tsap_env._support.files import parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-run"
 _VERSION = 1

@@ -11,15 +11,15 @@ from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
 from tqdm import tqdm
 
-from tsap_agents._evaluation import evaluate, names_of
-from tsap_agents._figures import learning_curve, save_figure
-from tsap_agents._loading import load_opponents
-from tsap_agents._network.agent import NetworkAgent
+from tsap_agents._evaluation.evaluate import evaluate, names_of
+from tsap_agents._players.loading import load_opponents
+from tsap_agents._support.figures import learning_curve, save_figure
 from tsap_agents._training import run_folder
 from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.ppo import SelfPlayPPO
-from tsap_env._engine.streams import derive_seed
-from tsap_env._rules import MAX_ROUNDS, round_limit
+from tsap_agents.networks._agent import NetworkAgent
+from tsap_env._rules import MAX_ROUNDS
+from tsap_env._support.seeds import derive_seed
 
 _SAVE_EVERY_SECONDS = 30
 _DRAW_EVERY_SECONDS = 15
@@ -30,7 +30,7 @@ _STEPS_PER_ROUND_WATCHED = 4_000  # Keeps the curve's cost to a few percent of t
 def _games_to_watch(config: TrainConfig) -> int:
     rules = config.rules
     to_points, to_wins = (rules.target_points or 10_000) // 10 + 1, 2 * (rules.target_wins or MAX_ROUNDS)
-    usual_rounds = min(round_limit(rules), to_points, to_wins)
+    usual_rounds = min(rules.round_limit, to_points, to_wins)
     return min(max(config.steps // (_STEPS_PER_ROUND_WATCHED * usual_rounds), 20), 40_000)
 
 

@@ -4,11 +4,11 @@ from typing import Protocol
 
 import numpy as np
 
-from tsap_agents._loading import load_opponents
+from tsap_agents._players.loading import load_opponents
 from tsap_agents._training.config import TrainConfig, games_by_rules
 from tsap_env import Batch, Rules
-from tsap_env._arena import Arena
-from tsap_env._engine.streams import derive_seed
+from tsap_env._games.arena import Arena
+from tsap_env._support.seeds import derive_seed
 
 
 class Table(Protocol):

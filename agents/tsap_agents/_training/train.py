@@ -11,14 +11,14 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
-from tsap_agents._folders import locked, require_empty
-from tsap_agents._names import built_in
-from tsap_agents._threads import torch_threads
+from tsap_agents._players.names import built_in
+from tsap_agents._support.folders import locked, require_empty
+from tsap_agents._support.threads import torch_threads
 from tsap_agents._training import run_folder
 from tsap_agents._training.config import TrainConfig, rename_agents
 from tsap_agents._training.ppo import SelfPlayPPO
 from tsap_agents._training.supervisor import Supervisor
-from tsap_env._files import AnyPath
+from tsap_env._support.files import AnyPath
 
 
 def train(

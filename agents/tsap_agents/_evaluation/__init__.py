@@ -1,0 +1,5 @@
+"""Measuring agents: evaluations, comparisons, tournaments, calls and reviews."""
+
+from tsap_env._support.aliases import forwarder
+
+__getattr__ = forwarder(__name__)  # Stored results name the module that this package replaced.

@@ -1,0 +1,1 @@
+"""Names, paths and models turned into agents."""

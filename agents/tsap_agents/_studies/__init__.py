@@ -1,1 +1,0 @@
-"""Tools for asking when an agent calls, and what that is worth."""

@@ -1,0 +1,1 @@
+"""Executors, folders, CSV and figures. Nothing here knows about agents."""

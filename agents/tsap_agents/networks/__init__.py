@@ -1,0 +1,1 @@
+"""The Network interface, the built-in networks, checkpoints and export."""

@@ -1,1 +1,0 @@
-"""The baselines. They read only the observation and the mask, so they cannot cheat."""

@@ -1,0 +1,1 @@
+"""One game, and many at once."""

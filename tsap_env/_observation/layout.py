@@ -1,0 +1,112 @@
+"""The named parts of an observation."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from gymnasium import spaces
+
+from tsap_env._engine.state import struct
+from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, WORST_SUM, Rules
+
+# Counts are divided by these, to keep a network's inputs near 1.
+COPIES_UNIT = 8
+DECK_UNIT = 64
+TURN_UNIT = 16
+
+SEATS = "n"
+PARTS: dict[str, tuple[tuple[int | str, ...], str]] = {
+    "cards": ((SEATS, SLOTS, CODES), "The card in each slot, if remembered."),
+    "owner_has_seen": ((SEATS, SLOTS), "Its present owner has seen it."),
+    "origin": ((SEATS, SLOTS, 3), "How it came to the table: dealt, drawn and kept, or from the discards."),
+    "replaced": ((SEATS, SLOTS, CODES), "The card that was discarded for it."),
+    "swapped": ((SEATS, SLOTS, 2), "The last Swap that moved it gave it away, or took it."),
+    "is_new": ((SEATS, SLOTS), "It came to the table after the observer's last decision."),
+    "from_seat": ((SEATS, SLOTS, SEATS), "If it has moved since that decision, the seat where it lay."),
+    "from_slot": ((SEATS, SLOTS, SLOTS), "If it has moved since that decision, the slot where it lay."),
+    "thrown": ((SEATS, NUMBERS), "The last number that each seat drew and threw away."),
+    "passed": ((SEATS, NUMBERS), "The last number on the discard pile that each seat passed over."),
+    "player": ((SEATS,), "The seat to move."),
+    "caller": ((SEATS,), "The seat that has called."),
+    "first_player": ((SEATS,), "The seat that began the round."),
+    "totals": ((SEATS,), f"Points so far, over `target_points`, or else over {WORST_SUM} × the most rounds."),
+    "wins": ((SEATS,), "Rounds won, over `target_wins`, or else over the most rounds."),
+    "to_target": ((SEATS,), "The share of the target still to go; 0 without a target."),
+    "held": ((CODES,), "The drawn card, for its holder alone."),
+    "top_discard": ((CODES,), "The top of the discard pile."),
+    "unaccounted": ((CODES,), f"Copies of each card that memory cannot place, over {COPIES_UNIT}."),
+    "deck_size": ((1,), f"Cards in the deck, over {DECK_UNIT}."),
+    "phase": ((3,), "A turn starts, a card is held, or there is a pause; none once the game is over."),
+    "extra_moves": ((1,), "Extra moves left, over 2."),
+    "turn": ((1,), f"Times that play has gone round the table in this round, over {TURN_UNIT}."),
+    "round_progress": ((1,), "The same, over `max_turns`."),
+    "match_progress": ((1,), "Rounds before this one, over the most rounds."),
+    "open_cards": ((1,), "The outer cards lie face up."),
+    "penalty": ((1,), f"`wrong_call_penalty`, over {MAX_PENALTY}."),
+}
+
+
+class Part(NamedTuple):
+    slice: slice
+    shape: tuple[int, ...]
+
+    def read(self, observations: np.ndarray) -> np.ndarray:
+        """This part of one observation or of a batch, in its own shape."""
+        return observations[..., self.slice].reshape(*observations.shape[:-1], *self.shape)
+
+
+def _parts(players: int) -> dict[str, Part]:
+    parts, start = {}, 0
+    for name, (dimensions, _) in PARTS.items():
+        shape = tuple(players if size == SEATS else int(size) for size in dimensions)
+        parts[name] = Part(slice(start, start + math.prod(shape)), shape)
+        start += math.prod(shape)
+    return parts
+
+
+def layout(rules: Rules | None = None) -> dict[str, Part]:
+    """The observation's parts, in order: name -> `(slice, shape)`. Seats run clockwise from the observer."""
+    return _parts(Rules.resolve(rules).players)
+
+
+def observation_size(players: int) -> int:
+    return _SIZES[players]
+
+
+_SIZES = [max(part.slice.stop for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)]
+
+# For kernels: STARTS[players].held is where that part begins.
+STARTS = np.array(
+    [tuple(part.slice.start for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)],
+    struct(**dict.fromkeys(PARTS, "i8")),
+)
+
+
+def points_unit(rules: Rules) -> int:
+    return rules.target_points or WORST_SUM * rules.round_limit
+
+
+def wins_unit(rules: Rules) -> int:
+    return rules.target_wins or rules.round_limit
+
+
+def observation_space(rules: Rules | None = None, **rule_fields: Any) -> spaces.Box:
+    """The bounds and the shape of one observation under these rules."""
+    rules = Rules.resolve(rules, **rule_fields)
+    worst_round = WORST_SUM + rules.wrong_call_penalty
+    most_points = (
+        rules.target_points + worst_round if rules.target_points else worst_round * rules.round_limit
+    )
+    most_turns = rules.max_turns + 1  # A call on the last turn earns the others one more.
+    ceilings = {
+        "totals": most_points / points_unit(rules),
+        "unaccounted": max(rules.copies) / COPIES_UNIT,
+        "deck_size": sum(rules.copies) / DECK_UNIT,
+        "turn": most_turns / TURN_UNIT,
+        "round_progress": most_turns / rules.max_turns,
+    }
+    high = np.ones(observation_size(rules.players), np.float32)
+    parts = layout(rules)
+    for name, ceiling in ceilings.items():
+        high[parts[name].slice] = ceiling
+    return spaces.Box(np.zeros_like(high), high)

@@ -1,0 +1,51 @@
+"""From a name, an object or a function to an agent."""
+
+from collections.abc import Callable
+from os import PathLike
+from typing import Any
+
+from tsap_env._rules import Rules
+from tsap_env._support.checks import one_of
+from tsap_env.bots._agent import Agent, FunctionAgent, with_own_memory
+from tsap_env.bots._compiled import CompiledBot, Kind
+from tsap_env.bots._search import SearchBot
+
+NAMES = ("random", "hasty", "threshold", "counter", "search")
+
+
+def make(name: str, rules: Rules, seed: int = 0) -> Agent:
+    try:
+        name = one_of("bot", name, NAMES)
+    except ValueError as error:
+        raise ValueError(f"{error}. For a trained agent, pass tsap_agents.load(name, rules)") from None
+    return SearchBot(rules, seed) if name == "search" else CompiledBot(Kind[name.upper()], rules, seed)
+
+
+def as_agent(player: Any, rules: Rules) -> Agent:
+    if isinstance(player, str):
+        return make(player, rules)
+    if hasattr(player, "act") and not isinstance(player, type):
+        return with_own_memory(player)
+    if callable(player) and not isinstance(player, type):
+        return FunctionAgent(player)
+    raise TypeError(
+        f"a player must be a bot's name, an object with act(observations, masks), or a function of "
+        f"(observation, mask), not {player!r}"
+    )
+
+
+def as_opponents(opponents: Any, rules: Rules, make: Callable[[Any, Rules], Agent] = as_agent) -> list[Agent]:
+    """One agent for each of the other seats, clockwise. A player named twice is made once."""
+    others = rules.players - 1
+    if not isinstance(opponents, list | tuple):
+        opponents = [opponents]
+    if len(opponents) == 1:
+        opponents = list(opponents) * others
+    if len(opponents) != others:
+        raise ValueError(
+            f"opponents must be one player, or a list of {others} for a table of {rules.players}, "
+            f"not of {len(opponents)}"
+        )
+    keys = [player if isinstance(player, str | PathLike) else id(player) for player in opponents]
+    agents = {key: make(player, rules) for key, player in dict(zip(keys, opponents, strict=True)).items()}
+    return [agents[key] for key in keys]

@@ -1,0 +1,142 @@
+"""The PettingZoo environment."""
+
+import secrets
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from gymnasium import spaces
+from pettingzoo import AECEnv
+
+from tsap_env._actions import ACTIONS_PER_SEAT
+from tsap_env._engine.setup import REWARDS
+from tsap_env._games.game import Game
+from tsap_env._observation.layout import observation_space
+from tsap_env._rules import CODES, SLOTS, Rules
+from tsap_env._show.render import RENDER_FPS, RENDER_MODES, Renderer
+from tsap_env._support.checks import one_of, unknown
+
+
+class _SeatActions(spaces.Discrete):
+    """With no mask, `sample` draws a legal action: PettingZoo's `state_test` steps what it draws."""
+
+    def __init__(self, game: Game, seat: int) -> None:
+        super().__init__(ACTIONS_PER_SEAT * game.rules.players)
+        self._game, self._seat = game, seat
+
+    def sample(self, mask: Any = None, probability: Any = None) -> Any:
+        if mask is None and probability is None and self._game.player == self._seat:
+            mask = self._game.action_mask(self._seat).view(np.int8)
+        return super().sample(mask, probability)
+
+
+class TsapAECEnv(AECEnv):
+    """Every seat of one game. `game` is the `Game` under it: read it, clone it, but step through here."""
+
+    metadata = {  # noqa: RUF012
+        "name": "tsap_tsarapych_v0",
+        "render_modes": RENDER_MODES,
+        "render_fps": RENDER_FPS,
+        "is_parallelizable": False,
+    }
+
+    def __init__(
+        self,
+        rules: Rules | None = None,
+        memory: str | Sequence[str] = "perfect",
+        reward: str = "win",
+        *,
+        render_mode: str | None = None,
+        render_view: str = "seat",
+        **rule_fields: Any,
+    ) -> None:
+        super().__init__()
+        self.rules = rules = Rules.resolve(rules, **rule_fields)
+        self.game = Game(rules, secrets.randbits(64), memory)
+        self.game._games["rules"]["margin_reward"] = one_of("reward", reward, REWARDS) == "margin"
+        self._renderer = Renderer(render_mode, render_view)
+        self.render_mode = self._renderer.mode
+        self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
+        self.agents: list[str] = []
+        self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
+        actions = ACTIONS_PER_SEAT * rules.players
+        self.action_spaces = {agent: _SeatActions(self.game, seat) for agent, seat in self._seats.items()}
+        self.observation_spaces = {
+            agent: spaces.Dict(
+                observation=observation_space(rules), action_mask=spaces.Box(0, 1, (actions,), np.int8)
+            )
+            for agent in self.possible_agents
+        }
+        hidden = np.ones((SLOTS * rules.players + 1) * CODES, np.float32)
+        high = np.concatenate([hidden, *[observation_space(rules).high] * rules.players])
+        self.state_space = spaces.Box(np.zeros_like(high), high)
+
+    def __getattr__(self, name: str) -> Any:
+        advice = ": call reset() first" if name == "agent_selection" else ""
+        raise AttributeError(f"the environment has no {name!r}{advice}")
+
+    def observation_space(self, agent: str) -> spaces.Space:
+        return self.observation_spaces[agent]
+
+    def action_space(self, agent: str) -> spaces.Space:
+        return self.action_spaces[agent]
+
+    def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        self.game._restart(seed)
+        self.agents = self.possible_agents.copy()
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
+        self.terminations = dict.fromkeys(self.agents, False)
+        self.truncations = dict.fromkeys(self.agents, False)
+        self.infos: dict[str, dict[str, Any]] = {agent: {} for agent in self.agents}
+        self._pass_the_move()
+
+    def step(self, action: int | None) -> None:
+        game = self.game
+        if not self.agents:
+            raise RuntimeError("no game is in progress: call reset() before step()")
+        if game.done:
+            self._was_dead_step(action)
+            return
+        rounds_scored = game._rounds_scored
+        game.step(action)  # type: ignore[arg-type]
+        self._cumulative_rewards[self.agent_selection] = 0.0
+        self.rewards = dict.fromkeys(self.agents, 0.0)
+        if game._rounds_scored != rounds_scored:
+            self.rewards = dict(zip(self.agents, game._by_seat("rewards"), strict=True))
+            game._games["rewards"] = 0
+            self._accumulate_rewards()
+            self.terminations = dict.fromkeys(self.agents, game.done)
+        self._pass_the_move()
+
+    def observe(self, agent: str) -> dict[str, np.ndarray]:
+        if agent not in self._seats:
+            raise ValueError(unknown("agent", agent, self._seats))
+        observation, mask = self.game._look(self._seats[agent])
+        return {"observation": observation, "action_mask": mask.view(np.int8)}
+
+    def state(self) -> np.ndarray:
+        """For a centralised critic: each slot's card and the held one, one-hot, then all observations."""
+        game = self.game
+        cards = np.array([*np.ravel(game.hands), -1 if game.held is None else game.held])
+        hidden = (cards[:, None] == np.arange(CODES)).ravel()
+        return np.concatenate([hidden, *map(game.observe, range(self.rules.players))], dtype=np.float32)
+
+    def render(self) -> Any:
+        """With `render_view="seat"`, as the agent to move knows the table."""
+        return self._renderer(self.game, self.game.player or 0)
+
+    def close(self) -> None:
+        """There is nothing to release."""
+
+    def _pass_the_move(self) -> None:
+        self.agent_selection = self.possible_agents[self.game.player or 0]
+        if self.render_mode == "human":
+            self.render()
+
+
+def env(
+    rules: Rules | None = None, memory: str | Sequence[str] = "perfect", reward: str = "win", **options: Any
+) -> TsapAECEnv:
+    """The multi-agent environment. Also takes `render_mode`, `render_view` and the fields of `Rules`."""
+    return TsapAECEnv(rules, memory, reward, **options)
