@@ -1,0 +1,1 @@
+"""Exact answers for small games: exploitability and equilibria."""
