@@ -1,0 +1,39 @@
+"""Users' classes and functions by name, as "module:name". Nothing here loads torch."""
+
+import functools
+import importlib
+import os
+import re
+import sys
+from typing import Any
+
+# A single letter before the colon is a drive on Windows.
+_PATTERN = re.compile(r"[^\W\d][\w.]+:[^\W\d][\w.<>]*")
+
+
+def is_import_name(text: object) -> bool:
+    return isinstance(text, str) and _PATTERN.fullmatch(text.strip()) is not None
+
+
+def name_of(thing: Any) -> str:
+    """The name by which `import_name` finds a class or a function. An instance goes by its class."""
+    named = thing if hasattr(thing, "__qualname__") else type(thing)
+    return f"{named.__module__}:{named.__qualname__}"
+
+
+def import_name(text: str) -> Any:
+    """Import the module, which runs its code, and fetch the name. The working folder is searched last."""
+    module_name, _, name = text.strip().partition(":")
+    folder = os.getcwd()  # noqa: PTH109 (sys.path holds strings)
+    sys.path.append(folder)
+    try:
+        importlib.invalidate_caches()
+        module = importlib.import_module(module_name)
+    except (ImportError, SyntaxError) as error:
+        raise ValueError(f"{text} cannot be imported: {error}") from error
+    finally:
+        del sys.path[len(sys.path) - 1 - sys.path[::-1].index(folder)]
+    try:
+        return functools.reduce(getattr, name.split("."), module)
+    except AttributeError:
+        raise ValueError(f"{text} cannot be imported: the module {module_name} has no {name}") from None
