@@ -1,29 +1,42 @@
 """The flags, which are also the keys of a config file."""
 
 import argparse
-from collections.abc import Mapping, Sequence
+import importlib
+import pkgutil
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
+from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
 from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.settings import (
     RULE_READERS,
     TRAIN_READERS,
-    names,
+    expand_game,
     plain_key,
     read_config_file,
-    read_value,
-    switch,
-    text,
-    whole,
-    wholes,
 )
 from tsap_env._support.checks import unknown
 
 Settings = dict[str, Any]
 
-RULE_OPTIONS = {
+
+class Option(NamedTuple):
+    """An entry of a command module's `OPTIONS`: a flag, and a key of a config file.
+
+    Attributes:
+        help: its line in `--help`. With None it is a key of the file alone.
+        read: one of `_support.readers`. `switch` makes the pair --name and --no-name.
+        positional: "?" for one argument without a flag, "*" for any number of them.
+    """
+
+    help: str | None
+    read: Reader = text
+    positional: str | None = None
+
+
+_RULE_HELP = {
     "players": "2 to 6 (default: 2)",
     "deck": "13 counts with commas: 0 to 9, Swap, Peek, Take 2",
     "open_cards": "the children's variant: the outer cards lie face up",
@@ -33,31 +46,45 @@ RULE_OPTIONS = {
     "wrong_call_penalty": "points added for a wrong call (default: 0)",
     "max_turns": "turns each after which a round with no call ends (default: 50)",
 }
+RULE_OPTIONS = {key: Option(_RULE_HELP[key], reader) for key, reader in RULE_READERS.items()} | {
+    "small_game": Option("a small game by name: tiny, specials or call; the other rule flags change it")
+}
 TRAIN_OPTIONS = {
-    field.name: field.metadata["help"] + ("" if field.default is None else f" (default: {field.default})")
+    field.name: Option(
+        field.metadata["help"]
+        + (f" (default: {field.default})" if isinstance(field.default, str | int | float) else ""),
+        TRAIN_READERS[field.name],
+    )
     for field in fields(TrainConfig)
-    if field.metadata
+    if field.name in TRAIN_READERS
 }
-JSON_OPTION = {"json": "print JSON, and nothing else, on standard output"}
+JSON_OPTION = {"json": Option("print JSON, and nothing else, on standard output", switch)}
 EXECUTOR_OPTIONS = {
-    "workers": "local processes (default: the cores)",
-    "scheduler": "the address of a Dask scheduler, to use its workers",
+    "workers": Option("local processes (default: the CPUs that this process may use)", whole),
+    "scheduler": Option("the address of a Dask scheduler, to use its workers"),
+}
+TRUST_OPTIONS = {
+    "trust_pickle": Option("open Stable-Baselines3 .zip files, which can run any code", switch),
+    "trust_code": Option("import the code that a run or checkpoint names, such as its network", switch),
+}
+# These mean the same in every command, so a module need give only their help.
+_COMMON = {
+    **TRAIN_OPTIONS,
+    **RULE_OPTIONS,
+    **JSON_OPTION,
+    **TRUST_OPTIONS,
+    "agent": Option(None, text, "?"),
+    "agents": Option(None, names, "*"),
+    "record": Option(None, path, "?"),
+    "against": Option(None, names),
+    "out": Option(None, path),
+    "lang": Option(None, text),
+    **dict.fromkeys(("games", "seat"), Option(None, whole)),
+    **dict.fromkeys(("assist", "sample"), Option(None, switch)),
 }
 
-_POSITIONAL = {"agent": "?", "agents": "*", "record": "?", "file": "?"}
-_READERS = {
-    **TRAIN_READERS,
-    **RULE_READERS,
-    **dict.fromkeys(("agent", "record", "out", "resume", "scheduler", "lang"), text),
-    **dict.fromkeys(("agents", "against"), names),
-    **dict.fromkeys(("games", "workers", "seat"), whole),
-    **dict.fromkeys(("json", "assist", "sample", "trust_pickle"), switch),
-    "seeds": wholes,
-    "grid": lambda table: table,  # The sweep reads it.
-}
 
-
-def shared(*keys: str) -> dict[str, str]:
+def shared(*keys: str) -> dict[str, Option]:
     return {key: TRAIN_OPTIONS[key] for key in keys}
 
 
@@ -85,34 +112,53 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message} (see `{self.prog} --help`)")
 
 
-def parse(command: str, summary: str, options: Mapping[str, str], arguments: Sequence[str]) -> Settings:
-    """The settings that were given: the config file's, overridden by the flags'.
+def _keys_of_all_commands() -> Iterator[str]:
+    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
+        if module.name.endswith("_command"):
+            yield from importlib.import_module(f"{__package__}.{module.name}").OPTIONS
 
-    A file may serve several commands: each takes the keys that it has a use for.
-    """
+
+def _make_parser(command: str, summary: str, options: Mapping[str, Option]) -> _Parser:
     parser = _Parser(prog=f"tsap {command}", description=summary, allow_abbrev=False)
     parser.add_argument(
         "--config", metavar="FILE.toml", help="settings, named as the flags are; flags override it"
     )
-    flags = ["--config"]
-    for key, meaning in options.items():
-        if key in _POSITIONAL:
-            parser.add_argument(key, nargs=_POSITIONAL[key], metavar=key.upper(), help=meaning)
-        elif key != "grid":
-            flags.append(_flag(key))
-            action = argparse.BooleanOptionalAction if _READERS[key] is switch else "store"
+    for key, option in options.items():
+        meaning = (option.help or "").replace("%", "%%")
+        if option.positional:
+            parser.add_argument(key, nargs=option.positional, metavar=key.upper(), help=meaning)
+        elif meaning:
+            action = argparse.BooleanOptionalAction if option.read is switch else "store"
             parser.add_argument(_flag(key), action=action, help=meaning)
+    return parser
+
+
+def parse(
+    command: str, summary: str, declared: Mapping[str, Option | str], arguments: Sequence[str]
+) -> Settings:
+    """The settings that were given: the config file's, overridden by the flags'.
+
+    A file may serve several commands: each takes the keys that it has a use for.
+    """
+    options = {
+        key: _COMMON[key]._replace(help=option) if isinstance(option, str) else option
+        for key, option in declared.items()
+    }
+    parser = _make_parser(command, summary, options)
     namespace, strays = parser.parse_known_intermixed_args([_respell(argument) for argument in arguments])
     if strays:
         stray = strays[0].partition("=")[0]
+        flags = ["--config", *(_flag(key) for key, one in options.items() if one.help and not one.positional)]
         parser.error(
             unknown("flag", stray, flags).partition(" Choose")[0]
             if stray.startswith("-")
             else f"unexpected {stray!r}"
         )
     given = {key: value for key, value in vars(namespace).items() if value is not None and value != []}
-    paths = [given.pop(key) for key in ("file", "config") if key in given]
-    if len(paths) > 1:
+    files = [read_value("--config", given.pop(key), path) for key in ("file", "config") if key in given]
+    if len(files) > 1:
         parser.error("give the file once")
-    from_file = only(read_config_file(Path(paths[0]), _READERS), *options) if paths else {}
-    return from_file | {key: read_value(_flag(key), value, _READERS[key]) for key, value in given.items()}
+    readers = {key: option.read for key, option in options.items() if key != "file"}
+    from_file = read_config_file(Path(files[0]), readers, _keys_of_all_commands) if files else {}
+    from_flags = {key: read_value(_flag(key), value, readers[key]) for key, value in given.items()}
+    return expand_game(from_file) | expand_game(from_flags)

@@ -8,19 +8,20 @@ from tsap_agents._cli.options import (
     JSON_OPTION,
     RULE_OPTIONS,
     TRAIN_OPTIONS,
+    Option,
     Settings,
     only,
 )
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
 from tsap_agents._support.executors import open_executor
+from tsap_agents._support.readers import path, read_value, wholes
 from tsap_agents._sweeps.grid import read_grid, sweep
 from tsap_agents._sweeps.job import JOB_READERS
-from tsap_agents._training.settings import read_value
 
 OPTIONS = {
-    "file": "the same as --config: shared settings, and a [grid] table of lists",
-    "grid": "",
-    "seeds": "the seeds to run each setting with, such as 0,1,2",
+    "file": Option("the same as --config: shared settings, and a [grid] table of lists", path, "?"),
+    "grid": Option(None, lambda table: table),
+    "seeds": Option("the seeds to run each setting with, such as 0,1,2", wholes),
     "against": "whom each agent is evaluated against (default: counter)",
     "games": f"for each evaluation (default: {DEFAULT_GAMES})",
     "out": "the sweep's folder; finished jobs in it are kept (default: runs/sweep)",

@@ -4,13 +4,14 @@ import sys
 from pathlib import Path
 
 from tsap_agents._cli.console import print_json
-from tsap_agents._cli.options import JSON_OPTION, RULE_OPTIONS, TRAIN_OPTIONS, Settings, only
+from tsap_agents._cli.options import JSON_OPTION, RULE_OPTIONS, TRAIN_OPTIONS, Option, Settings, only
 from tsap_agents._support.folders import unused
+from tsap_agents._support.readers import path
 from tsap_agents._training.settings import config_from, settings_of
 
 OPTIONS = {
     "out": "a new folder for the run (default: runs/ppo, runs/ppo-2, ...)",
-    "resume": "a run to go on with; only --steps, --threads and --device may change",
+    "resume": Option("a run to go on with; only --steps, --threads and --device may change", path),
     **JSON_OPTION,
     **TRAIN_OPTIONS,
     **RULE_OPTIONS,

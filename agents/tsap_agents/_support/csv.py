@@ -1,28 +1,63 @@
-"""Tables as CSV."""
+"""Rows as CSV, in which users' text stays text."""
 
 import csv
 import io
+import json
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 from tsap_env._support.files import write_atomically
 
+# A spreadsheet runs such text as a formula unless an apostrophe goes first. Text that only looks as if it
+# had been given one gets one too, so that taking one off always restores it.
+_FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
+# Many spreadsheets split at a semicolon or a tab, and what follows could be a formula.
+_NEEDS_QUOTES = re.compile('[,;"\t\r\n\ufeff]')
 
-def _cell(value: Any) -> Any:
+
+def _as_text(value: Any) -> Any:
     if isinstance(value, list | tuple):
-        value = " ".join(map(str, value))
-    if isinstance(value, str) and value.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{value}"  # Or a spreadsheet would run it as a formula.
-    return f"{value:.6g}" if isinstance(value, float) else value
+        words = [str(item) for item in value]
+        if len(words) == 1 or all(word.split() == [word] for word in words):
+            return " ".join(words)
+    if isinstance(value, list | tuple | Mapping):
+        return json.dumps(value, ensure_ascii=False, default=str)
+    return value
+
+
+def _cell(value: Any) -> str:
+    value = _as_text(value)
+    if not isinstance(value, str):
+        value = "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    elif _FORMULA.match(value):
+        value = f"'{value}"
+    # The csv module quotes either every cell or too few: it leaves a lone \r bare, which splits the row.
+    return '"' + value.replace('"', '""') + '"' if _NEEDS_QUOTES.search(value) else value
+
+
+def csv_text(rows: Iterable[Mapping[str, Any]]) -> str:
+    """The columns are those of all the rows, in the order in which they first appear."""
+    rows = list(rows)
+    columns = list(dict.fromkeys(name for row in rows for name in row))
+    lines = [columns, *([row.get(name) for name in columns] for row in rows)]
+    return "".join((",".join(map(_cell, line)) or '""') + "\n" for line in lines)
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    rows = list(rows)
-    text = io.StringIO()
-    writer = csv.DictWriter(
-        text, list(dict.fromkeys(name for row in rows for name in row)), lineterminator="\n"
-    )
-    writer.writeheader()
-    writer.writerows({name: _cell(value) for name, value in row.items()} for row in rows)
-    write_atomically(path, text.getvalue())
+    write_atomically(path, csv_text(rows).encode(errors="surrogateescape"))
+
+
+def read_csv(path: Path) -> list[dict[str, str]]:
+    """The rows that `write_csv` wrote, as text, without the apostrophes that it added."""
+    text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
+    try:
+        lines = [list(map(_restored, line)) for line in csv.reader(io.StringIO(text, newline="")) if line]
+    except csv.Error as error:
+        raise ValueError(f"{path} is damaged: {error}") from None
+    return [dict(zip(lines[0], line, strict=False)) for line in lines[1:]]
+
+
+def _restored(cell: str) -> str:
+    return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

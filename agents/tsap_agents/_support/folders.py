@@ -7,6 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
+from tsap_env._support.files import AnyPath
+
 _LOCK = ".lock"
 
 
@@ -25,19 +27,27 @@ def locked(folder: Path) -> Iterator[None]:
 
 
 def require_empty(folder: Path, advice: str = "") -> None:
-    if folder.is_file():
-        raise ValueError(f"{folder} is a file, and a folder is needed")
+    """Check, before the work is done, that it can go into this folder and replace nothing. Makes nothing."""
+    require_writable(folder)
     if folder.is_dir() and any(not path.name.startswith(".") for path in folder.iterdir()):
         raise ValueError(f"{folder} already exists and is not empty: choose another folder{advice}")
 
 
-def new_file(path: Path) -> Path:
-    """Check, before the work is done, that its result can be written here."""
-    if path.exists():
+def require_writable(folder: Path) -> None:
+    nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not nearest.is_dir():
+        raise ValueError(f"{nearest} is a file, and a folder is needed")
+    if not os.access(nearest, os.W_OK):
+        raise ValueError(f"cannot write to {nearest}")
+
+
+def new_file(name: AnyPath) -> Path:
+    """Check, before the work is done, that its result can be written here and replaces nothing."""
+    path = Path(name).expanduser()
+    if os.path.lexists(path):
         raise ValueError(f"{path} already exists: choose another name")
+    require_writable(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
-    if not os.access(path.parent, os.W_OK):
-        raise ValueError(f"cannot write to {path.parent}")
     return path
 
 

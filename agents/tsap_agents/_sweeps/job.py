@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 from tsap_agents._evaluation.duplicate import deals_for
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
 from tsap_agents._players.names import built_in, locate
+from tsap_agents._support.readers import names, whole
 from tsap_agents._support.threads import torch_threads
 from tsap_agents._training.config import TrainConfig, agents_named, rename_agents
-from tsap_agents._training.settings import TRAIN_READERS, config_from, names, whole
+from tsap_agents._training.settings import TRAIN_READERS, config_from
 
 JOB_READERS = TRAIN_READERS | {"against": names, "games": whole}
 
