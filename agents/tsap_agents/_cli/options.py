@@ -65,7 +65,7 @@ EXECUTOR_OPTIONS = {
 }
 TRUST_OPTIONS = {
     "trust_pickle": Option("open Stable-Baselines3 .zip files, which can run any code", switch),
-    "trust_code": Option("import the code that a run or checkpoint names, such as its network", switch),
+    "trust": Option("import the code that a run or checkpoint names, and open .zip files", switch),
 }
 # These mean the same in every command, so a module need give only their help.
 _COMMON = {
