@@ -7,6 +7,7 @@ from typing import Any
 
 from tsap_agents._evaluation.duplicate import Tally, arena_size, deals_for, of_heroes, start_deals
 from tsap_agents._players.loading import load_opponents, to_agent
+from tsap_agents._players.names import label_of
 from tsap_env import Agent, Rules
 from tsap_env._games.arena import Arena
 from tsap_env._support.checks import check_seed
@@ -42,7 +43,7 @@ class Evaluation:
 
 
 def names_of(opponents: Sequence[Agent]) -> str:
-    return ", ".join(dict.fromkeys(map(repr, opponents)))
+    return ", ".join(dict.fromkeys(map(label_of, opponents)))
 
 
 def evaluate(
@@ -74,7 +75,7 @@ def evaluate(
         for field in ("totals", "calls", "right_calls", "call_turns"):
             sums[field] += int(of_heroes(arena, rows, field).sum())
     return Evaluation(
-        repr(hero),
+        label_of(hero),
         names_of(opponents),
         rules.players,
         deals * rules.players,

@@ -1,14 +1,19 @@
 """From names, paths and models to agents. Torch is loaded only for those that need it."""
 
+import inspect
 import os
 import warnings
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import fields, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
 
-from tsap_agents._players.names import built_in, locate
+import tsap_agents
+from tsap_agents._players.names import built_in, locate, names_code, spelling, warn_if_also_a_run
+from tsap_agents._players.trust import granted, trusting
+from tsap_agents.networks._imports import import_name
 from tsap_env import Agent, Memory, Rules
-from tsap_env._rules import RULE_NAMES
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath
 from tsap_env.bots import NAMES as BOT_NAMES
@@ -18,8 +23,22 @@ from tsap_env.bots import make as make_bot
 if TYPE_CHECKING:
     from tsap_agents.networks._storage import Checkpoint
 
+Difference = tuple[str, Any, Any]  # A setting, what it was in training, and what it is now.
+
 # Each loaded agent's checkpoint and the warnings given, for when it is seated under other settings.
-_ORIGINS: WeakKeyDictionary[Agent, tuple["Checkpoint", set[str]]] = WeakKeyDictionary()
+_ORIGINS: WeakKeyDictionary[Agent, tuple["Checkpoint", list[Difference]]] = WeakKeyDictionary()
+
+
+class OtherRulesWarning(UserWarning):
+    """An agent plays outside what it was trained for."""
+
+    def __init__(self, agent: str, differences: Sequence[Difference]) -> None:
+        super().__init__(agent, differences)
+        self.agent, self.differences = agent, list(differences)
+
+    def __str__(self) -> str:
+        listed = "; ".join(f"{name}={then}, not {now}" for name, then, now in self.differences)
+        return f"{self.agent} was trained for {listed}. It plays, but may play worse"
 
 
 def load(
@@ -29,74 +48,119 @@ def load(
     *,
     memory: str | None = None,
     sample: bool = False,
+    network: Any = None,
+    trust: bool = False,
     trust_pickle: bool = False,
+    **rule_fields: Any,
 ) -> Agent:
-    """A baseline, "champion", "recurrent", or the run or checkpoint at a path.
+    """Open an agent by its name or path. A file never makes it run code, unless you say that you trust it.
 
     Args:
-        name: what to load.
-        rules: those that it will play under. It warns if it was trained for others.
+        name: a baseline; "champion", "champion-v1" or "recurrent"; the path of a run, a checkpoint, a
+            solution or a Stable-Baselines3 .zip; or "module:name" for an agent, a model or a function of
+            (observation, mask) in your own code, or for a class or function that makes one from the rules.
+            A built-in name comes before a folder of that name, which you reach as "./name".
+        rules: those that it will play under. It warns if it was not trained for them.
         seed: for an agent that uses chance.
         memory: the setting that it will play under, if known, for the same warning.
         sample: a trained agent draws its actions from its policy, and does not take the likeliest.
+        network: your `Network` class, or its "module:Class", for a checkpoint that was trained with it.
+        trust: let the file run code: import the class that a checkpoint names, or open a .zip.
         trust_pickle: open a Stable-Baselines3 .zip, which can run any code.
+        **rule_fields: fields of `Rules`, such as `players=4`.
+
+    Returns:
+        An `Agent`. A trained one also has `assess`, which gives its probabilities and values.
+
+    Raises:
+        ValueError: the name leads nowhere, the file is damaged, or it needs trust that was not given.
+
+    Example:
+        >>> champion = load("champion", players=4, sample=True)
     """
-    rules, seed = Rules.resolve(rules), check_seed(seed)
+    rules, seed = Rules.resolve(rules, **rule_fields), check_seed(seed)
     if not isinstance(name, str | os.PathLike):
         raise TypeError(f"load takes an agent's name or a path, not {name!r}")
-    if built_in(name) in BOT_NAMES:
-        return make_bot(str(name), rules, seed)
-    path = locate(name, rules.players)
-    if path.suffix.lower() == ".zip":
-        if not trust_pickle:
-            raise ValueError(
-                f"{path} is a pickle, and opening it can run any code. If you trust it, say so: "
-                "trust_pickle=True, or --trust-pickle"
-            )
-        from tsap_agents._players.sb3_models import ModelAgent, open_zip
-
-        return ModelAgent(open_zip(path), rules)
-    from tsap_agents.networks._agent import NetworkAgent
-    from tsap_agents.networks._storage import read_checkpoint
-
-    checkpoint = read_checkpoint(path)
-    agent = NetworkAgent(checkpoint.network, rules, seed, sample, os.fspath(name))
-    _ORIGINS[agent] = checkpoint, set()
+    with trusting(trust_pickle, trust, network):
+        if built_in(name) in BOT_NAMES:
+            warn_if_also_a_run(name)
+            agent = make_bot(str(name), rules, seed)
+        elif names_code(name):
+            agent = _from_code(str(name), rules, seed, memory, sample)
+        else:
+            agent = _from_file(locate(name, rules.players), spelling(name), rules, seed, sample)
+    if sample and not getattr(agent, "sample", False):
+        warnings.warn(f"sample has no effect on {name}, which chooses its actions itself", stacklevel=2)
     _warn_of_differences(agent, rules, memory)
     return agent
 
 
-def _warn_of_differences(agent: Agent, rules: Rules, memory: str | None) -> None:
+def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> Agent:
+    if path.suffix.lower() == ".npz":
+        return tsap_agents.Solution.load(path, rules, seed)
+    if path.suffix.lower() == ".zip":
+        if not granted().pickles:
+            raise ValueError(
+                f"{path} is a pickle, and opening it can run any code. If you trust it, say so: "
+                "--trust-pickle, or in Python open it with tsap_agents.load(path, rules, trust_pickle=True)"
+            )
+        from tsap_agents._players.sb3_models import model_agent, open_zip
+
+        return model_agent(open_zip(path), rules, seed, sample, name)
+    from tsap_agents.networks._agent import NetworkAgent
+    from tsap_agents.networks._storage import read_checkpoint
+
+    checkpoint = read_checkpoint(path)
+    agent = NetworkAgent(checkpoint.network, rules, seed, sample, name)
+    _ORIGINS[agent] = checkpoint, []
+    return agent
+
+
+def _from_code(name: str, rules: Rules, seed: int, memory: str | None, sample: bool) -> Agent:
+    found = import_name(name)
+    if inspect.isclass(found) or inspect.isfunction(found):
+        parameters = inspect.signature(found).parameters.values()
+        needed = [one for one in parameters if one.default is one.empty and "VAR_" not in one.kind.name]
+        if len(needed) < 2:  # With two, it is a function of (observation, mask).
+            wants_rules = any(one.name == "rules" for one in parameters)
+            found = found(rules=rules) if wants_rules else found(*[rules] * len(needed))
+    try:
+        return to_agent(found, rules, seed, memory, sample)
+    except TypeError as error:
+        raise ValueError(f"{name} is no agent: {error}") from None
+
+
+def _warn_of_differences(agent: Any, rules: Rules, memory: str | None) -> None:
+    if not any(agent is loaded for loaded in _ORIGINS):  # A user's own agent may not be hashable.
+        return
     checkpoint, said = _ORIGINS[agent]
     if news := [one for one in _differences(checkpoint, rules, memory) if one not in said]:
-        said.update(news)
-        warnings.warn(
-            f"{agent!r} was trained for {'; '.join(news)}. It plays, but may play worse", stacklevel=3
-        )
+        said += news
+        warnings.warn(OtherRulesWarning(repr(agent), news), stacklevel=3)
 
 
-def _differences(checkpoint: "Checkpoint", rules: Rules, memory: str | None) -> list[str]:
+def _differences(checkpoint: "Checkpoint", rules: Rules, memory: str | None) -> list[Difference]:
     trained, given = (
         replace(one, deck=one.copies, rounds=one.round_limit) for one in (checkpoint.rules, rules)
     )
-    pairs = {name: (getattr(trained, name), getattr(given, name)) for name in RULE_NAMES if name != "players"}
+    names = [field.name for field in fields(Rules) if field.name != "players"]
+    pairs = {name: (getattr(trained, name), getattr(given, name)) for name in names}
     if rules.players not in checkpoint.table_sizes:
         pairs["players"] = " or ".join(map(str, checkpoint.table_sizes)), rules.players
     if memory is not None:
         pairs["memory"] = checkpoint.memory, str(Memory.parse(memory))
-    return [f"{name}={then}, not {now}" for name, (then, now) in pairs.items() if then != now]
+    return [(name, then, now) for name, (then, now) in pairs.items() if then != now]
 
 
-def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None) -> Agent:
+def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None, sample: bool = False) -> Agent:
     """An agent from whatever a user may hand us as one."""
     if isinstance(player, str | os.PathLike):
-        return load(player, rules, seed, memory=memory)
+        return load(player, rules, seed, memory=memory, sample=sample)
     if hasattr(player, "predict") and hasattr(player, "observation_space") and not hasattr(player, "act"):
-        from tsap_agents._players.sb3_models import ModelAgent
+        from tsap_agents._players.sb3_models import model_agent
 
-        return ModelAgent(player, rules)
-    if any(player is loaded for loaded in _ORIGINS):  # A user's own agent may not be hashable.
-        _warn_of_differences(player, rules, memory)
+        return model_agent(player, rules, seed, sample)
+    _warn_of_differences(player, rules, memory)
     return as_agent(player, rules)
 
 

@@ -1,15 +1,19 @@
 """Where an agent's name leads. Nothing here loads torch."""
 
 import os
+import warnings
 from pathlib import Path
+from typing import Any
 
+from tsap_agents.networks._imports import is_import_name
 from tsap_env._support.checks import unknown
 from tsap_env._support.files import AnyPath
 from tsap_env.bots import NAMES as BOT_NAMES
 
-SHIPPED = ("champion", "recurrent")
+SHIPPED = ("champion", "champion-v1", "recurrent")
 MODEL_FILE = "model.safetensors"
-_WEIGHTS = Path(__file__).parent / "weights"
+WEIGHTS = Path(__file__).parents[1] / "weights"
+_SUFFIXES = (".safetensors", ".json", ".zip", ".npz")
 
 
 def built_in(name: AnyPath) -> str | None:
@@ -18,11 +22,38 @@ def built_in(name: AnyPath) -> str | None:
     return plain if plain in BOT_NAMES + SHIPPED else None
 
 
+def names_code(name: object) -> bool:
+    """Whether loading this name imports a module. A file of that name comes first."""
+    return is_import_name(name) and not Path(str(name)).exists()
+
+
+def spelling(name: AnyPath) -> str:
+    """A string that leads where `name` does: a path that reads as a built-in agent gets its "./"."""
+    text = os.fspath(name)
+    return f"{os.curdir}{os.sep}{text}" if built_in(text) and not built_in(name) else text
+
+
+def label_of(agent: Any) -> str:
+    """What an agent is called in results. Python's default, with an address, would differ between runs."""
+    return type(agent).__name__ if type(agent).__repr__ is object.__repr__ else repr(agent)
+
+
+def warn_if_also_a_run(name: AnyPath) -> None:
+    if built_in(name) and (Path(name) / MODEL_FILE).exists():
+        kind = "baseline" if built_in(name) in BOT_NAMES else "shipped agent"
+        warnings.warn(
+            f"{name!r} was taken to be the {kind}, not the run in the folder of that name. "
+            f"For the run, write {spelling(Path(name))}",
+            stacklevel=1,
+        )
+
+
 def locate(name: AnyPath, players: int = 2) -> Path:
     """The file that holds a trained agent."""
     if built_in(name) in SHIPPED:
-        specialist = _WEIGHTS / f"{built_in(name)}-{players}.safetensors"
-        return specialist if specialist.exists() else _WEIGHTS / f"{built_in(name)}.safetensors"
+        warn_if_also_a_run(name)
+        specialist = WEIGHTS / f"{built_in(name)}-{players}.safetensors"
+        return specialist if specialist.exists() else WEIGHTS / f"{built_in(name)}.safetensors"
     if built_in(name):
         raise ValueError(f"{name!r} is a baseline, and has no weights")
     path = Path(name).expanduser()
@@ -34,6 +65,6 @@ def locate(name: AnyPath, players: int = 2) -> Path:
         if not (path / MODEL_FILE).exists():
             raise ValueError(f"the folder {path} is not a run: it has no {MODEL_FILE}")
         return path / MODEL_FILE
-    if path.suffix.lower() not in (".safetensors", ".json", ".zip"):
+    if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"{path} is not a checkpoint: expected a run folder or a .safetensors file")
     return path

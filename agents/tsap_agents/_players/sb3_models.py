@@ -1,20 +1,30 @@
 """Users' own Stable-Baselines3 models as agents."""
 
 import copy
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from types import SimpleNamespace
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from sb3_contrib.common.recurrent.policies import RecurrentActorCriticPolicy
+from sb3_contrib.common.recurrent.type_aliases import RNNStates
+from scipy.special import softmax
 from stable_baselines3.common.save_util import load_from_zip_file
 
+from tsap_agents._players.sb3_inputs import StackFrames, Transform, transforms_of, value_scale
 from tsap_agents.networks._agent import NetworkAgent
 from tsap_agents.networks._slot_network import SlotNetwork, seeded
 from tsap_agents.networks._states import StatesById
-from tsap_env import Rules
-from tsap_env._observation.layout import observation_size
+from tsap_env import Agent, Rules
+from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch
+
+
+class Assessment(NamedTuple):
+    probabilities: np.ndarray
+    values: np.ndarray
 
 
 def open_zip(path: Path) -> Any:
@@ -22,35 +32,61 @@ def open_zip(path: Path) -> Any:
     try:
         data, parameters, _ = load_from_zip_file(path, device="cpu")
         assert data is not None
+        spaces, schedule = (data["observation_space"], data["action_space"]), lambda _: 0.0
+        takes_no_schedule = data["policy_class"].__module__.startswith("sb3_contrib.ars")
         with seeded(0):
-            policy = data["policy_class"](
-                data["observation_space"], data["action_space"], lambda _: 0.0, **data["policy_kwargs"]
-            )
+            policy = data["policy_class"](*spaces, *[schedule][takes_no_schedule:], **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # A pickle can raise anything.
         raise ValueError(f"{path} is not a Stable-Baselines3 model that opens here: {error!r}") from error
-    return policy
+    return SimpleNamespace(policy=policy, observation_space=spaces[0], _last_obs=data.get("_last_obs"))
+
+
+def model_agent(model: Any, rules: Rules, seed: int = 0, sample: bool = False, name: str = "") -> Agent:
+    """An agent for a model, or for its policy alone."""
+    name, policy = name or type(model).__name__, getattr(model, "policy", model)
+    if isinstance(getattr(policy, "network", None), SlotNetwork):
+        return NetworkAgent(copy.deepcopy(policy.network).cpu(), rules, seed, sample, name)
+    return ModelAgent(model, rules, seed, sample, name)
 
 
 class ModelAgent:
-    """Plays the legal action that a model, or its policy, likes best, even if it knows no masks."""
+    """Plays the legal action that a model likes best, even if it knows no masks, or draws one."""
 
-    def __init__(self, model: Any, rules: Rules) -> None:
-        self.rules = rules
-        self._name = type(model).__name__
+    # The defaults serve agents that the first release pickled.
+    _transforms: Sequence[Transform] = ()
+    _random: np.random.Generator | None = None
+    _value_scale = 1.0
+
+    def __init__(self, model: Any, rules: Rules, seed: int, sample: bool, name: str) -> None:
+        self.rules, self._name = rules, name
         self._policy = policy = getattr(model, "policy", model)
-        expected = (observation_size(rules.players),)
-        if policy.observation_space.shape != expected:
-            raise ValueError(
-                f"this {self._name} takes observations of shape {policy.observation_space.shape}, "
-                f"but a game of {rules.players} players has {expected}"
-            )
+        self._transforms, self._value_scale = transforms_of(model, rules, name), value_scale(model)
+        if getattr(policy.action_space, "n", None) != rules.num_actions:
+            raise ValueError(f"{name} acts in {policy.action_space}, not on the {rules.num_actions} actions")
+        if not (self._has_q_values or hasattr(policy, "get_distribution") or hasattr(policy, "action_net")):
+            raise ValueError(f"{name} gives no score to each action, so its best legal one is unknown")
         if isinstance(policy, RecurrentActorCriticPolicy):
             layers, _, size = policy.lstm_hidden_state_shape
-            self._states = StatesById(np.zeros((2, layers, size), np.float32))
-        self._ours = None
-        if isinstance(getattr(policy, "network", None), SlotNetwork):
-            self._ours = NetworkAgent(copy.deepcopy(policy.network).cpu(), rules)
+            # The hidden and the cell state, of the actor and then of the critic.
+            self._states = StatesById(np.zeros((4, layers, size), np.float32))
+        if sample and not self._has_q_values:
+            self._random = np.random.default_rng(derive_seed(seed, "agent"))
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.get("_ours") is not None:  # The first release wrapped our own networks too.
+            self.__class__, state = type(state["_ours"]), vars(state["_ours"]) | {"_name": state["_name"]}
+        vars(self).update(state)
+
+    @property
+    def sample(self) -> bool:
+        """Whether `act` draws from the probabilities of `assess`."""
+        return self._random is not None
+
+    @property
+    def recurrent(self) -> bool:
+        """Whether it has a memory of its own."""
+        return hasattr(self, "_states") or any(isinstance(one, StackFrames) for one in self._transforms)
 
     def act(
         self,
@@ -59,34 +95,77 @@ class ModelAgent:
         ids: np.ndarray | None = None,
         starts: np.ndarray | None = None,
     ) -> np.ndarray:
-        if self._ours is not None:
-            return self._ours.act(observations, masks, ids, starts)
-        observations, masks = checked_batch(observations, masks, self.rules.players)
-        self._policy.set_training_mode(False)
-        with torch.no_grad():
-            scores = self._scores(self._policy.obs_to_tensor(observations)[0], ids, starts)
-        return np.where(masks, scores.cpu().numpy(), -np.inf).argmax(axis=1)
+        scores, _ = self._consult(observations, masks, ids, starts, with_values=False)
+        if self._random is not None:
+            scores = scores + self._random.gumbel(size=scores.shape)
+        return scores.argmax(axis=1)
+
+    def assess(
+        self,
+        observations: np.ndarray,
+        masks: np.ndarray,
+        ids: np.ndarray | None = None,
+        starts: np.ndarray | None = None,
+    ) -> Assessment:
+        """The probabilities of the legal actions, and the values. It counts as the seats' decision.
+
+        A Q-network gives its best action probability 1, and that action's value. With no critic it is NaN.
+        """
+        scores, values = self._consult(observations, masks, ids, starts, with_values=True)
+        if self._has_q_values:
+            best = np.eye(scores.shape[1], dtype=np.float32)[scores.argmax(axis=1)]
+            return Assessment(best, scores.max(axis=1) * self._value_scale)
+        return Assessment(softmax(scores, axis=1), values * self._value_scale)
+
+    @property
+    def _has_q_values(self) -> bool:
+        return hasattr(self._policy, "q_net") or hasattr(self._policy, "quantile_net")
 
     def _with_own_memory(self) -> "ModelAgent":
-        return copy.deepcopy(self, {id(self._policy): self._policy})
+        return copy.deepcopy(self, {id(self._policy): self._policy, id(self._random): self._random})
 
-    def _scores(
-        self, observations: torch.Tensor, ids: np.ndarray | None, starts: np.ndarray | None
-    ) -> torch.Tensor:
-        policy: Any = self._policy
+    @torch.no_grad()
+    def _consult(
+        self, observations: Any, masks: Any, ids: Any, starts: Any, with_values: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Masked logits or Q-values, [batch, actions], and the critic's values, [batch]."""
+        observations, masks = checked_batch(observations, masks, self.rules.players)
+        values = np.full(len(masks), np.nan, np.float32)
+        if not len(masks):
+            return masks.astype(np.float32), values
+        for transform in self._transforms:
+            observations = transform(observations, ids, starts)
+        policy = self._policy
+        policy.set_training_mode(False)
+        inputs = policy.obs_to_tensor(observations)[0]
         if hasattr(policy, "q_net"):
-            return policy.q_net(observations)
-        if not isinstance(policy, RecurrentActorCriticPolicy):
-            return policy.get_distribution(observations).distribution.logits
-        rows = self._states.rows(len(observations), ids, starts)
-        hidden, cell = (
-            torch.as_tensor(self._states.values[rows], device=policy.device).permute(1, 2, 0, 3).contiguous()
-        )
+            scores = policy.q_net(inputs)
+        elif hasattr(policy, "quantile_net"):
+            scores = policy.quantile_net(inputs).mean(dim=1)
+        elif isinstance(policy, RecurrentActorCriticPolicy):
+            scores, values = self._step_lstm(inputs, ids, starts, values)
+        elif hasattr(policy, "get_distribution"):
+            scores = policy.get_distribution(inputs).distribution.logits
+            values = policy.predict_values(inputs).cpu().numpy().ravel() if with_values else values
+        else:
+            scores = policy.action_net(policy.extract_features(inputs, policy.features_extractor))
+        return np.where(masks, scores.cpu().numpy(), -np.inf), values
+
+    def _step_lstm(
+        self, inputs: torch.Tensor, ids: Any, starts: Any, values: np.ndarray
+    ) -> tuple[torch.Tensor, np.ndarray]:
+        policy = self._policy
+        rows = self._states.rows(len(inputs), ids, starts)
+        before = torch.as_tensor(self._states.values[rows], device=policy.device)
+        parts = tuple(before.permute(1, 2, 0, 3).contiguous())  # Each is [layers, batch, size].
         no_starts = torch.zeros(len(rows), device=policy.device)  # Those rows are blank already.
-        distribution: Any
-        distribution, state = policy.get_distribution(observations, (hidden, cell), no_starts)
-        self._states.values[rows] = torch.stack(list(state)).permute(2, 0, 1, 3).cpu().numpy()
-        return distribution.distribution.logits
+        distribution, after = policy.get_distribution(inputs, parts[:2], no_starts)
+        if len(parts) == 4:  # The first release kept no state for the critic.
+            states = RNNStates(parts[:2], parts[2:])
+            _, estimates, _, states = policy(inputs, states, no_starts, deterministic=True)
+            after, values = (*after, *states.vf), estimates.cpu().numpy().ravel()
+        self._states.values[rows] = torch.stack(list(after)).permute(2, 0, 1, 3).cpu().numpy()
+        return distribution.distribution.logits, values
 
     def __repr__(self) -> str:
         return self._name
