@@ -10,7 +10,7 @@ def _rules(copies: dict[int, int], max_turns: int) -> Rules:
 
 SMALL_GAMES = {
     "tiny": _rules({0: 8, 9: 2}, max_turns=1),
-    "specials": _rules({0: 7, 9: 7, Card.SWAP: 1, Card.PEEK: 1}, max_turns=1),
+    "specials": _rules({0: 5, 9: 5, Card.SWAP: 1, Card.PEEK: 1}, max_turns=1),
     "call": _rules({0: 7, 9: 7}, max_turns=2),
 }
 
@@ -20,7 +20,7 @@ def small_game(name: str) -> Rules:
 
     Args:
         name: "tiny" is eight 0s and two 9s with `max_turns=1`, and is solved in seconds.
-            "specials" is seven 0s, seven 9s, a Swap and a Peek, with `max_turns=1`.
+            "specials" is five 0s, five 9s, a Swap and a Peek, with `max_turns=1`.
             "call" is seven 0s and seven 9s with `max_turns=2`, which makes the call a real choice.
 
     Returns:
