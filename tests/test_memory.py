@@ -23,9 +23,7 @@ from helpers import (
     stacked,
     wander,
 )
-from tsap_env import Game, Rules
-from tsap_env._observation.layout import observation_space
-from tsap_env._observation.view import read_view
+from tsap_env import Game, Rules, observation_space
 
 HANDS = [(1, 2, 3, 4), (5, 6, 7, 8)]
 
@@ -151,6 +149,6 @@ def test_the_layout_covers_the_observation_which_holds_the_whole_view(rules):
         observation,
     )
     assert parts["cards"].read(observation).argmax(axis=-1)[0].tolist() == list(game.hands[1])
-    view = read_view(observation, rules, 1)
+    view = game.view(1)
     assert (view.totals, view.wins, view.cards, view.phase) == (game.totals, game.wins, game.hands, "over")
     assert observation_space(rules).contains(observation)

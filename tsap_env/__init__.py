@@ -5,12 +5,16 @@ import importlib.metadata as _metadata
 import gymnasium as _gymnasium
 import pettingzoo as _pettingzoo
 
-from tsap_env import bots
+from tsap_env import bots, envs
 from tsap_env._actions import Action, IllegalActionError, decode_action, encode_action
+from tsap_env._engine.events import Event
 from tsap_env._engine.setup import REWARDS, Memory
+from tsap_env._engine.state import Origin, Phase, Swapped
 from tsap_env._games.batch import Batch
 from tsap_env._games.game import Game
+from tsap_env._observation.history import Column
 from tsap_env._observation.layout import layout, observation_space
+from tsap_env._observation.vector import decode_observations, encode_observations
 from tsap_env._observation.view import View
 from tsap_env._records.record import Record
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
@@ -28,16 +32,24 @@ __all__ = [
     "Agent",
     "Batch",
     "Card",
+    "Column",
+    "Event",
     "Game",
     "IllegalActionError",
     "Memory",
+    "Origin",
+    "Phase",
     "Record",
     "Rules",
+    "Swapped",
     "View",
     "bots",
     "decode_action",
+    "decode_observations",
     "encode_action",
+    "encode_observations",
     "env",
+    "envs",
     "layout",
     "observation_space",
     "render",
@@ -47,7 +59,7 @@ __version__ = _metadata.version("tsap-env")
 
 _gymnasium.register(
     "TsapTsarapych-v0",
-    entry_point="tsap_env.envs._single:TsapEnv",
-    vector_entry_point="tsap_env.envs._vector:TsapVectorEnv",
+    entry_point="tsap_env.envs:TsapEnv",
+    vector_entry_point="tsap_env.envs:TsapVectorEnv",
 )
 _pettingzoo.register("aec", "TsapTsarapych-v0", entry_point="tsap_env:env")

@@ -9,7 +9,10 @@ from tsap_env._support.checks import is_whole, unknown, whole_number
 
 
 class Card(IntEnum):
-    """The specials' codes. A number's code is its value."""
+    """The codes of the specials: SWAP (Обмен), PEEK (Взгляд) and TAKE_TWO (Возьми 2).
+
+    A number's code is its value, from 0 to 9.
+    """
 
     SWAP = 10
     PEEK = 11
@@ -19,6 +22,7 @@ class Card(IntEnum):
 NUMBERS = 10
 CODES = 13
 SLOTS = 4
+OUTER_SLOTS = (0, SLOTS - 1)
 MAX_PLAYERS = 6
 MAX_CARDS = 250
 MAX_ROUNDS = 1_000
@@ -102,6 +106,11 @@ class Rules:
     def round_limit(self) -> int:
         """The most rounds in a game: `rounds`, or its default."""
         return self.rounds or (MAX_ROUNDS if self.target_points or self.target_wins else 1)
+
+    @property
+    def face_up_slots(self) -> tuple[int, ...]:
+        """The slots whose cards everybody sees: the outer ones with `open_cards`, else none."""
+        return OUTER_SLOTS if self.open_cards else ()
 
     @property
     def num_actions(self) -> int:

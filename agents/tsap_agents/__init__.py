@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tsap_agents._evaluation.compare import Comparison, compare
     from tsap_agents._evaluation.dataset import write_dataset
     from tsap_agents._evaluation.evaluate import Evaluation, evaluate
+    from tsap_agents._evaluation.luck_model import LuckModel
     from tsap_agents._evaluation.review import Review, review
     from tsap_agents._evaluation.tournament import tournament
     from tsap_agents._players.crossing import cross
@@ -30,6 +31,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "Comparison": "_evaluation.compare",
     "Evaluation": "_evaluation.evaluate",
+    "LuckModel": "_evaluation.luck_model",
     "Network": "networks._network",
     "Review": "_evaluation.review",
     "SelfPlayPPO": "_training.ppo",
@@ -59,6 +61,7 @@ _HOMES = {
 __all__ = [
     "Comparison",
     "Evaluation",
+    "LuckModel",
     "Network",
     "Review",
     "SelfPlayPPO",

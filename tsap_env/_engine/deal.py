@@ -1,81 +1,85 @@
 """Setting up a game and a round."""
 
-import numpy as np
-
-from tsap_env._engine.memory import notice_deal
-from tsap_env._engine.piles import discard, draw, is_number, lay_out
-from tsap_env._engine.state import NONE, Phase, Struct
+from tsap_env._engine.events import Event, announce, report
+from tsap_env._engine.memory import is_outer, notice_card, notice_new_round
+from tsap_env._engine.piles import discard, is_number, lay_out
+from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase
 from tsap_env._engine.streams import episode_seed, open_streams, shuffle
 from tsap_env._rules import SLOTS
-from tsap_env._support.jit import kernel
+from tsap_env._support.jit import Struct, subroutine
 
 
-@kernel
+@subroutine
 def first_player(game: Struct) -> int:
-    return game.round % game.rules.players
+    return game.round % game.rules.players if game.round else 0  # Most games have one round: no division.
 
 
-@kernel
+@subroutine
+def place_reached(game: Struct) -> tuple[int, int]:
+    """The seat and the slot. Both the deal and the showdown go clockwise from the first player."""
+    seat = first_player(game) + game.place // SLOTS
+    return seat - game.rules.players * (seat >= game.rules.players), game.place % SLOTS
+
+
+@subroutine
 def start_game(game: Struct) -> None:
-    """Begin the record's next episode."""
+    """Begin the record's next episode, up to the first card of its deal."""
     game.seed = episode_seed(game.root_seed, game.index, game.episode)
     game.episode += 1
-    game.round = game.rounds_scored = 0
+    game.is_redealt = False
+    game.round = game.rounds_scored = game.logged = game.event_count = 0
     for seat in range(game.rules.players):
         game.has_acted[seat] = False
         game.totals[seat] = game.wins[seat] = 0
         game.calls[seat] = game.right_calls[seat] = game.call_turns[seat] = 0
-        game.win_shares[seat] = game.rewards[seat] = 0.0
+        game.returns[seat] = 0.0
     start_round(game)
 
 
-@kernel
+@subroutine
 def start_round(game: Struct) -> None:
     open_streams(game)
     game.deck_size = lay_out(game.rules.copies, game.deck)
     shuffle(game.deck, game.deck_size, game.deal_stream)
-    _deal(game)
-
-
-@kernel
-def deal_from_stack(game: Struct, stack: np.ndarray) -> None:
-    """Deal the round again from the given cards, top first."""
-    game.deck_size = len(stack)
-    for position in range(len(stack)):
-        game.deck[position] = stack[len(stack) - 1 - position]
-    _deal(game)
-
-
-@kernel
-def _deal(game: Struct) -> None:
     game.player = first_player(game)
-    for offset in range(game.rules.players):
-        seat = (game.player + offset) % game.rules.players
-        for slot in range(SLOTS):
-            game.hands[seat, slot] = draw(game)
-            game.kept[seat, slot] = False
-    _turn_up_a_number(game)
-    notice_deal(game)
-    game.phase = Phase.START
+    game.phase, game.awaiting = Phase.START.value, Awaiting.DEAL.value
     game.held = game.caller = NONE
-    game.turn = game.extra_moves = 0
+    game.turn = game.extra_moves = game.place = game.discard_count = 0
+    game.reshuffles = game.put_back_start = game.put_back_stop = 0
+    notice_new_round(game)
+    announce(game, Event.ROUND.value, game.player, game.round)
 
 
-@kernel
-def _turn_up_a_number(game: Struct) -> None:
-    """Start the discard pile. Specials turned up on the way go into the middle of the deck."""
-    specials = 0
-    card = draw(game)
-    while not is_number(card):
-        game.discards[specials] = card  # The pile is still empty: they wait there.
-        specials += 1
-        card = draw(game)
+@subroutine
+def deal_to_slot(game: Struct, card: int) -> None:
+    seat, slot = place_reached(game)
+    game.hands[seat, slot], game.kept[seat, slot], game.came_after[seat, slot] = card, False, 0
+    notice_card(game, seat, slot, Origin.DEALT.value, NONE, 1 << seat if is_outer(slot) else 0)
+    report(game, Event.DEAL.value, seat, slot, card, NONE, game.seen_by[seat, slot])
+    game.place += 1
+    game.awaiting = Awaiting.DEAL.value if game.place < SLOTS * game.rules.players else Awaiting.TURN_UP.value
+
+
+@subroutine
+def turn_up(game: Struct, card: int) -> None:
+    """A number starts the discard pile. Specials turned up before it go into the middle of the deck."""
+    report(game, Event.TURN_UP.value, NONE, NONE, card, card if is_number(card) else NONE, EVERYBODY)
+    if is_number(card):
+        _put_back_specials(game)
+    else:
+        game.awaiting = Awaiting.TURN_UP.value
+    discard(game, card)
+
+
+@subroutine
+def _put_back_specials(game: Struct) -> None:
+    specials = game.discard_count  # They have been waiting on the pile.
     if specials:
         middle = game.deck_size - game.deck_size // 2
         for position in range(game.deck_size - 1, middle - 1, -1):
             game.deck[position + specials] = game.deck[position]
         for order in range(specials):
             game.deck[middle + specials - 1 - order] = game.discards[order]
+        game.put_back_start, game.put_back_stop = middle, middle + specials
         game.deck_size += specials
-    game.discard_count = 0
-    discard(game, card)
+        game.discard_count = 0

@@ -1,28 +1,27 @@
 """What each seat notices as the round goes on, and how it forgets."""
 
-from tsap_env._engine.state import NONE, Origin, Struct, Swapped
+from tsap_env._engine.state import EVERYBODY, NONE, Swapped
 from tsap_env._engine.streams import random_fraction
-from tsap_env._rules import SLOTS
-from tsap_env._support.jit import kernel
-
-EVERYBODY = 0xFF
+from tsap_env._rules import OUTER_SLOTS, SLOTS
+from tsap_env._support.jit import Struct, subroutine
 
 
-@kernel
+@subroutine
 def is_outer(slot: int) -> bool:
-    return slot == 0 or slot == SLOTS - 1
+    return slot == OUTER_SLOTS[0] or slot == OUTER_SLOTS[1]
 
 
-@kernel
+@subroutine
 def lies_face_up(game: Struct, slot: int) -> bool:
     return game.rules.open_cards and is_outer(slot)
 
 
-@kernel
+@subroutine
 def notice_card(game: Struct, seat: int, slot: int, origin: int, replaced: int, seen_by: int) -> None:
     """A card arrives in a slot, and the seats in `seen_by` see its face."""
     if lies_face_up(game, slot):
         seen_by = EVERYBODY
+    game.seen_by[seat, slot] = seen_by
     for observer in range(game.rules.players):
         note = game.notes[observer, seat, slot]
         note.known = seen_by >> observer & 1
@@ -33,24 +32,22 @@ def notice_card(game: Struct, seat: int, slot: int, origin: int, replaced: int, 
         note.lay_at = NONE
 
 
-@kernel
-def notice_deal(game: Struct) -> None:
-    for seat in range(game.rules.players):
-        for slot in range(SLOTS):
-            notice_card(game, seat, slot, Origin.DEALT.value, NONE, 1 << seat if is_outer(slot) else 0)
-        for observer in range(game.rules.players):
-            game.tells[observer, seat].thrown = NONE
-            game.tells[observer, seat].passed = NONE
+@subroutine
+def notice_new_round(game: Struct) -> None:
+    for observer in range(game.rules.players):
+        for seat in range(game.rules.players):
+            game.tells[observer, seat].thrown = game.tells[observer, seat].passed = NONE
 
 
-@kernel
+@subroutine
 def notice_peek(game: Struct, slot: int) -> None:
+    game.seen_by[game.player, slot] |= 1 << game.player
     game.notes[game.player, game.player, slot].known = True
     for observer in range(game.rules.players):
         game.notes[observer, game.player, slot].seen_by |= 1 << game.player
 
 
-@kernel
+@subroutine
 def notice_swap(game: Struct, slot: int, other: int, other_slot: int) -> None:
     for observer in range(game.rules.players):
         one, two = game.notes[observer, game.player, slot], game.notes[observer, other, other_slot]
@@ -62,28 +59,29 @@ def notice_swap(game: Struct, slot: int, other: int, other_slot: int) -> None:
         one.swapped, two.swapped = Swapped.TAKEN.value, Swapped.GIVEN.value
 
 
-@kernel
+@subroutine
 def notice_thrown(game: Struct, number: int) -> None:
     for observer in range(game.rules.players):
         game.tells[observer, game.player].thrown = number
 
 
-@kernel
+@subroutine
 def notice_passed(game: Struct, number: int) -> None:
     for observer in range(game.rules.players):
         game.tells[observer, game.player].passed = number
 
 
-@kernel
+@subroutine
 def notice_showdown(game: Struct) -> None:
-    for observer in range(game.rules.players):
-        for seat in range(game.rules.players):
-            for slot in range(SLOTS):
+    for seat in range(game.rules.players):
+        for slot in range(SLOTS):
+            game.seen_by[seat, slot] = EVERYBODY
+            for observer in range(game.rules.players):
                 game.notes[observer, seat, slot].known = True
                 game.notes[observer, seat, slot].seen_by = EVERYBODY
 
 
-@kernel
+@subroutine
 def notice_decision(game: Struct) -> None:
     """The player has used its observation: from here on it is told what changes."""
     game.has_acted[game.player] = True
@@ -94,7 +92,7 @@ def notice_decision(game: Struct) -> None:
         forget(game, 1.0)
 
 
-@kernel
+@subroutine
 def forget(game: Struct, rate: float) -> None:
     """The player loses each card, each card's past and each tell with probability `rate`."""
     player = game.player
@@ -113,4 +111,4 @@ def forget(game: Struct, rate: float) -> None:
             game.tells[player, seat].passed = NONE
     for position in range(game.discard_count - 1):
         if random_fraction(stream) < rate:
-            game.discards_recalled_by[position] &= ~(1 << player)
+            game.discards_recalled_by[position] &= EVERYBODY ^ 1 << player

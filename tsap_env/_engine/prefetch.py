@@ -9,7 +9,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic
 
 from tsap_env._engine.state import GAME
-from tsap_env._support.jit import inlined
+from tsap_env._support.jit import COMPILING, inlined
 
 _CACHE_LINE = 64
 _GAMES_AHEAD = 2
@@ -40,6 +40,8 @@ def _prefetch(typing_context: Any, record: Any, offset: Any) -> Any:
 
 @inlined
 def prefetch_after(games: np.ndarray, row: int) -> None:
+    if not COMPILING:
+        return
     ahead = games[min(row + _GAMES_AHEAD, len(games) - 1)]
     for offset in _OFFSETS:
         _prefetch(ahead, offset)  # type: ignore[call-arg]

@@ -4,8 +4,7 @@ from enum import IntEnum
 
 import numpy as np
 
-from tsap_env._engine.state import Struct
-from tsap_env._support.jit import kernel
+from tsap_env._support.jit import Struct, subroutine
 
 _STEP = np.uint64(0x9E3779B97F4A7C15)
 
@@ -19,46 +18,46 @@ class Purpose(IntEnum):
     FORGET = 5  # Plus the seat.
 
 
-@kernel
+@subroutine
 def mix(bits: np.uint64) -> np.uint64:
     bits = (bits ^ (bits >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return bits ^ (bits >> np.uint64(31))
 
 
-@kernel
+@subroutine
 def episode_seed(root_seed: np.uint64, index: int, episode: int) -> np.uint64:
     """The first episode of game 0 has the root seed itself, as mix(0) is 0."""
     return root_seed ^ mix(mix(np.uint64(index)) + np.uint64(episode) * _STEP)
 
 
-@kernel
+@subroutine
 def stream_start(seed: np.uint64, round_index: int, purpose: int) -> np.uint64:
     return mix(mix(seed + _STEP) + np.uint64(16 * round_index + purpose))
 
 
-@kernel
+@subroutine
 def random_bits(stream: Struct) -> np.uint64:
     stream.state += _STEP
     return mix(stream.state)
 
 
-@kernel
+@subroutine
 def _scale(bits: np.uint64, bound: int) -> np.uint64:
     return (bits >> np.uint64(16)) * np.uint64(bound) >> np.uint64(48)
 
 
-@kernel
+@subroutine
 def random_below(stream: Struct, bound: int) -> int:
     return int(np.int64(_scale(random_bits(stream), bound)))
 
 
-@kernel
+@subroutine
 def random_fraction(stream: Struct) -> float:
     return float(random_bits(stream) >> np.uint64(11)) / 2.0**53
 
 
-@kernel
+@subroutine
 def shuffle(cards: np.ndarray, count: int, stream: Struct) -> None:
     state = stream.state  # Kept in a register: most of a deal's time is spent here.
     for last in range(1, count):
@@ -68,7 +67,7 @@ def shuffle(cards: np.ndarray, count: int, stream: Struct) -> None:
     stream.state = state
 
 
-@kernel
+@subroutine
 def open_streams(game: Struct) -> None:
     game.deal_stream.state = stream_start(game.seed, game.round, Purpose.DEAL.value)
     game.reshuffle_stream.state = stream_start(game.seed, game.round, Purpose.RESHUFFLE.value)

@@ -4,23 +4,26 @@ import numpy as np
 
 from tsap_env._actions import ACTIONS_PER_SEAT, Action
 from tsap_env._engine import memory
-from tsap_env._engine.piles import discard, draw, is_number, top_discard
-from tsap_env._engine.scoring import end_round
-from tsap_env._engine.state import NONE, Origin, Phase, Struct
+from tsap_env._engine.chance import is_waiting
+from tsap_env._engine.deal import deal_to_slot, turn_up
+from tsap_env._engine.events import Event, announce, report
+from tsap_env._engine.piles import discard, draw, is_number, refill_deck, top_discard
+from tsap_env._engine.scoring import begin_showdown, replace_special
+from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase
 from tsap_env._rules import SLOTS, Card
-from tsap_env._support.jit import kernel
+from tsap_env._support.jit import Struct, subroutine
 
 
-@kernel
+@subroutine
 def swap_action(slot: int, offset: int, other_slot: int) -> int:
     return ACTIONS_PER_SEAT * offset + SLOTS * slot + other_slot
 
 
-@kernel
+@subroutine
 def write_mask(game: Struct, seat: int, mask: np.ndarray) -> None:
     for action in range(len(mask)):
         mask[action] = False
-    if seat != game.player:
+    if seat != game.player or is_waiting(game):
         return
     if game.phase == Phase.START:
         _allow_moves(game, mask)
@@ -33,14 +36,14 @@ def write_mask(game: Struct, seat: int, mask: np.ndarray) -> None:
             _allow_moves(game, mask)
 
 
-@kernel
+@subroutine
 def _allow_moves(game: Struct, mask: np.ndarray) -> None:
     mask[Action.DRAW.value] = True
     for slot in range(SLOTS):
         mask[Action.TAKE + slot] = is_number(top_discard(game))
 
 
-@kernel
+@subroutine
 def _allow_uses_of_held_card(game: Struct, mask: np.ndarray) -> None:
     mask[Action.DISCARD.value] = True
     for slot in range(SLOTS):
@@ -53,45 +56,77 @@ def _allow_uses_of_held_card(game: Struct, mask: np.ndarray) -> None:
                     mask[swap_action(slot, offset, other_slot)] = not memory.lies_face_up(game, other_slot)
 
 
-@kernel
+@subroutine
 def act(game: Struct, action: int) -> None:
-    """Play a legal action."""
+    """Play a legal action, with the cards that it calls for taken from the top of the deck."""
+    decide(game, action)
+    while is_waiting(game):
+        deal_card(game, draw(game))
+
+
+@subroutine
+def decide(game: Struct, action: int) -> None:
+    """Play a legal action, up to the first card that it needs from the deck."""
+    game.action = action
     memory.notice_decision(game)
     if game.phase == Phase.HOLDING:
         _use_held_card(game, action)
     elif action == Action.END:
+        announce(game, Event.END.value, game.player, NONE)
         _end_turn(game)
     elif action == Action.CALL:
         game.caller = game.player
         game.call_turn = game.turn // game.rules.players + 1
+        announce(game, Event.CALL.value, game.player, NONE)
         _end_turn(game)
     else:
         _start_move(game, action)
 
 
-@kernel
+@subroutine
+def deal_card(game: Struct, card: int) -> None:
+    """Give the game the card that it waits for, already taken from the deck."""
+    awaited, game.awaiting = game.awaiting, Awaiting.NOTHING.value
+    if awaited == Awaiting.DRAW:
+        _receive_drawn_card(game, card)
+    elif awaited == Awaiting.DEAL:
+        deal_to_slot(game, card)
+    elif awaited == Awaiting.TURN_UP:
+        turn_up(game, card)
+    else:
+        replace_special(game, card)
+
+
+@subroutine
 def _start_move(game: Struct, action: int) -> None:
     if game.phase == Phase.PAUSE:
         game.extra_moves -= 1
     top = top_discard(game)
-    if action != Action.DRAW:
+    if action == Action.DRAW:
+        if is_number(top):
+            memory.notice_passed(game, top)
+        refill_deck(game)
+        game.awaiting = Awaiting.DRAW.value
+    else:
         game.discard_count -= 1
-        _replace(game, action - Action.TAKE, top, Origin.TAKEN.value, memory.EVERYBODY)
+        _replace(game, action - Action.TAKE, top, Origin.TAKEN.value, EVERYBODY)
         _pause(game)
-        return
-    if is_number(top):
-        memory.notice_passed(game, top)
-    card = draw(game)
+
+
+@subroutine
+def _receive_drawn_card(game: Struct, card: int) -> None:
     if card == Card.TAKE_TWO:
         discard(game, card)
+        report(game, Event.DRAW.value, game.player, NONE, card, card, EVERYBODY)
         game.extra_moves = 2
-        _pause(game)
+        game.phase = Phase.PAUSE.value
     else:
+        report(game, Event.DRAW.value, game.player, NONE, card, NONE, 1 << game.player)
         game.held = card
-        game.phase = Phase.HOLDING
+        game.phase = Phase.HOLDING.value
 
 
-@kernel
+@subroutine
 def _use_held_card(game: Struct, action: int) -> None:
     card, game.held = game.held, NONE
     if action < Action.DISCARD:
@@ -101,41 +136,60 @@ def _use_held_card(game: Struct, action: int) -> None:
         if action >= Action.SWAP:
             _swap(game, action)
         elif action >= Action.PEEK:
-            memory.notice_peek(game, action - Action.PEEK)
-        elif is_number(card):
-            memory.notice_thrown(game, card)
+            _peek(game, action - Action.PEEK)
+        else:
+            report(game, Event.DISCARD.value, game.player, NONE, card, card, EVERYBODY)
+            if is_number(card):
+                memory.notice_thrown(game, card)
     _pause(game)
 
 
-@kernel
+@subroutine
 def _replace(game: Struct, slot: int, card: int, origin: int, seen_by: int) -> None:
-    replaced = game.hands[game.player, slot]
+    place = game.player, slot
+    replaced = game.hands[place]
     discard(game, replaced)
-    game.hands[game.player, slot] = card
-    game.kept[game.player, slot] = True
+    game.hands[place], game.kept[place], game.came_after[place] = card, True, game.reshuffles
     memory.notice_card(game, game.player, slot, origin, replaced, seen_by)
+    event = Event.TAKE.value if origin == Origin.TAKEN else Event.KEEP.value
+    report(game, event, game.player, slot, card, replaced, game.seen_by[place])
 
 
-@kernel
+@subroutine
+def _peek(game: Struct, slot: int) -> None:
+    memory.notice_peek(game, slot)
+    card = game.hands[game.player, slot]
+    report(game, Event.PEEK.value, game.player, slot, card, Card.PEEK.value, 1 << game.player)
+
+
+@subroutine
+def swap_target(players: int, seat: int, action: int) -> tuple[int, int]:
+    """The seat and the slot from which a Swap played by `seat` takes a card."""
+    return (seat + action // ACTIONS_PER_SEAT) % players, action % SLOTS
+
+
+@subroutine
 def _swap(game: Struct, action: int) -> None:
-    offset, slots = divmod(action, ACTIONS_PER_SEAT)
-    slot, other_slot = divmod(slots, SLOTS)
-    other = (game.player + offset) % game.rules.players
+    slot = action % ACTIONS_PER_SEAT // SLOTS
+    other, other_slot = swap_target(game.rules.players, game.player, action)
     mine, theirs = (game.player, slot), (other, other_slot)
     game.hands[mine], game.hands[theirs] = game.hands[theirs], game.hands[mine]
     game.kept[mine], game.kept[theirs] = game.kept[theirs], game.kept[mine]
+    game.seen_by[mine], game.seen_by[theirs] = game.seen_by[theirs], game.seen_by[mine]
+    game.came_after[mine], game.came_after[theirs] = game.came_after[theirs], game.came_after[mine]
     memory.notice_swap(game, slot, other, other_slot)
+    report(game, Event.SWAP.value, game.player, slot, NONE, Card.SWAP.value, EVERYBODY)
     game.extra_moves = 0
 
 
-@kernel
+@subroutine
 def _pause(game: Struct) -> None:
     game.phase = Phase.PAUSE
     if game.caller != NONE and not game.extra_moves:
         _end_turn(game)  # There is nothing else to choose.
 
 
-@kernel
+@subroutine
 def _end_turn(game: Struct) -> None:
     if game.memory[game.player].forget_rate:
         memory.forget(game, game.memory[game.player].forget_rate)
@@ -145,4 +199,4 @@ def _end_turn(game: Struct) -> None:
     game.phase = Phase.START
     out_of_turns = game.caller == NONE and game.turn == game.rules.max_turns * game.rules.players
     if game.player == game.caller or out_of_turns:
-        end_round(game)
+        begin_showdown(game)

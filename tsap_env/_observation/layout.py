@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from gymnasium import spaces
 
-from tsap_env._engine.state import struct
 from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, WORST_SUM, Rules
+from tsap_env._support.jit import struct
 
 # Counts are divided by these, to keep a network's inputs near 1.
 COPIES_UNIT = 8
@@ -47,6 +47,13 @@ PARTS: dict[str, tuple[tuple[int | str, ...], str]] = {
 
 
 class Part(NamedTuple):
+    """One part of an observation.
+
+    Attributes:
+        slice: where it lies in the vector.
+        shape: its own axes.
+    """
+
     slice: slice
     shape: tuple[int, ...]
 
@@ -64,9 +71,17 @@ def _parts(players: int) -> dict[str, Part]:
     return parts
 
 
-def layout(rules: Rules | None = None) -> dict[str, Part]:
-    """The observation's parts, in order: name -> `(slice, shape)`. Seats run clockwise from the observer."""
-    return _parts(Rules.resolve(rules).players)
+def layout(rules: Rules | None = None, **rule_fields: Any) -> dict[str, Part]:
+    """Where each named part of an observation lies. Seats run clockwise from the observer.
+
+    Args:
+        rules: those of the game, or their fields as keywords. Only `players` matters.
+
+    Returns:
+        The parts in order, by name. Each is a `(slice, shape)`, and its `read(observations)` cuts that part
+        out of one vector or a batch: `layout()["cards"].read(observation)[seat, slot]` is a one-hot card.
+    """
+    return _parts(Rules.resolve(rules, **rule_fields).players)
 
 
 def observation_size(players: int) -> int:

@@ -1,100 +1,73 @@
-"""Writing what a seat knows as a vector, and reading it back inside kernels."""
+"""Knowledge as a vector of floats, and back."""
+
+from typing import Any
 
 import numpy as np
 
-from tsap_env._engine.deal import first_player
-from tsap_env._engine.piles import top_discard
-from tsap_env._engine.resample import count_unaccounted
-from tsap_env._engine.state import NONE, Phase, Struct
-from tsap_env._engine.turn import write_mask
-from tsap_env._observation.layout import COPIES_UNIT, DECK_UNIT, STARTS, TURN_UNIT
-from tsap_env._rules import CODES, MAX_PENALTY, NUMBERS, SLOTS, WORST_SUM
-from tsap_env._support.jit import inlined, kernel
+from tsap_env._engine.state import NONE, Origin, Phase, Swapped
+from tsap_env._observation.knowledge import KNOWLEDGE
+from tsap_env._observation.layout import COPIES_UNIT, DECK_UNIT, STARTS, TURN_UNIT, observation_size
+from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, Rules
+from tsap_env._support.jit import Struct, inlined, kernel, subroutine
+
+_ORIGINS, _SWAPS, _PHASES = len(Origin), len(Swapped), len(Phase) - 1
+_MOST = np.iinfo(np.int16).max
 
 
-@kernel
-def observe(game: Struct, observer: int, observation: np.ndarray, mask: np.ndarray) -> None:
+@inlined
+def _put(observation: np.ndarray, position: int, value: float) -> None:
+    observation[np.uint64(position)] = value  # Unsigned, so that nothing tests for an index from the end.
+
+
+@inlined
+def _mark(observation: np.ndarray, start: int, code: int) -> None:
+    """Write a one-hot code, or leave it blank for NONE."""
+    observation[np.uint64(start + max(code, 0))] = code != NONE  # No branch to mispredict.
+
+
+@subroutine
+def encode(knowledge: Struct, observation: np.ndarray) -> None:
     for position in range(len(observation)):
         observation[position] = 0
-    at = STARTS[game.rules.players]
-    for seat in range(game.rules.players):
-        _write_hand(game, observer, seat, at, observation)
-        _write_seat(game, observer, seat, at, observation)
-    _write_table(game, observer, at, observation)
-    write_mask(game, observer, mask)
-
-
-@inlined
-def _mark(observation: np.ndarray, start: int, value: int) -> None:
-    """Write a one-hot code, or leave it blank for NONE."""
-    observation[np.uint64(start + max(value, 0))] = value != NONE  # No branch to mispredict.
-
-
-@kernel
-def offset_of(game: Struct, observer: int, seat: int) -> int:
-    """How many places clockwise from the observer a seat is."""
-    return seat - observer + (game.rules.players if seat < observer else 0)
-
-
-@inlined
-def _write_hand(game: Struct, observer: int, seat: int, at: Struct, observation: np.ndarray) -> None:
-    first_place = SLOTS * offset_of(game, observer, seat)
-    for slot in range(SLOTS):
-        # All reads come before the writes, which they would otherwise wait for.
-        note, card, place = game.notes[observer, seat, slot], game.hands[seat, slot], first_place + slot
-        known, seen_by, origin = note.known, note.seen_by, note.origin
-        replaced, swapped, lay_at = note.replaced, note.swapped, note.lay_at
-        _mark(observation, at.cards + CODES * place, card if known else NONE)
-        _mark(observation, at.origin + 3 * place, origin)
-        _mark(observation, at.replaced + CODES * place, replaced)
-        _mark(observation, at.swapped + 2 * place, swapped)
-        observation[np.uint64(at.owner_has_seen + place)] = seen_by >> seat & 1
-        observation[np.uint64(at.is_new + place)] = lay_at == NONE
-        if (lay_at != NONE) & (lay_at != SLOTS * seat + slot):
-            from_seat = offset_of(game, observer, lay_at // SLOTS)
-            _mark(observation, at.from_seat + game.rules.players * place, from_seat)
-            _mark(observation, at.from_slot + SLOTS * place, lay_at % SLOTS)
-
-
-@inlined
-def _write_seat(game: Struct, observer: int, seat: int, at: Struct, observation: np.ndarray) -> None:
-    rules, offset = game.rules, offset_of(game, observer, seat)
-    _mark(observation, at.thrown + NUMBERS * offset, game.tells[observer, seat].thrown)
-    _mark(observation, at.passed + NUMBERS * offset, game.tells[observer, seat].passed)
-    observation[at.player + offset] = seat == game.player and game.phase != Phase.OVER
-    observation[at.caller + offset] = seat == game.caller
-    if game.rounds_scored:
-        points_unit = rules.target_points or WORST_SUM * rules.round_limit
-        observation[at.totals + offset] = game.totals[seat] / points_unit
-        observation[at.wins + offset] = game.wins[seat] / (rules.target_wins or rules.round_limit)
-    if rules.target_points or rules.target_wins:
-        progress = observation[(at.totals if rules.target_points else at.wins) + offset]
-        observation[at.to_target + offset] = max(1 - progress, 0)
-
-
-@inlined
-def _write_table(game: Struct, observer: int, at: Struct, observation: np.ndarray) -> None:
-    rules = game.rules
-    _mark(observation, at.held, game.held if observer == game.player else NONE)
-    _mark(observation, at.top_discard, top_discard(game))
-    unaccounted = observation[at.unaccounted : at.unaccounted + CODES]
-    count_unaccounted(game, observer, unaccounted)
+    players = knowledge.players
+    at = STARTS[players]
+    for seat in range(players):
+        for slot in range(SLOTS):
+            place = SLOTS * seat + slot
+            _mark(observation, at.cards + CODES * place, knowledge.cards[seat, slot])
+            _mark(observation, at.origin + _ORIGINS * place, knowledge.origin[seat, slot])
+            _mark(observation, at.replaced + CODES * place, knowledge.replaced[seat, slot])
+            _mark(observation, at.swapped + _SWAPS * place, knowledge.swapped[seat, slot])
+            _put(observation, at.owner_has_seen + place, knowledge.owner_has_seen[seat, slot])
+            lay_at = knowledge.lay_at[seat, slot]
+            _put(observation, at.is_new + place, lay_at == NONE)
+            if (lay_at != NONE) & (lay_at != place):
+                observation[at.from_seat + players * place + lay_at // SLOTS] = 1
+                observation[at.from_slot + SLOTS * place + lay_at % SLOTS] = 1
+        _mark(observation, at.thrown + NUMBERS * seat, knowledge.thrown[seat])
+        _mark(observation, at.passed + NUMBERS * seat, knowledge.passed[seat])
+        _put(observation, at.totals + seat, knowledge.totals[seat])
+        _put(observation, at.wins + seat, knowledge.wins[seat])
+        _put(observation, at.to_target + seat, knowledge.to_target[seat])
+    _mark(observation, at.player, knowledge.player)
+    _mark(observation, at.caller, knowledge.caller)
+    _mark(observation, at.first_player, knowledge.first_player)
+    _mark(observation, at.held, knowledge.held)
+    _mark(observation, at.top_discard, knowledge.top_discard)
     for card in range(CODES):
-        unaccounted[card] /= COPIES_UNIT
-    observation[at.deck_size] = game.deck_size / DECK_UNIT
-    _mark(observation, at.phase, NONE if game.phase == Phase.OVER else game.phase)
-    observation[at.extra_moves] = game.extra_moves / 2
-    observation[at.first_player + offset_of(game, observer, first_player(game))] = 1
-    turn = game.turn // rules.players
-    observation[at.turn] = turn / TURN_UNIT
-    observation[at.round_progress] = turn / rules.max_turns
-    observation[at.match_progress] = game.round / rules.round_limit
-    observation[at.open_cards] = rules.open_cards
-    observation[at.penalty] = rules.wrong_call_penalty / MAX_PENALTY
+        _put(observation, at.unaccounted + card, knowledge.unaccounted[card] / COPIES_UNIT)
+    _put(observation, at.deck_size, knowledge.deck_size / DECK_UNIT)
+    _put(observation, at.phase + knowledge.phase % _PHASES, knowledge.phase != Phase.OVER)
+    _put(observation, at.extra_moves, knowledge.extra_moves / 2)
+    _put(observation, at.turn, knowledge.turn / TURN_UNIT)
+    _put(observation, at.round_progress, knowledge.round_progress)
+    _put(observation, at.match_progress, knowledge.match_progress)
+    _put(observation, at.open_cards, knowledge.open_cards)
+    _put(observation, at.penalty, knowledge.penalty / MAX_PENALTY)
 
 
 @inlined
-def marked(observation: np.ndarray, start: int, width: int, row: int = 0) -> int:
+def _marked(observation: np.ndarray, start: int, width: int, row: int) -> int:
     """The one-hot code in one row of a part, or NONE."""
     code = NONE
     for value in range(width):
@@ -102,11 +75,124 @@ def marked(observation: np.ndarray, start: int, width: int, row: int = 0) -> int
     return code
 
 
+@inlined
+def _count(share: float, unit: int, most: int) -> int:
+    return round(min(share * unit, most)) if share > 0 else 0
+
+
+@subroutine
+def decode(observation: np.ndarray, players: int, round_limit: int, knowledge: Struct) -> None:
+    """Whatever the floats are, every code comes out within its range."""
+    at = STARTS[players]
+    for seat in range(players):
+        for slot in range(SLOTS):
+            place = SLOTS * seat + slot
+            knowledge.cards[seat, slot] = _marked(observation, at.cards, CODES, place)
+            knowledge.origin[seat, slot] = _marked(observation, at.origin, _ORIGINS, place)
+            knowledge.replaced[seat, slot] = _marked(observation, at.replaced, CODES, place)
+            knowledge.swapped[seat, slot] = _marked(observation, at.swapped, _SWAPS, place)
+            knowledge.owner_has_seen[seat, slot] = observation[at.owner_has_seen + place] > 0
+            lay_at = NONE if observation[at.is_new + place] > 0 else place
+            from_slot = _marked(observation, at.from_slot, SLOTS, place)
+            if from_slot != NONE:
+                lay_at = SLOTS * max(_marked(observation, at.from_seat, players, place), 0) + from_slot
+            knowledge.lay_at[seat, slot] = lay_at
+        knowledge.thrown[seat] = _marked(observation, at.thrown, NUMBERS, seat)
+        knowledge.passed[seat] = _marked(observation, at.passed, NUMBERS, seat)
+        knowledge.totals[seat] = observation[at.totals + seat]
+        knowledge.wins[seat] = observation[at.wins + seat]
+        knowledge.to_target[seat] = observation[at.to_target + seat]
+    knowledge.players = players
+    knowledge.player = _marked(observation, at.player, players, 0)
+    knowledge.caller = _marked(observation, at.caller, players, 0)
+    knowledge.first_player = _marked(observation, at.first_player, players, 0)
+    knowledge.held = _marked(observation, at.held, CODES, 0)
+    knowledge.top_discard = _marked(observation, at.top_discard, CODES, 0)
+    for card in range(CODES):
+        knowledge.unaccounted[card] = _count(observation[at.unaccounted + card], COPIES_UNIT, _MOST)
+    knowledge.deck_size = _count(observation[at.deck_size], DECK_UNIT, _MOST)
+    phase = _marked(observation, at.phase, _PHASES, 0)
+    knowledge.phase = Phase.OVER.value if phase == NONE else phase
+    knowledge.extra_moves = _count(observation[at.extra_moves], 2, 2)
+    knowledge.turn = _count(observation[at.turn], TURN_UNIT, _MOST)
+    knowledge.round_progress = observation[at.round_progress]
+    knowledge.match_progress = observation[at.match_progress]
+    knowledge.round = _count(knowledge.match_progress, round_limit, _MOST)
+    knowledge.seat = (knowledge.round - knowledge.first_player) % players
+    knowledge.open_cards = observation[at.open_cards] > 0
+    knowledge.penalty = _count(observation[at.penalty], MAX_PENALTY, MAX_PENALTY)
+
+
 @kernel
-def mean_unaccounted(observation: np.ndarray, at: Struct) -> float:
-    """What an unseen card is worth: a special, too, becomes such a number at the showdown."""
-    count = points = 0.0
-    for number in range(NUMBERS):
-        count += observation[at.unaccounted + number]
-        points += observation[at.unaccounted + number] * number
-    return points / count if count else (NUMBERS - 1) / 2
+def encode_rows(knowledge: np.ndarray, observations: np.ndarray) -> None:
+    for row in range(len(knowledge)):
+        encode(knowledge[row], observations[row])
+
+
+@kernel
+def _decode_rows(observations: np.ndarray, players: int, round_limit: int, knowledge: np.ndarray) -> None:
+    for row in range(len(knowledge)):
+        decode(observations[row], players, round_limit, knowledge[row])
+
+
+@kernel
+def _are_in_range(knowledge: np.ndarray, players: int) -> bool:
+    fits = True
+    for one in knowledge:
+        fits &= (one.players == players) & (0 <= one.phase <= Phase.OVER)
+        fits &= (NONE <= one.held < CODES) & (NONE <= one.top_discard < CODES)
+        for code in (one.player, one.caller, one.first_player):
+            fits &= NONE <= code < players
+        for seat in range(players):
+            fits &= (NONE <= one.thrown[seat] < NUMBERS) & (NONE <= one.passed[seat] < NUMBERS)
+            for slot in range(SLOTS):
+                place = seat, slot
+                fits &= (NONE <= one.cards[place] < CODES) & (NONE <= one.replaced[place] < CODES)
+                fits &= (NONE <= one.origin[place] < _ORIGINS) & (NONE <= one.swapped[place] < _SWAPS)
+                fits &= NONE <= one.lay_at[place] < SLOTS * players
+    return fits
+
+
+def decode_observations(observations: Any, rules: Rules | None = None, **rule_fields: Any) -> np.ndarray:
+    """Read observation vectors back into the named codes that `Batch.knowledge` has.
+
+    Args:
+        observations: one vector, or an array of them with any leading axes.
+        rules: those of the games, or their fields as keywords.
+
+    Returns:
+        A record array with the same leading axes: `knowledge["cards"][row, seat, slot]`. Seats run clockwise
+        from the observer, only the first `players` entries of a seat axis are used, and -1 is unknown or
+        absent. docs/environment.md lists the fields.
+    """
+    rules = Rules.resolve(rules, **rule_fields)
+    observations, size = np.require(observations, np.float32, ["C", "W"]), observation_size(rules.players)
+    if observations.shape[-1:] != (size,):
+        raise ValueError(
+            f"an observation for {rules.players} players has {size} floats, "
+            f"but these have the shape {observations.shape}"
+        )
+    knowledge = np.zeros(observations.shape[:-1], KNOWLEDGE)
+    _decode_rows(observations.reshape(-1, size), rules.players, rules.round_limit, knowledge.reshape(-1))
+    return knowledge
+
+
+def encode_observations(knowledge: np.ndarray) -> np.ndarray:
+    """Write knowledge records as observation vectors: `decode_observations` reversed.
+
+    Args:
+        knowledge: records of games with one number of players, with any leading axes.
+
+    Returns:
+        float32 vectors, with the same leading axes.
+    """
+    knowledge = np.asarray(knowledge)
+    if knowledge.dtype != KNOWLEDGE or not knowledge.size:
+        raise ValueError("knowledge must be one or more records from Batch.knowledge or decode_observations")
+    rows = np.require(knowledge, KNOWLEDGE, ["C", "W"]).reshape(-1)
+    players = int(rows["players"][0])
+    if not 2 <= players <= MAX_PLAYERS or not _are_in_range(rows, players):
+        raise ValueError("this knowledge has a code out of its range, or mixes numbers of players")
+    observations = np.empty((len(rows), observation_size(players)), np.float32)
+    encode_rows(rows, observations)
+    return observations.reshape(*knowledge.shape, -1)

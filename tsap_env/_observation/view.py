@@ -1,4 +1,4 @@
-"""An observation as named fields."""
+"""Knowledge as plain Python values."""
 
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
@@ -6,8 +6,9 @@ from typing import Any, TypeAlias, TypeVar
 import numpy as np
 
 from tsap_env._engine.state import Origin, Phase, Swapped
-from tsap_env._observation.layout import COPIES_UNIT, DECK_UNIT, TURN_UNIT, layout, points_unit, wins_unit
-from tsap_env._rules import SLOTS, Rules
+from tsap_env._observation.knowledge import KNOWLEDGE
+from tsap_env._observation.layout import points_unit, wins_unit
+from tsap_env._rules import CODES, MAX_PLAYERS, SLOTS, Rules
 
 Value = TypeVar("Value")
 BySlot: TypeAlias = tuple[tuple[Value, ...], ...]
@@ -15,18 +16,43 @@ BySlot: TypeAlias = tuple[tuple[Value, ...], ...]
 
 @dataclass(frozen=True)
 class View:
-    """What one seat knows. Seats are absolute, and None is unknown, forgotten or absent.
+    """What one seat knows, for people and for agents written by hand. `Game.view` makes one.
 
-    It is decoded from the seat's observation, so the two hold the same.
+    It holds the same as the seat's observation. Seats are absolute, and None is unknown, forgotten or absent.
+    The fields from `cards` to `lay_at` are indexed `[seat][slot]`.
+
+    Attributes:
+        observer: the seat that knows this.
+        cards: the card's code.
+        owner_has_seen: whether its present owner has seen it.
+        origin: how it came to the table: "dealt", "drawn" or "taken".
+        replaced: the card that was discarded for it.
+        swapped: what the player of the last Swap that moved it did with it: "given" or "taken".
+        lay_at: its (seat, slot) at the observer's last decision; None if it is newer.
+        thrown: by seat, the last number that it drew and threw away.
+        passed: by seat, the last number on the discard pile that it passed over.
+        player: the seat to move; None once the game is over.
+        caller: the seat that has called.
+        first_player: the seat that began the round.
+        totals: by seat, the points so far.
+        wins: by seat, the rounds won.
+        held: the drawn card, if the observer holds it.
+        top_discard: the top of the discard pile.
+        unaccounted: by code, the copies that the observer cannot place.
+        deck_size: the cards in the deck.
+        phase: "start", "holding", "pause" or "over".
+        extra_moves: those left from a Take 2.
+        turn: the times that play has gone round the table in this round.
+        round: the round, from 0.
     """
 
     observer: int
     cards: BySlot[int | None]
     owner_has_seen: BySlot[bool]
-    origin: BySlot[str | None]  # "dealt", "drawn" or "taken"
+    origin: BySlot[str | None]
     replaced: BySlot[int | None]
-    swapped: BySlot[str | None]  # "given" or "taken"
-    lay_at: BySlot[tuple[int, int] | None]  # (seat, slot) at the observer's last decision; None if newer
+    swapped: BySlot[str | None]
+    lay_at: BySlot[tuple[int, int] | None]
     thrown: tuple[int | None, ...]
     passed: tuple[int | None, ...]
     player: int | None
@@ -38,62 +64,63 @@ class View:
     top_discard: int
     unaccounted: tuple[int, ...]
     deck_size: int
-    phase: str  # "start", "holding", "pause" or "over"
+    phase: str
     extra_moves: int
     turn: int
     round: int
 
 
-def _codes(one_hots: np.ndarray, names: Any = None) -> Any:
-    """One-hot rows as nested tuples of codes, or of the names that an enum gives them."""
-    if one_hots.ndim > 1:
-        return tuple(_codes(row, names) for row in one_hots)
-    if not one_hots.any():
-        return None
-    code = int(one_hots.argmax())
-    return code if names is None else names(code).name.lower()
+# What each code stands for. NONE, being -1, picks the last entry.
+_CODES = [*range(CODES), None]
+_ORIGINS, _SWAPS, _PHASES = ([*(one.name.lower() for one in kind), None] for kind in (Origin, Swapped, Phase))
+_FLAGS = [False, True]
+# By players and observer: the absolute seat of each offset, and the (seat, slot) of each place.
+_SEATS = {
+    (players, observer): [*((observer + offset) % players for offset in range(players)), None]
+    for players in range(2, MAX_PLAYERS + 1)
+    for observer in range(players)
+}
+_PLACES = {
+    key: [*((seat, slot) for seat in seats[:-1] for slot in range(SLOTS)), None]
+    for key, seats in _SEATS.items()
+}
+_FIELDS: Any = KNOWLEDGE.names
 
 
-def _counts(values: np.ndarray, unit: int) -> tuple[int, ...]:
-    return tuple(round(value * unit) for value in values.tolist())
+def read_view(knowledge: np.ndarray, rules: Rules) -> View:
+    """`knowledge` is an array of one record."""
+    known = dict(zip(_FIELDS, knowledge.item(), strict=True))
+    players, observer = rules.players, known["seat"]
+    seats = _SEATS[players, observer]
 
+    def by_seat(name: str) -> list[Any]:
+        clockwise = known[name].tolist()
+        return clockwise[players - observer : players] + clockwise[: players - observer]
 
-def read_view(observation: np.ndarray, rules: Rules, observer: int) -> View:
-    parts = {name: part.read(observation) for name, part in layout(rules).items()}
-
-    def by_seat(name: str) -> np.ndarray:
-        return np.roll(parts[name], observer, axis=0)
-
-    def lay_at(seat: int, slot: int) -> tuple[int, int] | None:
-        place = (seat - observer) % rules.players, slot
-        if parts["is_new"][place]:
-            return None
-        offset = _codes(parts["from_seat"][place])
-        if offset is None:
-            return seat, slot
-        return (observer + offset) % rules.players, _codes(parts["from_slot"][place])
+    def by_slot(name: str, meanings: list[Any]) -> Any:
+        return tuple([(meanings[a], meanings[b], meanings[c], meanings[d]) for a, b, c, d in by_seat(name)])
 
     return View(
         observer=observer,
-        cards=_codes(by_seat("cards")),
-        owner_has_seen=tuple(map(tuple, by_seat("owner_has_seen").astype(bool).tolist())),
-        origin=_codes(by_seat("origin"), Origin),
-        replaced=_codes(by_seat("replaced")),
-        swapped=_codes(by_seat("swapped"), Swapped),
-        lay_at=tuple(tuple(lay_at(seat, slot) for slot in range(SLOTS)) for seat in range(rules.players)),
-        thrown=_codes(by_seat("thrown")),
-        passed=_codes(by_seat("passed")),
-        player=_codes(by_seat("player")),
-        caller=_codes(by_seat("caller")),
-        first_player=_codes(by_seat("first_player")),
-        totals=_counts(by_seat("totals"), points_unit(rules)),
-        wins=_counts(by_seat("wins"), wins_unit(rules)),
-        held=_codes(parts["held"]),
-        top_discard=_codes(parts["top_discard"]),
-        unaccounted=_counts(parts["unaccounted"], COPIES_UNIT),
-        deck_size=_counts(parts["deck_size"], DECK_UNIT)[0],
-        phase=_codes(parts["phase"], Phase) or "over",
-        extra_moves=_counts(parts["extra_moves"], 2)[0],
-        turn=_counts(parts["turn"], TURN_UNIT)[0],
-        round=_counts(parts["match_progress"], rules.round_limit)[0],
+        cards=by_slot("cards", _CODES),
+        owner_has_seen=by_slot("owner_has_seen", _FLAGS),
+        origin=by_slot("origin", _ORIGINS),
+        replaced=by_slot("replaced", _CODES),
+        swapped=by_slot("swapped", _SWAPS),
+        lay_at=by_slot("lay_at", _PLACES[players, observer]),
+        thrown=tuple([_CODES[code] for code in by_seat("thrown")]),
+        passed=tuple([_CODES[code] for code in by_seat("passed")]),
+        player=seats[known["player"]],
+        caller=seats[known["caller"]],
+        first_player=(observer + known["first_player"]) % players,
+        totals=tuple([round(share * points_unit(rules)) for share in by_seat("totals")]),
+        wins=tuple([round(share * wins_unit(rules)) for share in by_seat("wins")]),
+        held=_CODES[known["held"]],
+        top_discard=known["top_discard"],
+        unaccounted=tuple(known["unaccounted"].tolist()),
+        deck_size=known["deck_size"],
+        phase=str(_PHASES[known["phase"]]),
+        extra_moves=known["extra_moves"],
+        turn=known["turn"],
+        round=known["round"],
     )

@@ -58,7 +58,11 @@ class Narrator:
 
     def _showdown(self) -> list[str]:
         game, words = self._game, self._words
-        rows = zip(game._by_seat("shown"), game._by_seat("round_scores"), game.totals, strict=True)
+        shown = [[0] * SLOTS for _ in game.hands]
+        for event in game.events(None):
+            if event.event.name in ("SHOW", "REPLACE"):
+                shown[event.seat][event.slot] = event.card
+        rows = zip(shown, game._by_seat("round_scores"), game.totals, strict=True)
         return [words("showdown")] + [
             words("hand", who=words.seat(seat), cards=" ".join(map(str, hand)), score=score, total=total)
             for seat, (hand, score, total) in enumerate(rows)

@@ -34,10 +34,13 @@ class Record:
 
     @classmethod
     def of(cls, game: Game) -> "Record":
-        if game._actions is None:
-            raise ValueError("a resampled game has no record: no seed deals its cards")
-        memory = tuple(map(str, game._memories))
-        return cls(game.rules, memory, int(game._games["seed"][0]), tuple(game._actions), game._stack)
+        """The record of a game so far.
+
+        Raises:
+            ValueError: no seed leads to this game: it was resampled or set up from a position. Or it was
+                copied from a batch that keeps no history.
+        """
+        return cls(game.rules, *game._recipe())
 
     def replay(self, steps: int | None = None) -> Game:
         """The game after its first `steps` actions, or after all."""

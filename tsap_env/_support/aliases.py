@@ -15,12 +15,12 @@ from typing import Any
 # "old module" -> "new module" for all its names, or "old module:Name" -> "new module:Name" for one.
 MOVED = {
     "tsap_env._agent": "tsap_env.bots._agent",
-    "tsap_env._arena": "tsap_env._games.arena",
+    "tsap_env._arena:Arena": "tsap_env._games.release_1:StoredArena",
     "tsap_env._batch": "tsap_env._games.batch",
     "tsap_env._bots.compiled": "tsap_env.bots._compiled",
     "tsap_env._bots.search": "tsap_env.bots._search",
     "tsap_env._bots.tuning": "tsap_env.bots._tuning",
-    "tsap_env._engine.sharing": "tsap_env._support.workers",
+    "tsap_env._engine.sharing:Crew": "tsap_env._support.workers:Workers",
     "tsap_env._envs.aec": "tsap_env.envs._aec",
     "tsap_env._envs.one_seat": "tsap_env.envs._one_seat",
     "tsap_env._envs.single": "tsap_env.envs._single",

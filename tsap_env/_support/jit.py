@@ -11,7 +11,8 @@ from typing import Any, TypeAlias, TypeVar, cast
 import numba
 import numpy as np
 from numba.core.caching import FunctionCache
-from numba.extending import register_jitable
+
+from tsap_env._support import subroutines
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -40,10 +41,15 @@ def _digest(package: str) -> str:
     return digest.hexdigest()
 
 
-@functools.cache
-def _announce_compiling() -> None:
+def on_compiling() -> None:
+    """Called before a process's first compilation. A command may replace it, to use its own words."""
     if sys.stderr is not None and sys.stderr.isatty():
         print("tsap: compiling, which takes some seconds; later runs start at once", file=sys.stderr)
+
+
+@functools.cache
+def _announce_compiling() -> None:
+    on_compiling()
 
 
 class _Cache(FunctionCache):
@@ -86,9 +92,11 @@ def kernel(function: Function) -> Function:
 
 def subroutine(function: Function) -> Function:
     """A function that kernels call. It is compiled with them, and stays plain Python for other callers."""
-    return cast(Function, register_jitable(**_OPTIONS)(function))
+    subroutines.register(function, always_inline=False)
+    return function
 
 
 def inlined(function: Function) -> Function:
-    """A subroutine that is copied into its callers: faster in the hottest loops, and slower to compile."""
-    return cast(Function, register_jitable(forceinline=True, **_OPTIONS)(function))
+    """A subroutine that is always copied into its callers, for the hottest loops."""
+    subroutines.register(function, always_inline=True)
+    return function

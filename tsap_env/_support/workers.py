@@ -14,7 +14,7 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
-from tsap_env._support.jit import kernel
+from tsap_env._support.jit import subroutine
 
 _DONE, _WAITING, _CLAIMED = range(3)
 _PARTS_PER_THREAD = 16
@@ -46,23 +46,23 @@ def _change(typing_context: Any, tickets: Any, part: Any, old: Any, new: Any) ->
     return types.boolean(tickets, types.int64, types.int64, types.int64), generate
 
 
-@kernel
+@subroutine
 def offer_all(tickets: np.ndarray) -> None:
     for part in range(len(tickets)):
         _change(tickets, part, _DONE, _WAITING)  # type: ignore[call-arg]
 
 
-@kernel
+@subroutine
 def claim(tickets: np.ndarray, part: int) -> bool:
     return _change(tickets, part, _WAITING, _CLAIMED)  # type: ignore[call-arg]
 
 
-@kernel
+@subroutine
 def finish(tickets: np.ndarray, part: int) -> None:
     _change(tickets, part, _CLAIMED, _DONE)  # type: ignore[call-arg]
 
 
-@kernel
+@subroutine
 def wait_for_offer(tickets: np.ndarray, part: int) -> bool:
     for _ in range(_PATIENCE):  # noqa: SIM110 (kernels have no generators)
         if _read(tickets, part) == _WAITING:  # type: ignore[call-arg]
@@ -70,7 +70,7 @@ def wait_for_offer(tickets: np.ndarray, part: int) -> bool:
     return False
 
 
-@kernel
+@subroutine
 def wait_until_done(tickets: np.ndarray) -> None:
     for part in range(len(tickets)):
         while _read(tickets, part) != _DONE:  # type: ignore[call-arg]
@@ -83,25 +83,40 @@ def _pool(process: int, count: int) -> ThreadPoolExecutor:
     return ThreadPoolExecutor(count, thread_name_prefix="tsap-batch")
 
 
-class Crew:
+class Workers:
     """The calling thread and its helpers."""
 
     def __init__(self, threads: int) -> None:
-        self._threads = threads
-        self._tickets = np.full(_PARTS_PER_THREAD * threads if threads > 1 else 1, _DONE, np.int64)
+        self.threads = threads
+        self.parts = _PARTS_PER_THREAD * threads if threads > 1 else 1
+        self._arguments: tuple[Any, ...] = ()
+        self._tickets = np.full(self.parts, _DONE, np.int64)
         self._helpers: dict[tuple[int, int], Future[None]] = {}
+        self._errors: list[BaseException] = []
 
-    def run(self, work: Callable[..., None], *arrays: np.ndarray) -> None:
-        """Call the kernel `work(tickets, first_part, *arrays)` in each thread; ours has first part 0.
+    def run(self, work: Callable[..., None], *arguments: Any) -> None:
+        """Call the kernel `work(tickets, first_part, *arguments)` in each thread; ours has first part 0.
 
-        A helper may still be in the last call, so the arrays must be the same ones every time.
+        What a helper raises is raised here.
         """
-        for thread in range(1, self._threads):
+        if list(map(id, arguments)) != list(map(id, self._arguments)):
+            # Helpers that still hold the old arrays watch the old tickets, and soon give up.
+            self._arguments, self._tickets, self._helpers = arguments, self._tickets.copy(), {}
+        for thread in range(1, self.threads):
             key = os.getpid(), thread
             if key not in self._helpers or self._helpers[key].done():
-                pool = _pool(os.getpid(), self._threads - 1)
-                self._helpers[key] = pool.submit(work, self._tickets, _PARTS_PER_THREAD * thread, *arrays)
-        work(self._tickets, 0, *arrays)
+                pool = _pool(os.getpid(), self.threads - 1)
+                self._helpers[key] = pool.submit(self._help, work, self._tickets, thread, arguments)
+        work(self._tickets, 0, *arguments)
+        if self._errors:
+            raise self._errors.pop()
+
+    def _help(self, work: Callable[..., None], tickets: np.ndarray, thread: int, arguments: Any) -> None:
+        try:
+            work(tickets, _PARTS_PER_THREAD * thread, *arguments)
+        except BaseException as error:
+            self._errors.append(error)
+            tickets[:] = _DONE  # Or the caller would wait for ever for the part that we had claimed.
 
     def __reduce__(self) -> tuple[type, tuple[int]]:
-        return Crew, (self._threads,)
+        return Workers, (self.threads,)

@@ -8,11 +8,17 @@ from typing import Any, Protocol
 import numpy as np
 
 from tsap_env._actions import ACTIONS_PER_SEAT, as_action
+from tsap_env._engine.state import Phase
 from tsap_env._observation.layout import observation_size
 
 
 class Agent(Protocol):
-    """Anything that chooses a legal action for each row of a batch."""
+    """Anything with an `act` that chooses a legal action for each row of a batch.
+
+    An agent is passed only those of `ids`, `starts` and `histories` that its `act` names, so the simplest is
+    `act(self, observations, masks)`. One that names `histories` gets each seat's history, padded as in
+    `Batch.histories`, unless it sets `needs_history = False`.
+    """
 
     def act(
         self,
@@ -21,11 +27,25 @@ class Agent(Protocol):
         ids: np.ndarray | None = None,
         starts: np.ndarray | None = None,
     ) -> np.ndarray:
-        """`ids` name each row's (game, seat); `starts` says that it is that seat's first decision."""
+        """Choose an action for each row.
+
+        Args:
+            observations: float32, [batch, floats].
+            masks: bool, [batch, actions]: the actions that are allowed.
+            ids: a number for each row's game and seat, under which to keep a memory.
+            starts: whether this is that seat's first decision in its game, so that its memory is cleared.
+
+        Returns:
+            Whole numbers, [batch].
+        """
 
 
 def checked_batch(observations: Any, masks: Any, players: int) -> tuple[np.ndarray, np.ndarray]:
-    """The arguments of `act` as contiguous arrays that are safe for a kernel."""
+    """The first two arguments of `act`, as contiguous float32 and bool arrays.
+
+    Raises:
+        ValueError: their shapes are not those for so many `players`, or a mask allows no action.
+    """
     observations = np.require(observations, np.float32, ["C", "W"])
     masks = np.require(masks, bool, ["C", "W"])
     expected = observation_size(players), ACTIONS_PER_SEAT * players
@@ -60,24 +80,55 @@ class FunctionAgent:
 
 
 def with_own_memory(agent: Any) -> Agent:
-    """Ids are unique only within one environment, so our recurrent agents keep a memory for each."""
+    """The agent to seat in one more batch or environment.
+
+    Ids are unique only within a batch, so a built-in recurrent agent gives a copy of itself that shares its
+    weights and has a memory of its own. Any other agent is returned as it is.
+    """
     return agent._with_own_memory() if hasattr(agent, "_with_own_memory") else agent
 
 
 @cache
-def _takes_ids(act: Callable[..., Any]) -> bool:
-    parameters = inspect.signature(act).parameters
-    return "ids" in parameters or any(one.kind == one.VAR_KEYWORD for one in parameters.values())
+def _extras_named(act: Callable[..., Any]) -> frozenset[str]:
+    try:
+        parameters = inspect.signature(act).parameters
+    except (TypeError, ValueError):  # Compiled code may have no signature.
+        return frozenset()
+    takes_any = any(one.kind == one.VAR_KEYWORD for one in parameters.values())
+    names = {*parameters, *(("ids", "starts") if takes_any else ())}
+    return frozenset(names & {"ids", "starts", "histories"})
+
+
+def needs_history(agent: Any) -> bool:
+    """Whether an agent must be given `histories`, so that its games must keep them."""
+    return bool(getattr(agent, "needs_history", True)) and "histories" in _extras(agent)
+
+
+def _extras(agent: Any) -> frozenset[str]:
+    return _extras_named(getattr(agent.act, "__func__", agent.act))
 
 
 def ask(
     agent: Agent,
     observations: np.ndarray,
     masks: np.ndarray,
-    ids: np.ndarray | None,
-    starts: np.ndarray | None,
+    ids: np.ndarray | None = None,
+    starts: np.ndarray | None = None,
+    histories: np.ndarray | None = None,
 ) -> np.ndarray:
-    """An agent with no memory of its own may leave `ids` and `starts` out of its `act`."""
-    if _takes_ids(getattr(agent.act, "__func__", agent.act)):
-        return agent.act(observations, masks, ids=ids, starts=starts)
-    return agent.act(observations, masks)
+    """Call `agent.act` with those of `ids`, `starts` and `histories` that it names.
+
+    This is for an agent that wraps another. With a `Batch` at hand, use `Batch.ask`.
+    """
+    extras: dict[str, Any] = {"ids": ids, "starts": starts, "histories": histories}
+    return agent.act(observations, masks, **{name: extras[name] for name in _extras(agent)})
+
+
+def identify(knowledge: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The `ids` and `starts` for an agent with a memory that was given none.
+
+    Args:
+        knowledge: the batch's observations, decoded. Row i must be game i at every call.
+    """
+    ids = np.arange(len(knowledge)) * knowledge["players"] + knowledge["seat"]
+    return ids, (knowledge["round"] == 0) & (knowledge["turn"] == 0) & (knowledge["phase"] == Phase.START)

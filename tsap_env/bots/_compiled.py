@@ -1,16 +1,20 @@
 """The bots that can play inside a kernel, and their batch interface."""
 
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 
-from tsap_env._engine.state import STREAM, Struct, struct
+from tsap_env._actions import Action
+from tsap_env._engine.state import STREAM
+from tsap_env._engine.stored import upgrade_records
+from tsap_env._observation.vector import decode_observations
 from tsap_env._rules import MAX_PLAYERS, NUMBERS, SLOTS, Rules
-from tsap_env._support.jit import kernel
+from tsap_env._support.jit import Struct, kernel, struct, subroutine
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots._agent import checked_batch
 from tsap_env.bots._counter import counter_action
-from tsap_env.bots._simple import hasty_action, random_action, threshold_action
+from tsap_env.bots._simple import plainest_action, random_action, threshold_action
 from tsap_env.bots._tuning import Tuning
 
 
@@ -29,28 +33,31 @@ BOT = struct(
     # Scratch space.
     odds=("f8", NUMBERS),
     worth=("f8", (MAX_PLAYERS, SLOTS)),
+    sums=("f8", MAX_PLAYERS),
 )
 
 
-@kernel
-def bot_action(bot: Struct, observation: np.ndarray, mask: np.ndarray, stream: Struct) -> int:
+@subroutine
+def bot_action(bot: Struct, knowledge: Struct, mask: np.ndarray, stream: Struct) -> int:
     if bot.kind == Kind.COUNTER:
-        return counter_action(observation, mask, bot)
-    if bot.kind == Kind.THRESHOLD:
-        return threshold_action(observation, mask)
-    if bot.kind == Kind.HASTY:
-        return hasty_action(observation, mask)
-    return random_action(mask, stream)
+        action = counter_action(knowledge, mask, bot)
+    elif bot.kind == Kind.RANDOM:
+        action = random_action(mask, stream)
+    elif bot.kind == Kind.HASTY and mask[Action.CALL.value]:
+        action = Action.CALL.value
+    else:
+        action = threshold_action(knowledge, mask)
+    return action if mask[action] else plainest_action(mask)
 
 
 @kernel
-def _bot_actions(bots: np.ndarray, observations: np.ndarray, masks: np.ndarray, actions: np.ndarray) -> None:
+def _bot_actions(bots: np.ndarray, knowledge: np.ndarray, masks: np.ndarray, actions: np.ndarray) -> None:
     for row in range(len(actions)):
-        actions[row] = bot_action(bots[0], observations[row], masks[row], bots[0].stream)
+        actions[row] = bot_action(bots[0], knowledge[row], masks[row], bots[0].stream)
 
 
 class CompiledBot:
-    """A baseline. In an environment it runs inside the engine and draws on the game's own random stream."""
+    """A baseline. As an opponent it runs inside the engine and draws on the game's own random stream."""
 
     def __init__(self, kind: Kind, rules: Rules, seed: int = 0, tuning: Tuning | None = None) -> None:
         self.rules = rules
@@ -68,8 +75,11 @@ class CompiledBot:
     ) -> np.ndarray:
         observations, masks = checked_batch(observations, masks, self.rules.players)
         actions = np.empty(len(masks), np.int64)
-        _bot_actions(self._record, observations, masks, actions)
+        _bot_actions(self._record, decode_observations(observations, self.rules), masks, actions)
         return actions
 
     def __repr__(self) -> str:
         return Kind(self._record["kind"][0]).name.lower()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _record=upgrade_records(state["_record"], BOT))

@@ -5,23 +5,42 @@ from os import PathLike
 from typing import Any
 
 from tsap_env._rules import Rules
-from tsap_env._support.checks import one_of
+from tsap_env._support.checks import check_seed, one_of
 from tsap_env.bots._agent import Agent, FunctionAgent, with_own_memory
 from tsap_env.bots._compiled import CompiledBot, Kind
 from tsap_env.bots._search import SearchBot
+from tsap_env.bots._tuning import Tuning
 
 NAMES = ("random", "hasty", "threshold", "counter", "search")
 
 
-def make(name: str, rules: Rules, seed: int = 0) -> Agent:
+def make(
+    name: str, rules: Rules | None = None, seed: int = 0, *, tuning: Tuning | None = None, **rule_fields: Any
+) -> Agent:
+    """A baseline, by name.
+
+    Args:
+        name: "random" (any legal action), "hasty" (calls at once), "threshold" (calls on a sum of 10 or
+            less), "counter" (counts cards and reads the others' moves) or "search" (plays each action out).
+        rules: those that it will play under, or their fields as keywords.
+        seed: for "random" and "search".
+        tuning: other constants for "counter".
+    """
+    rules, seed = Rules.resolve(rules, **rule_fields), check_seed(seed)
     try:
         name = one_of("bot", name, NAMES)
     except ValueError as error:
         raise ValueError(f"{error}. For a trained agent, pass tsap_agents.load(name, rules)") from None
-    return SearchBot(rules, seed) if name == "search" else CompiledBot(Kind[name.upper()], rules, seed)
+    if tuning is not None and name != "counter":
+        raise ValueError(f"only counter takes a tuning, not {name}")
+    return (
+        SearchBot(rules, seed) if name == "search" else CompiledBot(Kind[name.upper()], rules, seed, tuning)
+    )
 
 
-def as_agent(player: Any, rules: Rules) -> Agent:
+def as_agent(player: Any, rules: Rules | None = None, **rule_fields: Any) -> Agent:
+    """An agent from a baseline's name, an object with `act`, or a function of one (observation, mask)."""
+    rules = Rules.resolve(rules, **rule_fields)
     if isinstance(player, str):
         return make(player, rules)
     if hasattr(player, "act") and not isinstance(player, type):
@@ -35,7 +54,13 @@ def as_agent(player: Any, rules: Rules) -> Agent:
 
 
 def as_opponents(opponents: Any, rules: Rules, make: Callable[[Any, Rules], Agent] = as_agent) -> list[Agent]:
-    """One agent for each of the other seats, clockwise. A player named twice is made once."""
+    """One agent for each of the other seats, clockwise.
+
+    Args:
+        opponents: one player for all those seats, or a list. A player named twice is made once.
+        rules: those of the table.
+        make: what turns a player and the rules into an agent.
+    """
     others = rules.players - 1
     if not isinstance(opponents, list | tuple):
         opponents = [opponents]

@@ -2,23 +2,24 @@
 
 import numpy as np
 
-from tsap_env._actions import ACTIONS_PER_SEAT, Action
+from tsap_env._actions import Action
 from tsap_env._engine.piles import is_number
-from tsap_env._engine.state import NONE, Struct
+from tsap_env._engine.state import NONE
 from tsap_env._engine.streams import random_below
 from tsap_env._engine.turn import swap_action
-from tsap_env._observation.layout import STARTS
-from tsap_env._observation.vector import marked
-from tsap_env._rules import CODES, SLOTS, Card
-from tsap_env._support.jit import inlined, kernel
+from tsap_env._rules import SLOTS, Card
+from tsap_env._support.jit import Struct, inlined, subroutine
 
 UNKNOWN_WORTH = 4.5
 CALL_AT = 10
 
 
-@kernel
+@subroutine
 def random_action(mask: np.ndarray, stream: Struct) -> int:
-    skip = random_below(stream, sum(mask))
+    allowed = 0
+    for action in range(len(mask)):
+        allowed += mask[action]
+    skip = random_below(stream, allowed)
     for action in range(len(mask)):
         skip -= mask[action]
         if skip < 0:
@@ -26,55 +27,59 @@ def random_action(mask: np.ndarray, stream: Struct) -> int:
     return NONE
 
 
+@subroutine
+def plainest_action(mask: np.ndarray) -> int:
+    """End the turn, else discard, else draw: a player that does only these finishes every game."""
+    for action in (Action.END.value, Action.DISCARD.value):
+        if mask[action]:
+            return action
+    action = Action.DRAW.value
+    while not mask[action]:  # Only in a mask that a user has narrowed.
+        action += 1
+    return action
+
+
 @inlined
-def _worth(observation: np.ndarray, at: Struct, place: int) -> float:
-    card = marked(observation, at.cards, CODES, place)
-    return card if is_number(card) else UNKNOWN_WORTH
+def _worth(card: int) -> float:
+    return float(card) if is_number(card) else UNKNOWN_WORTH
 
 
-@kernel
-def peek_at_unknown(observation: np.ndarray, mask: np.ndarray, at: Struct) -> int:
+@subroutine
+def peek_at_unknown(knowledge: Struct, mask: np.ndarray) -> int:
     for slot in range(SLOTS):
-        if mask[Action.PEEK + slot] and marked(observation, at.cards, CODES, slot) == NONE:
+        if mask[Action.PEEK + slot] and knowledge.cards[0, slot] == NONE:
             return Action.PEEK + slot
     return Action.DISCARD.value
 
 
-@kernel
-def _best_swap(observation: np.ndarray, mask: np.ndarray, at: Struct) -> int:
+@subroutine
+def _best_swap(knowledge: Struct, mask: np.ndarray) -> int:
     best, best_gain = Action.DISCARD.value, 0.0
     for slot in range(SLOTS):
-        mine = _worth(observation, at, slot)
-        for place in range(SLOTS, len(mask) // ACTIONS_PER_SEAT * SLOTS):
-            action = swap_action(slot, place // SLOTS, place % SLOTS)
-            gain = mine - _worth(observation, at, place)
-            if mask[action] and gain > best_gain:
-                best, best_gain = action, gain
+        for seat in range(1, knowledge.players):
+            for other_slot in range(SLOTS):
+                action = swap_action(slot, seat, other_slot)
+                gain = _worth(knowledge.cards[0, slot]) - _worth(knowledge.cards[seat, other_slot])
+                if mask[action] and gain > best_gain:
+                    best, best_gain = action, gain
     return best
 
 
-@kernel
-def threshold_action(observation: np.ndarray, mask: np.ndarray) -> int:
-    at = STARTS[len(mask) // ACTIONS_PER_SEAT]
+@subroutine
+def threshold_action(knowledge: Struct, mask: np.ndarray) -> int:
     total, worst, worst_slot = 0.0, -1.0, 0
     for slot in range(SLOTS):
-        worth = _worth(observation, at, slot)
+        worth = _worth(knowledge.cards[0, slot])
         total += worth
         if worth > worst:
             worst, worst_slot = worth, slot
     if mask[Action.DRAW.value]:
-        gains = mask[Action.TAKE.value] and marked(observation, at.top_discard, CODES) < worst
+        gains = mask[Action.TAKE.value] and knowledge.top_discard < worst
         return Action.TAKE + worst_slot if gains else Action.DRAW.value
     if mask[Action.END.value]:
         return Action.CALL.value if mask[Action.CALL.value] and total <= CALL_AT else Action.END.value
-    held = marked(observation, at.held, CODES)
-    if held == Card.PEEK:
-        return peek_at_unknown(observation, mask, at)
-    if held == Card.SWAP:
-        return _best_swap(observation, mask, at)
-    return Action.KEEP + worst_slot if held < worst else Action.DISCARD.value
-
-
-@kernel
-def hasty_action(observation: np.ndarray, mask: np.ndarray) -> int:
-    return Action.CALL.value if mask[Action.CALL.value] else threshold_action(observation, mask)
+    if knowledge.held == Card.PEEK:
+        return peek_at_unknown(knowledge, mask)
+    if knowledge.held == Card.SWAP:
+        return _best_swap(knowledge, mask)
+    return Action.KEEP + worst_slot if knowledge.held < worst else Action.DISCARD.value

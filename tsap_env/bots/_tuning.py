@@ -4,6 +4,12 @@ from typing import NamedTuple
 
 
 class Tuning(NamedTuple):
+    """The constants of `counter`, to vary it: `make("counter", tuning=Tuning(call_lead=4))`.
+
+    The `tilt_` and `above_` fields say how it reads a hidden card, the `call_lead` fields how large a lead it
+    wants before it calls, and the rest how it chooses a move. The source has a comment on each.
+    """
+
     # Reading a hidden card. A tilt t weighs the number v by exp(-t * v).
     tilt_seen: float = 0.158  # Its owner has seen it,
     tilt_seen_per_turn: float = 0.024  # and has had turns in which to replace it.
@@ -11,9 +17,7 @@ class Tuning(NamedTuple):
     tilt_given: float = -0.340
     tilt_taken: float = 0.269
     tilt_caller: float = 0.301
-    above_replaced: float = (
-        -0.772
-    )  # Log-odds against a kept number that is no lower than the one it replaced,
+    above_replaced: float = -0.772  # Log-odds against a kept number no lower than the one it replaced,
     above_refused: float = 2.261  # and against one that is higher than a number which its owner turned down.
     # Choosing a move, in points.
     learning_bonus: float = -0.121  # For replacing an unknown card with a known one.

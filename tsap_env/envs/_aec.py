@@ -104,7 +104,6 @@ class TsapAECEnv(AECEnv):
         self.rewards = dict.fromkeys(self.agents, 0.0)
         if game._rounds_scored != rounds_scored:
             self.rewards = dict(zip(self.agents, game._by_seat("rewards"), strict=True))
-            game._games["rewards"] = 0
             self._accumulate_rewards()
             self.terminations = dict.fromkeys(self.agents, game.done)
         self._pass_the_move()
@@ -112,7 +111,8 @@ class TsapAECEnv(AECEnv):
     def observe(self, agent: str) -> dict[str, np.ndarray]:
         if agent not in self._seats:
             raise ValueError(unknown("agent", agent, self._seats))
-        observation, mask = self.game._look(self._seats[agent])
+        seat = self._seats[agent]
+        observation, mask = self.game.observe(seat), self.game.action_mask(seat)
         return {"observation": observation, "action_mask": mask.view(np.int8)}
 
     def state(self) -> np.ndarray:

@@ -1,107 +1,125 @@
-"""What the Gymnasium and Stable-Baselines3 environments share: a learner's seat in each of some games."""
+"""What the Gymnasium environments share: a learner's seat in each of some games."""
 
 import secrets
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 
-from tsap_env._actions import ACTIONS_PER_SEAT, Action, as_actions
-from tsap_env._games.arena import Arena
+from tsap_env._actions import as_actions
+from tsap_env._engine.stored import PICKLE_VERSION, pickle_version
+from tsap_env._games.batch import Batch
 from tsap_env._games.game import Game
+from tsap_env._games.release_1 import restore_arena
 from tsap_env._observation.layout import observation_space
 from tsap_env._rules import Rules
 from tsap_env._show.render import Renderer
-from tsap_env._support.checks import check_seed, one_of, whole_number
+from tsap_env._support.checks import check_seed, one_of
 from tsap_env._support.jit import kernel
-from tsap_env.bots._names import as_opponents
+from tsap_env.bots._simple import plainest_action
 
 
 @kernel
 def _replace_illegal(masks: np.ndarray, rows: np.ndarray, actions: np.ndarray, illegal: np.ndarray) -> int:
-    """End the turn, else discard, else draw: a player that does only these finishes every game."""
     count = 0
     for position, row in enumerate(rows):
         mask, action = masks[row], actions[position]
         if not (0 <= action < len(mask) and mask[action]):
-            illegal[row] = True
+            illegal[row], actions[position] = True, plainest_action(mask)
             count += 1
-            if mask[Action.END.value]:
-                actions[position] = Action.END.value
-            else:
-                actions[position] = Action.DISCARD.value if mask[Action.DISCARD.value] else Action.DRAW.value
     return count
 
 
 class OneSeat:
-    """The keywords here are those of every one-seat environment."""
+    """`TsapEnv` describes the keywords."""
 
     def __init__(
         self,
         size: int,
-        rules: Rules | None = None,
+        rules: Rules | Mapping[str, Any] | None = None,
         *,
         memory: str = "perfect",
         reward: str = "win",
         opponents: Any = "counter",
         opponent_memory: str = "perfect",
         seat: int | None = None,
+        history: bool | int = False,
         illegal: str = "replace",
         render_mode: str | None = None,
         render_view: str = "seat",
         **rule_fields: Any,
     ) -> None:
+        if isinstance(rules, Mapping):  # As a spec that went through JSON has them.
+            rules = Rules.resolve(**rules)
         self.rules = rules = Rules.resolve(rules, **rule_fields)
-        self.arena = Arena(
-            rules, size, [None, *as_opponents(opponents, rules)], memory, opponent_memory, reward
-        )
-        if seat is not None:
-            self.arena.seats[:] = whole_number("seat", seat, 0, rules.players - 1)
-        self.arena.seed(self.arena.everywhere, secrets.randbits(64), self.arena.everywhere)
+        # Nothing is dealt before the first reset, so that no opponent is asked. A list holds even a None.
+        opponents = opponents if isinstance(opponents, list | tuple) else [opponents]
+        self.batch = batch = object.__new__(Batch)
+        batch._set_up(rules, size, memory, reward, 1, opponents, opponent_memory, seat, history, False)
+        batch._games["root_seed"], batch._games["index"] = secrets.randbits(64), batch._everywhere
+        self.shows_history = bool(history)
         self.observation_space = observation_space(rules)
-        self.action_space: spaces.Discrete = spaces.Discrete(ACTIONS_PER_SEAT * rules.players)
+        self.action_space: spaces.Discrete = spaces.Discrete(rules.num_actions)
         self.renderer = Renderer(render_mode, render_view)
         self.started = np.zeros(size, bool)
         self._raises = one_of("setting of illegal", illegal, ("replace", "raise")) == "raise"
         self._warned = False
 
-    def reset(self, rows: np.ndarray, seeds: Sequence[int | None] = ()) -> None:
-        """`seeds` has one entry per game, or none. A game without a seed plays on through its series."""
-        chosen = (
-            {row: check_seed(seeds[row]) for row in rows.tolist() if seeds[row] is not None} if seeds else {}
-        )
-        if chosen:
-            self.arena.seed(np.array(list(chosen)), np.array(list(chosen.values()), np.uint64))
-        self.arena.start(rows)
+    def seed(self, rows: np.ndarray, seeds: Sequence[int | None]) -> None:
+        """`seeds` has an entry for every game. A game without a seed plays on through its series."""
+        chosen = {row: check_seed(seeds[row]) for row in rows.tolist() if seeds[row] is not None}
+        games, seeded = self.batch._games, list(chosen)
+        games["root_seed"][seeded] = np.array(list(chosen.values()), np.uint64)
+        games["index"][seeded] = games["episode"][seeded] = 0
+
+    def reset(self, rows: np.ndarray) -> None:
+        self.batch.reset(rows)
         self.started[rows] = True
 
     def step(self, rows: np.ndarray, actions: Any) -> tuple[np.ndarray, np.ndarray]:
         """Play one action in each of these games. Return the rewards and the illegal flags of all games."""
-        arena = self.arena
+        batch = self.batch
         if not self.started.all():
             raise RuntimeError("call reset() before step()")
-        if arena.dones[rows].any():
+        if batch.dones[rows].any():
             raise RuntimeError("the game is over: call reset() before the next step()")
-        actions = (
-            arena.check(rows, actions, "the learner") if self._raises else as_actions(actions, len(rows))
-        )
-        illegal = np.zeros(len(self.started), bool)
-        if _replace_illegal(arena.masks, rows, actions, illegal) and not self._warned:
+        batch._waiting_rows(rows)
+        if self._raises:
+            batch._checked_actions(actions, rows, "the learner")
+        actions, illegal = as_actions(actions, len(rows)), np.zeros(batch.size, bool)
+        if _replace_illegal(batch._masks, rows, actions, illegal) and not self._warned:
             self._warned = True
             warnings.warn(
                 "an illegal action was replaced by a legal one (end the turn, else discard, else draw). "
                 'Choose among info["action_mask"], as MaskablePPO does, or pass illegal="raise". '
+                "Stable-Baselines3's EvalCallback and evaluate_policy drop the masks: use "
+                "MaskableEvalCallback and evaluate_policy from sb3_contrib.common.maskable. "
                 'This is said once; info["illegal_action"] marks each case.',
                 stacklevel=3,
             )
-        arena.step(rows, actions)
-        return arena.collect_rewards(), illegal
+        batch._run(rows, actions)
+        scored, rewards = np.flatnonzero(batch._statuses["has_scored"]), np.zeros(batch.size)
+        rewards[scored] = batch._games["rewards"][scored, batch.players[scored]]
+        batch._statuses["has_scored"][scored] = False
+        return rewards, illegal
+
+    def game(self, row: int) -> Game:
+        if not self.started[row]:
+            raise RuntimeError("no game has been dealt: call reset() first")
+        return self.batch.game(row)
 
     def render(self, row: int) -> Any:
         if not self.started[row]:
             raise RuntimeError("call reset() before render()")
-        return self.renderer(
-            Game._of_record(self.rules, self.arena.games[row : row + 1]), int(self.arena.heroes[row])
-        )
+        return self.renderer(self.game(row), int(self.batch.players[row]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"format_version": PICKLE_VERSION}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if pickle_version(state, "environment") == 1:
+            state |= {"batch": object.__new__(Batch), "shows_history": False}
+            restore_arena(state["batch"], state.pop("arena"))
+        vars(self).update(state)

@@ -60,23 +60,24 @@ class TsapVectorEnv(VectorEnv):
             raise ValueError(
                 f'options["reset_mask"] must have shape ({self.num_envs},) and at least one True'
             )
-        self._seat.reset(np.flatnonzero(chosen), seeds)
+        self._seat.seed(np.flatnonzero(chosen), seeds)
+        self._seat.reset(np.flatnonzero(chosen))
         if seeds[0] is not None:
             super().reset(seed=int(seeds[0]))
         return self._observations(), self._info(chosen, np.zeros(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
-        seat, arena = self._seat, self._seat.arena
+        seat, batch = self._seat, self._seat.batch
         actions = as_actions(actions, self.num_envs)
-        restarting = arena.dones & (self.autoreset_mode == AutoresetMode.NEXT_STEP)
+        restarting = batch.dones & (self.autoreset_mode == AutoresetMode.NEXT_STEP)
         rewards, illegal = seat.step(np.flatnonzero(~restarting), actions[~restarting])
-        terminated = arena.dones & ~restarting
+        terminated = batch.dones & ~restarting
         final = {}
         if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
             restarting = terminated
             final_obs = np.full(self.num_envs, None, object)
             for row in np.flatnonzero(terminated).tolist():
-                final_obs[row] = arena.observations[row].copy()
+                final_obs[row] = batch.observations[row].copy()
             final = _with_presence(
                 {"final_obs": final_obs, "final_info": self._info(terminated, illegal)}, terminated
             )
@@ -85,7 +86,7 @@ class TsapVectorEnv(VectorEnv):
         return self._observations(), rewards, terminated, np.zeros(self.num_envs, bool), info
 
     def action_masks(self) -> np.ndarray:
-        return self._seat.arena.masks.copy()
+        return self._seat.batch.masks.copy()
 
     def render(self) -> tuple[Any, ...]:
         return tuple(self._seat.render(row) for row in range(self.num_envs))
@@ -93,14 +94,14 @@ class TsapVectorEnv(VectorEnv):
     def _observations(self) -> np.ndarray:
         if self.render_mode == "human":
             self.render()
-        return self._seat.arena.observations.copy()
+        return self._seat.batch.observations.copy()
 
     def _info(self, present: np.ndarray, illegal: np.ndarray) -> dict[str, Any]:
-        arena = self._seat.arena
+        batch = self._seat.batch
         info = {
-            "action_mask": arena.masks & present[:, None],
+            "action_mask": batch.masks & present[:, None],
             "illegal_action": illegal & present,
-            "seat": arena.heroes * present,
+            "seat": batch.players * present,
         }
         return _with_presence(info, present)
 

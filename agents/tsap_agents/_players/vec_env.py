@@ -35,36 +35,37 @@ class TsapVecEnv(VecEnv):
         self._created = time.time()
 
     def reset(self) -> np.ndarray:
-        self._seat.reset(self._seat.arena.everywhere, self._seeds)
+        self._seat.seed(np.arange(self.num_envs), self._seeds)
+        self._seat.reset(np.arange(self.num_envs))
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
         self.reset_infos = self._infos(np.zeros(self.num_envs, bool))
-        return self._seat.arena.observations.copy()
+        return self._seat.batch.observations.copy()
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        arena = self._seat.arena
-        rewards, illegal = self._seat.step(arena.everywhere, self._actions)
+        batch = self._seat.batch
+        rewards, illegal = self._seat.step(batch._everywhere, self._actions)
         self._returns += rewards
         self._lengths += 1
-        dones = arena.dones
+        dones = batch.dones
         rows = np.flatnonzero(dones)
-        endings = arena.observations[rows], self._returns[rows].tolist(), self._lengths[rows].tolist()
+        endings = batch.observations[rows], self._returns[rows].tolist(), self._lengths[rows].tolist()
         self._seat.reset(rows)
         self._returns[rows] = self._lengths[rows] = 0
         infos, elapsed = self._infos(illegal), time.time() - self._created
         for row, observation, earned, length in zip(rows.tolist(), *endings, strict=True):
             infos[row]["terminal_observation"] = observation
             infos[row]["episode"] = {"r": earned, "l": length, "t": elapsed}
-        return arena.observations.copy(), rewards.astype(np.float32), dones, infos
+        return batch.observations.copy(), rewards.astype(np.float32), dones, infos
 
     def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
         """Like the observation, the mask and the seat are those of the new game where one has ended."""
         # Copying a ready dict is the quickest way to make one, and there are thousands a step.
-        infos = list(map(dict.copy, self._plain_infos[self._seat.arena.heroes].tolist()))
+        infos = list(map(dict.copy, self._plain_infos[self._seat.batch.players].tolist()))
         for info, mask in zip(infos, self.action_masks(), strict=True):
             info["action_mask"] = mask
         for row in np.flatnonzero(illegal).tolist():
@@ -72,12 +73,12 @@ class TsapVecEnv(VecEnv):
         return infos
 
     def action_masks(self) -> np.ndarray:
-        return self._seat.arena.masks.copy()
+        return self._seat.batch.masks.copy()
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
         assigned, rows = self._assigned.get(attr_name, {}), self._get_indices(indices)
         if attr_name == "action_masks":
-            return [lambda row=row: self._seat.arena.masks[row].copy() for row in rows]
+            return [lambda row=row: self._seat.batch.masks[row].copy() for row in rows]
         return [assigned[row] if row in assigned else getattr(self, attr_name) for row in rows]
 
     def has_attr(self, attr_name: str) -> bool:

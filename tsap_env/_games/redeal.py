@@ -1,0 +1,50 @@
+"""Resampling games and their logs together, for `Game` and `Batch`."""
+
+from typing import Any
+
+import numpy as np
+
+from tsap_env._engine.resample import resample, resample_history, rewrite_log
+from tsap_env._rules import CODES, MAX_PLAYERS, SLOTS
+from tsap_env._support.jit import kernel
+
+
+@kernel
+def _redeal(
+    games: np.ndarray,
+    logs: np.ndarray,
+    rows: np.ndarray,
+    seats: np.ndarray,
+    seeds: np.ndarray,
+    weights: np.ndarray,
+    pool: np.ndarray,
+    hands: np.ndarray,
+) -> None:
+    for position, row in enumerate(rows):
+        if len(weights):
+            resample_history(games[row], seats[position], seeds[position], pool, weights)
+        else:
+            resample(games[row], seats[position], seeds[position], pool)
+        rewrite_log(games[row], seats[position], logs[row], hands)
+
+
+def redeal(
+    games: np.ndarray,
+    logs: np.ndarray,
+    rows: np.ndarray,
+    seats: np.ndarray,
+    seeds: np.ndarray,
+    fit_history: bool,
+    weights: Any,
+) -> None:
+    shape = int(games["rules"]["players"][0]), SLOTS, CODES
+    if weights is None:
+        weights = np.ones(shape if fit_history else (0, SLOTS, CODES))
+    else:
+        weights = np.array(weights, float, order="C")
+        if not fit_history:
+            raise ValueError("weights need fit_history=True")
+        if weights.shape != shape or not ((weights >= 1e-100) & (weights <= 1e100)).all():
+            raise ValueError(f"weights must be positive numbers by seat, slot and card, of shape {shape}")
+    scratch = np.zeros(CODES, np.int64), np.zeros((MAX_PLAYERS, SLOTS), np.int8)
+    _redeal(games, logs, rows, seats, seeds, weights, *scratch)

@@ -1,0 +1,193 @@
+"""Moving a batch's games on, with their bots and agents. `Batch` checks what users pass in."""
+
+from typing import Any
+
+import numpy as np
+
+from tsap_env._actions import IllegalActionError, as_actions, illegal_action
+from tsap_env._engine.setup import Memory, new_games, parse_memories
+from tsap_env._engine.state import NONE
+from tsap_env._games.logs import longer_logs, new_logs
+from tsap_env._games.readings import Readings
+from tsap_env._games.stepping import (
+    GO_ON,
+    LEARNER,
+    LONGER_LOG,
+    PLAYER,
+    RESET,
+    SKIP,
+    STATUS,
+    advance,
+    advance_together,
+    first_illegal,
+)
+from tsap_env._observation.knowledge import KNOWLEDGE
+from tsap_env._rules import Rules
+from tsap_env._support.checks import whole_number
+from tsap_env._support.jit import COMPILING
+from tsap_env._support.workers import Workers
+from tsap_env.bots import Agent, as_opponents, ask, needs_history
+from tsap_env.bots._compiled import CompiledBot
+
+MAX_THREADS = 256
+MAX_HISTORY = 2**16
+
+
+class Runner(Readings):
+    _playing: np.ndarray  # The games in which `play` has seated an agent for the caller.
+
+    def _set_up(
+        self,
+        rules: Rules,
+        size: int,
+        memory: Any = "perfect",
+        reward: str = "win",
+        threads: int = 1,
+        opponents: Any = None,
+        opponent_memory: str = "perfect",
+        seat: int | None = None,
+        history: bool | int = False,
+        autoreset: bool = True,
+    ) -> None:
+        """Make games that are not yet dealt."""
+        if not isinstance(autoreset, bool | np.bool_):
+            raise ValueError(f"autoreset must be True or False, not {autoreset!r}")
+        others = Memory.parse(opponent_memory, "opponent_memory")
+        if opponents is None and (seat is not None or others != Memory()):
+            raise ValueError("seat and opponent_memory need opponents: without them you move for every seat")
+        self.rules, players = rules, rules.players
+        self._workers = Workers(whole_number("threads", threads, 1, MAX_THREADS))
+        # Clockwise from the learner, whose None stands for the caller of `step`.
+        self._agents: list[Agent | None] = [
+            None,
+            *([] if opponents is None else as_opponents(opponents, rules)),
+        ]
+        if opponents is None:
+            self._memories = parse_memories(memory, players)
+        else:
+            self._memories = [Memory.parse(memory), *[others] * (players - 1)]
+        self._games = new_games(rules, size, reward, self._memories)
+        self.size = size = len(self._games)
+        self._everywhere = np.arange(size)
+        self._statuses = np.zeros(size, STATUS)
+        self._statuses["waits_for"], self._statuses["autoresets"] = RESET, autoreset
+        self._statuses["seat"] = NONE if opponents is None else 0
+        self._statuses["chosen_seat"] = NONE if seat is None else whole_number("seat", seat, 0, players - 1)
+        is_flag = isinstance(history, bool | np.bool_)
+        self._history_length = None if is_flag else whole_number("history", history, 1, MAX_HISTORY)
+        self._logs = new_logs(size, 0)
+        if history or any(map(needs_history, self._agents[1:])):
+            self._keep_history()
+        self._knowledge = np.zeros(size, KNOWLEDGE)
+        self._knowledge["players"] = players
+        self._observations = np.zeros((0, 0), np.float32)
+        self._masks, self._shown_masks = np.zeros((size, rules.num_actions), bool), None
+        self._players, self._actions = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        self._seat_agents(self._agents)
+
+    def _keep_history(self) -> None:
+        """Only before the games are dealt."""
+        self._games["reports"], self._logs = True, new_logs(self.size)
+
+    def _seat_agents(self, agents: list[Agent | None]) -> None:
+        """Bots go into the lineups, which kernels read. The others are asked from Python, each once."""
+        if any(agent is not None and needs_history(agent) for agent in agents):
+            self._require_history()
+        self._agents, outside = agents, {}
+        lineups = np.zeros((self._workers.parts, self.rules.players), PLAYER)
+        lineups["memory"] = self._memories
+        for offset, agent in enumerate(agents):
+            if isinstance(agent, CompiledBot):
+                lineups["bot"][:, offset] = agent._record[0]
+            elif agent is not None:
+                outside.setdefault(id(agent), (agent, []))[1].append(offset)
+        self._lineups = None if len(agents) == 1 and agents[0] is None else lineups
+        self._outside: list[tuple[Agent, list[int]]] = list(outside.values())
+
+    def _run(self, rows: np.ndarray, actions: np.ndarray | int) -> None:
+        """Play actions known to be legal, and go on until the games wait for the caller."""
+        self._statuses["has_scored"] = False
+        self._advance(rows, actions)
+        self._let_agents_move()
+
+    def _run_alone(self, action: int) -> tuple[float, bool]:
+        """`_run` for one game with opponents, in far less time. Return the reward, and if it is over."""
+        statuses = self._statuses
+        self._actions[0] = action
+        advance(
+            0,
+            1,
+            self._lineups,
+            self._games,
+            statuses,
+            self._actions,
+            self._logs,
+            self._knowledge,
+            self._observations,
+            self._masks,
+            self._players,
+        )
+        waits_for, seat, _, _, has_scored, _ = statuses.item()
+        if waits_for not in (LEARNER, RESET):
+            self._advance(self._everywhere, GO_ON)
+            self._let_agents_move()
+            waits_for, seat, _, _, has_scored, _ = statuses.item()
+        if has_scored:
+            statuses["has_scored"] = False
+        return self._games["rewards"].item(seat) if has_scored else 0.0, waits_for == RESET
+
+    def _let_agents_move(self) -> None:
+        while any([self._let_move(*player) for player in self._outside]):  # noqa: C419 (each gets its turn)
+            pass
+
+    def _let_move(self, agent: Agent, offsets: list[int]) -> bool:
+        """Let one agent move in all the games that wait for it. Say whether there were any."""
+        waiting = (self._statuses["waits_for"][:, None] == offsets).any(axis=1)
+        rows = np.flatnonzero(waiting & self._playing if offsets[0] == LEARNER else waiting)
+        if len(rows):
+            self._advance(rows, self._ask(agent, rows, self._masks[rows]))
+        return len(rows) > 0
+
+    def _advance(self, rows: np.ndarray, actions: np.ndarray | int) -> None:
+        if rows is self._everywhere:
+            self._actions[:] = actions
+        else:
+            self._actions[:] = SKIP
+            self._actions[rows] = actions
+        self._shown_masks = None
+        arguments = self._lineups, self._games, self._statuses, self._actions, self._logs
+        outputs = self._knowledge, self._observations, self._masks, self._players
+        if self._workers.threads > 1 and COMPILING:
+            self._workers.run(advance_together, *arguments, *outputs)
+        else:
+            advance(0, 1, *arguments, *outputs)
+        if self._logs.shape[1] and len(full := np.flatnonzero(self._statuses["waits_for"] == LONGER_LOG)):
+            self._logs = longer_logs(self._logs)
+            self._advance(full, GO_ON)
+
+    def _ask(self, agent: Agent, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        seats = self._knowledge["seat"][rows]
+        actions = ask(
+            agent,
+            self.observations[rows],
+            masks,
+            ids=rows * self.rules.players + seats,
+            starts=self._games["has_acted"][rows, seats] == 0,
+            histories=self._histories(rows) if needs_history(agent) else None,
+        )
+        return self._checked_actions(actions, rows, f"the agent {agent!r}")
+
+    def _checked_actions(self, actions: Any, rows: np.ndarray, who: str = "") -> np.ndarray:
+        """The actions in the form that kernels take, or `IllegalActionError`."""
+        try:
+            actions = as_actions(actions, len(rows))
+        except IllegalActionError as error:
+            raise IllegalActionError(f"{who}: {error}" if who else str(error)) from None
+        position = first_illegal(self._masks, rows, actions)
+        if position != NONE:
+            row = rows[position]
+            if self.dones[row]:
+                raise IllegalActionError(f"game {row} is over: reset it, or leave it out of `rows`")
+            where = f"{who} in game {row}" if who else f"game {row}"
+            raise illegal_action(int(actions[position]), self._masks[row], where)
+        return actions

@@ -1,0 +1,164 @@
+"""The kernels that move a batch on."""
+
+from typing import Any
+
+import numpy as np
+
+from tsap_env._engine.deal import start_game
+from tsap_env._engine.prefetch import prefetch_after
+from tsap_env._engine.state import MEMORY, NONE, Phase
+from tsap_env._engine.streams import Purpose, stream_start
+from tsap_env._engine.turn import decide, write_mask
+from tsap_env._games.logs import settle
+from tsap_env._observation.knowledge import gather_knowledge, offset_of
+from tsap_env._observation.vector import encode
+from tsap_env._support import workers
+from tsap_env._support.jit import Struct, inlined, kernel, struct, subroutine
+from tsap_env.bots._compiled import BOT, Kind, bot_action
+
+# In place of an action.
+GO_ON, RESTART, SKIP = -1, -2, -3
+# What a game waits for, if not for the player so many places clockwise from the learner.
+LEARNER, RESET, LONGER_LOG = 0, -1, -2
+
+STATUS = struct(
+    waits_for="i1",
+    seat="i1",  # The learner's, which is the caller's; NONE if it moves for every seat.
+    chosen_seat="i1",  # For the next game; NONE draws one.
+    autoresets="?",
+    # Since the results were last collected:
+    has_scored="?",
+    has_ended="?",
+)
+
+# A lineup has one of these for each seat, clockwise from the learner.
+PLAYER = struct(bot=BOT, memory=MEMORY)
+
+
+@subroutine
+def _restart(game: Struct, status: Struct, lineup: Any) -> None:
+    start_game(game)
+    if lineup is not None:  # noqa: SIM102 (numba drops a branch on None only if it stands alone)
+        if status.seat != NONE:
+            players = game.rules.players
+            drawn = np.int64(stream_start(game.seed, 0, Purpose.SEAT.value) >> np.uint64(1)) % players
+            status.seat = drawn if status.chosen_seat == NONE else status.chosen_seat
+            for seat in range(players):
+                game.memory[seat] = lineup[offset_of(players, status.seat, seat)].memory
+
+
+@inlined
+def _play_on(
+    game: Struct,
+    status: Struct,
+    action: int,
+    lineup: Any,
+    log: np.ndarray,
+    knowledge: Struct,
+    mask: np.ndarray,
+) -> int:
+    """Play the action and then the bots, until the game waits for something from outside. Say for what."""
+    while True:
+        if action == RESTART:
+            _restart(game, status, lineup)
+        rounds_scored = game.rounds_scored
+        if action >= 0:
+            decide(game, action)
+        is_settled = settle(game, log)
+        is_over = game.phase == Phase.OVER
+        if game.rounds_scored != rounds_scored:
+            status.has_scored, status.has_ended = True, is_over
+        if not is_settled:
+            return LONGER_LOG
+        if is_over and status.autoresets:
+            action = RESTART
+            continue
+        seat = status.seat if is_over and status.seat != NONE else game.player
+        gather_knowledge(game, seat, knowledge)
+        write_mask(game, seat, mask)
+        if is_over:
+            return RESET
+        if lineup is None:
+            return LEARNER
+        offset = LEARNER if status.seat == NONE else offset_of(game.rules.players, status.seat, seat)
+        if lineup[offset].bot.kind == Kind.OUTSIDE:
+            return offset
+        action = bot_action(lineup[offset].bot, knowledge, mask, game.bot_stream)
+
+
+@kernel
+def advance(
+    part: int,
+    parts: int,
+    lineups: Any,
+    games: np.ndarray,
+    statuses: np.ndarray,
+    actions: np.ndarray,
+    logs: np.ndarray,
+    knowledge: np.ndarray,
+    observations: np.ndarray,
+    masks: np.ndarray,
+    players: np.ndarray,
+) -> None:
+    """Move one part of the games on. Each part has its own lineup, as bots have scratch space.
+
+    With None for `lineups`, no bot is compiled. With no rows in `observations`, none is written.
+    """
+    lineup = None if lineups is None else lineups[part]
+    for row in range(len(games) * part // parts, len(games) * (part + 1) // parts):
+        if actions[row] != SKIP:
+            prefetch_after(games, row)
+            status, known = statuses[row], knowledge[row]
+            status.waits_for = _play_on(
+                games[row], status, actions[row], lineup, logs[row], known, masks[row]
+            )
+            players[row] = known.seat
+            if len(observations) and status.waits_for != LONGER_LOG:
+                encode(known, observations[row])
+
+
+@kernel
+def advance_together(tickets: np.ndarray, first_part: int, *arguments: Any) -> None:
+    """The caller's thread offers one step and sees it done. A helper stays while steps keep coming."""
+    is_caller, parts = first_part == 0, len(tickets)
+    if is_caller:
+        workers.offer_all(tickets)
+    while is_caller or workers.wait_for_offer(tickets, first_part):
+        for offset in range(parts):
+            part = (first_part + offset) % parts
+            if workers.claim(tickets, part):
+                advance(part, parts, *arguments)
+                workers.finish(tickets, part)
+        if is_caller:
+            workers.wait_until_done(tickets)
+            return
+
+
+@kernel
+def first_illegal(masks: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> int:
+    """The position of the first action that the mask of its row does not allow, or NONE."""
+    for position in range(len(rows)):
+        if not (0 <= actions[position] < masks.shape[1] and masks[rows[position], actions[position]]):
+            return position
+    return NONE
+
+
+@kernel
+def collect_results(
+    games: np.ndarray,
+    statuses: np.ndarray,
+    rewards: np.ndarray,
+    dones: np.ndarray,
+    totals: np.ndarray,
+    win_shares: np.ndarray,
+) -> None:
+    """Fill in the rows of the games that have scored a round. The arrays come zeroed."""
+    for row in range(len(games)):
+        game, status = games[row], statuses[row]
+        if status.has_scored:
+            dones[row] = status.has_ended
+            for seat in range(rewards.shape[1]):
+                rewards[row, seat] = game.rewards[seat]
+                if status.has_ended:
+                    totals[row, seat] = game.showdown.totals[seat] + game.round_scores[seat]
+                    win_shares[row, seat] = game.win_shares[seat]
