@@ -3,29 +3,42 @@
 import codecs
 import json
 import os
+import re
+import zlib
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
+MAX_NESTING = 32
 _MAX_TEXT_BYTES = 2**26
 
 
-def read_text(path: Path, what: str) -> str:
+def read_text(path: Path, what: str, *, limit: int = _MAX_TEXT_BYTES, errors: str = "strict") -> str:
     """UTF-8 with or without a BOM, or the UTF-16 that Windows tools write."""
     try:
         with path.open("rb") as file:
-            data = file.read(_MAX_TEXT_BYTES + 1)
-        if len(data) > _MAX_TEXT_BYTES:
-            raise ValueError(f"the {what} {path} is too large: over {_MAX_TEXT_BYTES >> 20} MiB")
-        text = data.decode(
-            "utf-16" if data[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE) else "utf-8-sig"
-        )
+            data = file.read(limit + 1)
+        if len(data) > limit:
+            raise ValueError(f"the {what} {path} is too large: over {limit >> 20} MiB")
+        text = data.decode(_encoding(data), errors)
     except OSError as error:
         raise ValueError(f"cannot read the {what} {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise ValueError(f"the {what} {path} is not UTF-8 text") from None
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _encoding(data: bytes) -> str:
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+        return "utf-16"
+    # Our files begin with an ASCII character, which in UTF-16 is a byte and a zero.
+    if data[:2].count(0) == 1:
+        return "utf-16-le" if data[0] else "utf-16-be"
+    return "utf-8"
 
 
 def check_version(version: Any, newest: int, what: str) -> None:
@@ -38,12 +51,34 @@ def check_version(version: Any, newest: int, what: str) -> None:
         )
 
 
+def check_nesting(code: str, what: str) -> None:
+    """Parsers recurse at each bracket. `code` is a document less its strings and comments."""
+    depth = 0
+    for bracket in re.finditer(r"[\[\]{}]", code):
+        depth += 1 if bracket[0] in "[{" else -1
+        if depth > MAX_NESTING:
+            raise ValueError(f"{what} has brackets nested more than {MAX_NESTING} deep, which is the limit")
+
+
+def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    members = dict(pairs)
+    for key, value in pairs:
+        if value is not members[key] and value != members[key]:
+            raise ValueError(f'it gives "{key}" two different values')
+    return members
+
+
 def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, Any]:
     """A JSON object that says which of our formats it is, and in which version."""
+    if not text.strip():
+        raise ValueError(f"{what} is damaged: it is empty")
+    check_nesting(re.sub(r'"(?:[^"\\]|\\.)*+"?', "", text), what)
     try:
-        document = json.loads(text)
-    except (ValueError, RecursionError) as error:
+        document = json.loads(text, object_pairs_hook=_without_conflicts)
+    except json.JSONDecodeError as error:
         raise ValueError(f"{what} is damaged: it is not JSON ({error})") from None
+    except ValueError as error:
+        raise ValueError(f"{what} is damaged: {error}") from None
     if not isinstance(document, dict) or document.get("format") != kind:
         raise ValueError(f'{what} is damaged or of another kind: its "format" is not "{kind}"')
     check_version(document.get("format_version"), newest, what)
@@ -51,14 +86,21 @@ def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, An
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
-    partial = path.with_name(f".{path.name}.partial")
+    data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
+    if path.is_char_device() or path.is_fifo():  # Such as /dev/stdout, which must stay what it is.
+        path.write_bytes(data)
+        return
+    partial = (
+        path.parent / f".{zlib.crc32(os.fsencode(path.name)):08x}.partial"
+    )  # Short, however long the name.
     try:
         with partial.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
+            file.write(data)
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
-        partial.unlink(missing_ok=True)
+        with suppress(OSError):
+            partial.unlink()

@@ -7,6 +7,8 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
+from tsap_agents._support.shell import printable
+
 _LATIN = "a b v g d e zh z i y k l m n o p r s t u f kh ts ch sh shch ' y ' e yu ya yo"
 _SPELLING = dict(zip("абвгдежзийклмнопрстуфхцчшщъыьэюяё", _LATIN.split(), strict=True))
 _SPELLING |= {letter.upper(): latin.capitalize() for letter, latin in _SPELLING.items()} | {
@@ -34,6 +36,7 @@ def print_json(result: Any) -> None:
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
     """The first column is set to the left, and the others to the right."""
+    header, *rows = ([printable(cell) for cell in row] for row in (header, *rows))
     first, *others = (max(map(len, column)) for column in zip(header, *rows, strict=True))
     for row in (header, *rows):
         print("  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip())

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 
 from tsap_agents._cli.console import tolerate_any_encoding
+from tsap_agents._support.shell import printable
 
 COMMANDS = {
     "train": "train a PPO agent, or resume a run",
@@ -43,12 +44,15 @@ def _overview() -> argparse.ArgumentParser:
 def _run(arguments: Sequence[str]) -> int:
     if not arguments or arguments[0].startswith("-"):
         _overview().parse_args(arguments or ["--help"])
-    from tsap_agents._cli.options import parse
+    from tsap_agents._cli.options import TRUST_OPTIONS, only, parse
+    from tsap_agents._players.trust import trusting
     from tsap_env._support.checks import one_of
 
     name = one_of("command", arguments[0], COMMANDS)
     command = importlib.import_module(f"tsap_agents._cli.{name}_command")
-    return command.run(parse(name, COMMANDS[name], command.OPTIONS, arguments[1:])) or 0
+    settings = parse(name, COMMANDS[name], command.OPTIONS, arguments[1:])
+    with trusting(**only(settings, *TRUST_OPTIONS)):
+        return command.run(settings) or 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -64,5 +68,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
             os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
             return 0
         except (ValueError, OSError, MemoryError) as error:
-            print(f"tsap: error: {str(error) or 'out of memory'}", file=sys.stderr)
+            print(f"tsap: error: {printable(str(error)) or 'out of memory'}", file=sys.stderr)
             return 2

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -15,15 +15,24 @@ _LOCK = ".lock"
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system frees the lock when its process ends, however it ends."""
+    lock = folder / _LOCK
+    is_new = not os.path.lexists(lock)
+    if not is_new and (lock.is_symlink() or lock.stat().st_size):
+        raise ValueError(f"{lock} is some other program's file: choose another folder")
     folder.mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(folder / _LOCK, timeout=0).acquire()
+        held = FileLock(lock, timeout=0).acquire()
     except Timeout:
         raise ValueError(
             f"{folder} is in use by another process: wait for it, or choose another folder"
         ) from None
     with held:
-        yield
+        try:
+            yield
+        finally:
+            if is_new:  # A refusal leaves the folder as it was found.
+                with suppress(OSError):
+                    lock.unlink()
 
 
 def require_empty(folder: Path, advice: str = "") -> None:
@@ -51,10 +60,10 @@ def new_file(name: AnyPath) -> Path:
     return path
 
 
-def unused(stem: Path) -> Path:
-    """`stem`, or the first of stem-2, stem-3, ... that is free."""
-    path, number = stem, 1
-    while path.exists():
+def unused(first: Path) -> Path:
+    """`first`, or the first name with -2, -3, ... before its suffix that is free."""
+    path, number = first, 1
+    while os.path.lexists(path):
         number += 1
-        path = stem.with_name(f"{stem.name}-{number}")
+        path = first.with_stem(f"{first.stem}-{number}")
     return path

@@ -19,7 +19,8 @@ def whole(value: Any) -> int:
     """Reads 10000000, 10_000_000 and 1e7."""
     try:
         number = Decimal(str(value))
-        if number.adjusted() < 30 and number == number.to_integral_value():
+        is_ambiguous = re.fullmatch(r"[1-9]\d{0,2}\.000", str(value))  # Ten thousand, to much of Europe.
+        if number.adjusted() < 30 and number == number.to_integral_value() and not is_ambiguous:
             return int(number)
     except (InvalidOperation, OverflowError):
         pass

@@ -1,4 +1,4 @@
-"""Commands that a user can paste."""
+"""Commands that a user can paste, and names that can be shown."""
 
 import os
 import re
@@ -27,3 +27,8 @@ def _quoted(word: str) -> str:
         escaped = (chr(b) if b in plain and b not in b"\\'" else f"\\x{b:02x}" for b in os.fsencode(word))
         return f"$'{''.join(escaped)}'"
     return word if re.fullmatch(r"[\w@%+:,./-][\w@%+=:,./-]*", word) else shlex.quote(word)
+
+
+def printable(text: str) -> str:
+    """With escapes for new lines and other characters that a screen would obey or hide."""
+    return "".join(letter if letter.isprintable() else repr(letter)[1:-1] for letter in text)

@@ -1,0 +1,63 @@
+"""Sending users' classes and functions to workers that cannot import them."""
+
+import sys
+import sysconfig
+import threading
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+import cloudpickle
+
+_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_REGISTRY = threading.Lock()  # Of the modules that cloudpickle takes by value, which is global.
+
+
+def _file_of(module: Any) -> Path | None:
+    """Its file, if it is a user's own: neither installed nor one of ours."""
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    if not file or not file.endswith(".py") or module.__name__.startswith(("tsap_env", "tsap_agents")):
+        return None
+    path = Path(file).absolute()
+    is_installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(
+        _STANDARD_LIBRARY
+    )
+    return None if is_installed else path
+
+
+def _neighbours(things: Iterable[Any]) -> list[ModuleType]:
+    """The modules that define these, and the loaded ones from the same project, which they may use."""
+    roots = set()
+    for thing in things:
+        name = getattr(thing, "__module__", None) or ""
+        if file := _file_of(sys.modules.get(name)):
+            roots.add(file.parents[name.count(".") + (file.stem == "__init__")])
+    if not roots:
+        return []
+    files = {
+        module: _file_of(module) for module in list(sys.modules.values()) if isinstance(module, ModuleType)
+    }
+    return [
+        module
+        for module, file in files.items()
+        if file and module.__name__ in sys.modules and any(map(file.is_relative_to, roots))
+    ]
+
+
+def pack(value: Any, things: Iterable[Any]) -> bytes:
+    """Pickle `value` with the code of the `things` in it. What cannot be sent so must be importable there."""
+    with _REGISTRY:
+        registered = cloudpickle.list_registry_pickle_by_value()
+        modules = {one.__name__: one for one in _neighbours(things) if one.__name__ not in registered}
+        try:
+            for module in modules.values():
+                cloudpickle.register_pickle_by_value(module)
+            return cloudpickle.dumps(value)
+        except Exception:
+            if not modules:
+                raise
+        finally:
+            for name in modules.keys() & cloudpickle.list_registry_pickle_by_value():
+                cloudpickle.unregister_pickle_by_value(modules[name])
+        return cloudpickle.dumps(value)
