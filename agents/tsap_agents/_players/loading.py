@@ -4,7 +4,6 @@ import inspect
 import os
 import warnings
 from collections.abc import Sequence
-from dataclasses import fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 from weakref import WeakKeyDictionary
@@ -13,7 +12,7 @@ import tsap_agents
 from tsap_agents._players.names import built_in, locate, names_code, spelling, warn_if_also_a_run
 from tsap_agents._players.trust import granted, trusting
 from tsap_agents.networks._imports import import_name
-from tsap_env import Agent, Memory, Rules
+from tsap_env import Agent, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath
 from tsap_env.bots import NAMES as BOT_NAMES
@@ -107,11 +106,11 @@ def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> 
         from tsap_agents._players.sb3_models import model_agent, open_zip
 
         return model_agent(open_zip(path), rules, seed, sample, name)
-    from tsap_agents.networks._agent import NetworkAgent
+    from tsap_agents.networks._agent import network_agent
     from tsap_agents.networks._storage import read_checkpoint
 
-    checkpoint = read_checkpoint(path)
-    agent = NetworkAgent(checkpoint.network, rules, seed, sample, name)
+    checkpoint = read_checkpoint(path, granted().network, granted().imports)
+    agent = network_agent(checkpoint.network, rules, seed, sample, name, checkpoint.reward)
     _ORIGINS[agent] = checkpoint, []
     return agent
 
@@ -134,22 +133,9 @@ def _warn_of_differences(agent: Any, rules: Rules, memory: str | None) -> None:
     if not any(agent is loaded for loaded in _ORIGINS):  # A user's own agent may not be hashable.
         return
     checkpoint, said = _ORIGINS[agent]
-    if news := [one for one in _differences(checkpoint, rules, memory) if one not in said]:
+    if news := [one for one in checkpoint.differences(rules, memory) if one not in said]:
         said += news
         warnings.warn(OtherRulesWarning(repr(agent), news), stacklevel=3)
-
-
-def _differences(checkpoint: "Checkpoint", rules: Rules, memory: str | None) -> list[Difference]:
-    trained, given = (
-        replace(one, deck=one.copies, rounds=one.round_limit) for one in (checkpoint.rules, rules)
-    )
-    names = [field.name for field in fields(Rules) if field.name != "players"]
-    pairs = {name: (getattr(trained, name), getattr(given, name)) for name in names}
-    if rules.players not in checkpoint.table_sizes:
-        pairs["players"] = " or ".join(map(str, checkpoint.table_sizes)), rules.players
-    if memory is not None:
-        pairs["memory"] = checkpoint.memory, str(Memory.parse(memory))
-    return [(name, then, now) for name, (then, now) in pairs.items() if then != now]
 
 
 def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None, sample: bool = False) -> Agent:

@@ -14,8 +14,8 @@ from scipy.special import softmax
 from stable_baselines3.common.save_util import load_from_zip_file
 
 from tsap_agents._players.sb3_inputs import StackFrames, Transform, transforms_of, value_scale
-from tsap_agents.networks._agent import NetworkAgent
-from tsap_agents.networks._slot_network import SlotNetwork, seeded
+from tsap_agents.networks._agent import network_agent
+from tsap_agents.networks._network import Network, seeded
 from tsap_agents.networks._states import StatesById
 from tsap_env import Agent, Rules
 from tsap_env._support.seeds import derive_seed
@@ -45,8 +45,9 @@ def open_zip(path: Path) -> Any:
 def model_agent(model: Any, rules: Rules, seed: int = 0, sample: bool = False, name: str = "") -> Agent:
     """An agent for a model, or for its policy alone."""
     name, policy = name or type(model).__name__, getattr(model, "policy", model)
-    if isinstance(getattr(policy, "network", None), SlotNetwork):
-        return NetworkAgent(copy.deepcopy(policy.network).cpu(), rules, seed, sample, name)
+    if isinstance(getattr(policy, "network", None), Network):
+        reward = getattr(getattr(model, "config", None), "reward", "win")
+        return network_agent(copy.deepcopy(policy.network).cpu(), rules, seed, sample, name, reward)
     return ModelAgent(model, rules, seed, sample, name)
 
 

@@ -2,8 +2,11 @@
 
 import ctypes
 import platform
+from dataclasses import replace
 
 import torch
+
+from tsap_agents._training.config import TrainConfig
 
 
 def torch_device(name: torch.device | str) -> torch.device:
@@ -18,12 +21,13 @@ def torch_device(name: torch.device | str) -> torch.device:
     return device
 
 
-def number_type(precision: str, device: torch.device) -> torch.dtype:
-    if precision == "auto":
-        # Where it is only emulated, bfloat16 is far slower than float32.
-        native = device.type == "cpu" and getattr(torch.cpu, "_is_avx512_bf16_supported", bool)()
-        return torch.bfloat16 if native else torch.float32
-    return getattr(torch, precision)
+def settle_precision(config: TrainConfig) -> TrainConfig:
+    """The config with "auto" replaced by this machine's choice, which a run stores: results depend on it."""
+    if config.precision != "auto":
+        return config
+    # Where it is only emulated, bfloat16 is far slower than float32.
+    native = torch_device(config.device).type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return replace(config, precision="bfloat16" if native else "float32")
 
 
 def keep_freed_memory() -> None:

@@ -1,38 +1,51 @@
 """PPO that learns from every seat of many games at once."""
 
+import contextlib
+import copy
 from collections import defaultdict
 from typing import Any
 
 import numpy as np
 import torch
-from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.utils import FloatSchedule, LinearSchedule, explained_variance
+from stable_baselines3.common.utils import LinearSchedule, explained_variance, safe_mean
 from stable_baselines3.common.vec_env import VecEnv
-from torch import Tensor
 from torch.nn.utils import clip_grad_norm_
 
-from tsap_agents._players.names import locate
-from tsap_agents._players.vec_env import make_vec_env
-from tsap_agents._training.config import TrainConfig, games_by_rules, is_recurrent
-from tsap_agents._training.hardware import keep_freed_memory, number_type, torch_device
+from tsap_agents._training.callback_views import LazyArray, RolloutView, side_by_side
+from tsap_agents._training.collector import Collector
+from tsap_agents._training.config import TrainConfig, games_by_variant
+from tsap_agents._training.hardware import settle_precision, torch_device
+from tsap_agents._training.inherited import Inherited, evaluation_env
+from tsap_agents._training.lineups import check_games, hook_of, open_collectors
+from tsap_agents._training.loss import Coefficients, ppo_loss
 from tsap_agents._training.policy import SlotPolicy
-from tsap_agents._training.rollout import Decisions, Minibatch, Rollout, sample
-from tsap_agents._training.tables import Table, open_tables
-from tsap_agents.networks._features import Features, features_of
-from tsap_agents.networks._slot_network import Shape, masked, seeded
-from tsap_agents.networks._storage import read_checkpoint
+from tsap_agents._training.rollout import Part, Rollout
+from tsap_agents._training.start import Start, load_weights, start_of
+from tsap_agents.networks._agent import NetworkAgent, network_agent
+from tsap_agents.networks._network import seeded
+from tsap_agents.networks._slot_network import SlotNetwork
+from tsap_env import Rules
 from tsap_env._support.seeds import derive_seed
 
-_MEMORY_WIDTH = 16
-_POINTS_PER_WIN = 8.0  # Margins are divided by this, to be about as large as wins.
 
+class SelfPlayPPO(Inherited):
+    """`MaskablePPO` with rollouts of its own, without a run folder: `SelfPlayPPO(config).learn(steps)`.
 
-class SelfPlayPPO(MaskablePPO):
-    """`MaskablePPO` with its own rollouts and the slot-wise network: `SelfPlayPPO(config).learn(steps)`.
+    Callbacks, loggers, `predict`, `save` and `load` work as usual, and so do changes to its attributes, such
+    as `ent_coef` or `target_kl`. It plays the games of its config, and warns if it is given an environment.
+    `get_env()` is one seat against `counter`, for evaluation.
 
-    Callbacks, loggers, `predict` and `save` work as usual. `get_env()` is a one-seat environment against
-    `counter`, for evaluation: learning does not use it. The keywords are those that `load` passes.
+    Args:
+        config: what to train, and how. None is the default one.
+        policy: the policy's class, which `load` passes. To change the network, use `config.network`.
+        env: an environment for `get_env()`. It is not trained on.
+        device: a torch device, in place of the config's.
+        verbose: 1 prints the logs.
+        tensorboard_log: a folder for TensorBoard's logs.
+
+    Raises:
+        ValueError: the config's network, `init` or hooks cannot be opened, or do not fit its games.
     """
 
     policy: SlotPolicy
@@ -47,16 +60,15 @@ class SelfPlayPPO(MaskablePPO):
         verbose: int = 0,
         tensorboard_log: str | None = None,
         _init_setup_model: bool = True,
+        _start: Start | None = None,
     ) -> None:
+        if not isinstance(config, TrainConfig | None):
+            raise TypeError(f"config must be a TrainConfig, such as TrainConfig(steps=10**6), not {config!r}")
         self.config = config = config or TrainConfig()
-        games = sum(games_by_rules(config).values())
         if env is None and _init_setup_model:
-            env = make_vec_env(games, rules=config.rules, memory=config.memory, reward=config.reward)
-        start = read_checkpoint(locate(config.init, config.rules.players)).network if config.init else None
-        fresh = Shape(config.width, config.slot_width, _MEMORY_WIDTH * is_recurrent(config))
-        shape = start.shape if start else fresh
-        if config.network != "auto" and bool(shape.memory_width) != is_recurrent(config):
-            raise ValueError(f"network is {config.network}, but the agent in init, {config.init}, is not")
+            env = evaluation_env(config, sum(games_by_variant(config).values()))
+        start = _start or start_of(config)
+        muon_scale = config.muon_scale if config.optimizer == "muon" else None
         super().__init__(
             policy,
             env,  # type: ignore[arg-type]
@@ -68,42 +80,87 @@ class SelfPlayPPO(MaskablePPO):
             gae_lambda=config.gae_lambda,
             clip_range=config.clip_range,
             ent_coef=config.ent_coef,
-            policy_kwargs={"shape": tuple(shape)},
+            policy_kwargs={
+                "kind": start.kind,
+                "rules": config.rules,
+                "options": dict(start.options),
+                "muon_scale": muon_scale,
+            },
+            seed=config.seed,
             device=torch_device(device or config.device),
             verbose=verbose,
             tensorboard_log=tensorboard_log,
             _init_setup_model=_init_setup_model,
         )
-        if start:
-            self.policy.network.load_state_dict(start.state_dict())
+        if start.weights is not None:
+            load_weights(self.policy.network, start.weights)
 
     def _setup_model(self) -> None:
-        """Unlike the parent's, this seeds no global generator and makes no rollout buffer."""
-        self._setup_lr_schedule()
-        self.clip_range = FloatSchedule(self.clip_range)
-        with seeded(derive_seed(self.config.seed, "weights")):
+        """Unlike the parent's, this seeds no global generator."""
+        self._setup_schedules()
+        with seeded(derive_seed(self._seed, "weights")):
             policy = self.policy_class(
                 self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs
             )
         self.policy = policy.to(self.device)  # type: ignore[assignment]
+        check_games(self.config, self.policy.network)
         self.rollout_buffer = None  # type: ignore[assignment]
-        self._dtype = number_type(self.config.precision, self.device)
-        self._tables: list[Table] = []
+        self._collectors: list[Collector] = []
+        self._played: tuple[TrainConfig, int] | None = None
+        self._adopt_config()
+
+    def _adopt_config(self) -> None:
+        self._shaped_reward = hook_of(self.config, "shaped_reward")
+        self._next_opponents = hook_of(self.config, "next_opponents")
+        self._in_bfloat16 = settle_precision(self.config).precision == "bfloat16"
 
     def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_tables", "_rollouts", "_states", "_dtype"]
+        own = ["_collectors", "_played", "_shaped_reward", "_next_opponents", "_in_bfloat16"]
+        return [*super()._excluded_save_params(), *own]
 
-    def _open_tables(self) -> None:
-        keep_freed_memory()
-        self._tables, memory = open_tables(self.config, self.num_timesteps), self.policy.network.memory
-        self._rollouts = [Rollout(self.n_steps, table.size, table.rules.players) for table in self._tables]
-        self._states = [
-            memory.blank(table.size * table.rules.players, table.rules.players) if memory else None
-            for table in self._tables
-        ]
+    def snapshot(self, rules: Rules | None = None, sample: bool = False, **rule_fields: Any) -> NetworkAgent:
+        """An agent with a copy of the present weights, which further training does not change.
+
+        Args:
+            rules: those that it will play under. None is the config's.
+            sample: it draws its actions from its policy, and does not take the likeliest.
+            **rule_fields: fields of `Rules`, such as `players=4`.
+
+        Returns:
+            An `Agent` with `assess`, as `load` gives.
+        """
+        rules = Rules.resolve(rules or self.config.rules, **rule_fields)
+        seed, name = derive_seed(self._seed, self.num_timesteps), f"self at step {self.num_timesteps}"
+        return network_agent(
+            copy.deepcopy(self.policy.network).cpu(), rules, seed, sample, name, self.config.reward
+        )
 
     def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16)
+        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_bfloat16)
+
+    def _seat_players(self) -> None:
+        """Open the games anew if the config or the seed has changed. Else only ask for new opponents."""
+
+        def chosen(rules: Rules) -> Any:
+            return self._next_opponents(self, rules) if self._next_opponents else None
+
+        def first(rules: Rules) -> Any:
+            given = (
+                opponents for opponents in (chosen(rules), self.config.opponents) if opponents is not None
+            )
+            return next(given, None) or self.snapshot(rules, sample=True)
+
+        if self._played is None or self._played[0] is not self.config or self._played[1] != self._seed:
+            if self._played is not None:
+                self._adopt_config()
+            self._played = self.config, self._seed
+            self._collectors = open_collectors(
+                self.config, self.policy.network, self._seed, self.num_timesteps, first
+            )
+            return
+        for collector in self._collectors:
+            if collector.opponents is not None and (opponents := chosen(collector.variant.rules)) is not None:
+                collector.seat(opponents)
 
     def collect_rollouts(
         self,
@@ -113,113 +170,130 @@ class SelfPlayPPO(MaskablePPO):
         n_rollout_steps: int,
         use_masking: bool = True,
     ) -> bool:
+        """Play `n_rollout_steps` decisions in each of the config's games. `learn` calls this.
+
+        Args:
+            env: not used.
+            callback: it finds `MaskablePPO`'s locals, with a row for each game.
+            rollout_buffer: not used. Afterwards `self.rollout_buffer` shows the rollout.
+            n_rollout_steps: decisions in each game.
+            use_masking: must be True.
+
+        Returns:
+            False if the callback stopped the training.
+        """
         if not use_masking:
             raise ValueError("SelfPlayPPO needs use_masking=True: in training an illegal action is an error")
-        if not self._tables:
-            self._open_tables()
-        random = np.random.default_rng(derive_seed(self.config.seed, "actions", self.num_timesteps))
-        for rollout, state in zip(self._rollouts, self._states, strict=True):
-            rollout.first_state = state
-        infos: list[dict[str, Any]] = [{} for table in self._tables for _ in range(table.size)]
         callback.on_rollout_start()
-        for step in range(self.n_steps):
-            with torch.no_grad(), self._autocast():
-                played = [self._play(index, step, random) for index in range(len(self._tables))]
-            actions, rewards, dones = map(np.concatenate, zip(*played, strict=True))
-            self.num_timesteps += len(actions)
-            callback.update_locals(locals())
-            if not callback.on_step():
-                return False
-        for rollout in self._rollouts:
-            rollout.finish(self.gamma, self.gae_lambda)
-        finished = sum(int(rollout.dones.sum()) for rollout in self._rollouts)
-        self.logger.record("rollout/ep_len_mean", self.n_steps * len(infos) / max(finished, 1))
+        self._warn_of_unused()
+        self._seat_players()
+        self.policy.set_training_mode(False)
+        random = np.random.default_rng(derive_seed(self._seed, "actions", self.num_timesteps))
+        for collector in self._collectors:
+            collector.begin(n_rollout_steps)
+        if not all(self._step(step, random, callback) for step in range(n_rollout_steps)):
+            return False
+        rollouts = [collector.rollout for collector in self._collectors]
+        finished = sum(int(rollout.dones.sum()) for rollout in rollouts)
+        for collector in self._collectors:
+            collector.finish(self.gamma, self.gae_lambda)
+        self.rollout_buffer = view = RolloutView(rollouts)  # type: ignore[assignment]
+        self.logger.record("rollout/ep_len_mean", view.returns.size / max(finished, 1))
+        if self.ep_info_buffer:
+            self.logger.record("rollout/ep_rew_mean", safe_mean([one["r"] for one in self.ep_info_buffer]))
+        callback.update_locals({"rollout_buffer": view})
         callback.on_rollout_end()
+        view.write_back()
         return True
 
-    def _play(
-        self, index: int, step: int, random: np.random.Generator
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """One decision in each game of one table. Returns the actions, the movers' rewards and the dones."""
-        table, rollout = self._tables[index], self._rollouts[index]
-        games = np.arange(table.size)
-        observations, legal, rollout.seats[step] = table.look()
-        *inputs, sources = features_of(observations, table.rules.players)
-        features = Features(*(part.to(self.device, self._dtype) for part in inputs), sources.to(self.device))  # type: ignore[call-arg]
-        owners = torch.from_numpy(games * table.rules.players + rollout.seats[step]).to(self.device)
-        output, self._states[index] = self.policy.network(features, self._states[index], owners[None])
-        rollout.values[step] = output.values.cpu().numpy()
-
-        masks = torch.from_numpy(legal.T.astype(np.float32, order="C")).to(self.device)
-        log_probs = masked(output.logits, masks).log_softmax(0)
-        actions = np.empty(table.size, np.int64)
-        sample(log_probs.cpu().numpy(), legal, random.random(table.size), actions)
-        chosen = torch.from_numpy(actions).to(self.device)
-        rollout.store(
-            step,
-            Decisions(*features, masks[..., None], chosen[:, None], log_probs.gather(0, chosen[None]).T),
+    def _step(self, step: int, random: np.random.Generator, callback: BaseCallback) -> bool:
+        collectors = self._collectors
+        with torch.no_grad(), self._autocast():
+            earned = [collector.play(step, random, self._shaped_reward) for collector in collectors]
+        infos = [
+            info for one, rewards in zip(collectors, earned, strict=True) for info in one.infos(step, rewards)
+        ]
+        rollouts, rewards = [collector.rollout for collector in collectors], np.concatenate(earned)
+        actions, dones, values, log_probs = (
+            np.concatenate([getattr(rollout, name)[step] for rollout in rollouts])
+            for name in ("actions", "dones", "values", "log_probs")
         )
-
-        rewards, rollout.dones[step] = table.step(actions)
-        rollout.rewards[step] = rewards / (_POINTS_PER_WIN if self.config.reward == "margin" else 1)
-        return actions, rewards[games, rollout.seats[step]], rollout.dones[step]
+        self.num_timesteps += len(actions)
+        shown = {
+            "actions": actions,
+            "rewards": rewards,
+            "dones": dones,
+            "infos": infos,
+            "values": torch.from_numpy(values)[:, None],
+            "log_probs": torch.from_numpy(log_probs),
+            "action_masks": LazyArray(lambda: side_by_side([one.seen["masks"][step] for one in rollouts])),
+            "new_obs": LazyArray(lambda: side_by_side([one.batch.observations for one in collectors])),
+            "n_steps": step,
+            "n_rollout_steps": len(rollouts[0].seats),
+        }
+        callback.update_locals(shown)
+        if not callback.on_step():
+            return False
+        self._update_info_buffer([infos[row] for row in np.flatnonzero(dones).tolist()], dones[dones])
+        if (
+            changes := rewards - np.concatenate(earned)
+        ).any():  # A callback may shape them, as in the parent.
+            edges = np.cumsum([collector.size for collector in collectors])[:-1]
+            for collector, bonuses in zip(collectors, np.split(changes, edges), strict=True):
+                collector.add_bonuses(step, bonuses)
+        return True
 
     def train(self) -> None:
-        config = self.config
-        # As it stood before this rollout, so that the last update has a rate above zero.
-        rollout_share = sum(rollout.values.size for rollout in self._rollouts) / self._total_timesteps
-        remaining = min(self._current_progress_remaining + rollout_share, 1.0)
-        self._current_progress_remaining = remaining
-        self._update_learning_rate(self.policy.optimizer)
-        self.ent_coef = config.final_ent_coef + (config.ent_coef - config.final_ent_coef) * remaining
-
-        stretches = [
-            (rollout, *games) for rollout in self._rollouts for games in rollout.split(config.batch_size)
-        ]
-        random = np.random.default_rng(derive_seed(config.seed, "order", self.num_timesteps))
-        history = defaultdict(list)
-        for _ in range(self.n_epochs):
-            for position in random.permutation(len(stretches)):
-                rollout, first, stop = stretches[position]
-                loss, measures = self._loss(rollout.minibatch(first, stop))
-                self.policy.optimizer.zero_grad()
-                loss.backward()
-                if not clip_grad_norm_(self.policy.parameters(), self.max_grad_norm, foreach=True).isfinite():
-                    raise ValueError(f"training diverged: lower learning_rate={config.learning_rate}")
-                self.policy.optimizer.step()
-                for name, value in measures.items():
-                    history[name].append(value.item())
-            self._n_updates += 1
-
+        """Update the network from the last rollout. `learn` calls this."""
+        rollouts = [collector.rollout for collector in self._collectors]
+        coefficients = self._follow_schedules(sum(rollout.values.size for rollout in rollouts))
+        self.policy.set_training_mode(True)
+        random = np.random.default_rng(derive_seed(self._seed, "order", self.num_timesteps))
+        history: dict[str, list[float]] = defaultdict(list)
+        # Dropout draws from torch's global generator, and borrowing that makes other threads wait.
+        may_draw = type(self.policy.network) is not SlotNetwork
+        with (
+            seeded(derive_seed(self._seed, "noise", self.num_timesteps))
+            if may_draw
+            else contextlib.nullcontext()
+        ):
+            for _ in range(self.n_epochs):
+                self._n_updates += 1
+                parts = [(rollout, part) for rollout in rollouts for part in self._split(rollout, random)]
+                if not all(
+                    self._update(*parts[at], coefficients, history) for at in random.permutation(len(parts))
+                ):
+                    break
         for name, values in history.items():
             self.logger.record(f"train/{name}", float(np.mean(values)))
-        predicted = np.concatenate([rollout.values[rollout.settled] for rollout in self._rollouts])
-        errors = np.concatenate([rollout.advantages[rollout.settled] for rollout in self._rollouts])
-        self.logger.record("train/explained_variance", explained_variance(predicted, predicted + errors))
+        predicted = np.concatenate([rollout.values[rollout.settled] for rollout in rollouts])
+        returns = np.concatenate([rollout.returns[rollout.settled] for rollout in rollouts])
+        self.logger.record("train/explained_variance", explained_variance(predicted, returns))
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
-    def _loss(self, batch: Minibatch) -> tuple[Tensor, dict[str, Tensor]]:
-        decisions, mean = batch.decisions, batch.weights.dot
-        with self._autocast():
-            output, _ = self.policy.network(decisions.features, batch.state, batch.owners)
-        value_loss = mean((output.values - batch.returns) ** 2)
+    def _split(self, rollout: Rollout, random: np.random.Generator) -> list[Part]:
+        batch_size = self.batch_size or rollout.values.size
+        if self.config.sure_share == 1 or rollout.first_state is not None:
+            return rollout.sequences(batch_size)
+        return rollout.doubtful(batch_size, self.config.sure_share, random)
 
-        logits = masked(output.logits, decisions.masks.squeeze(-1))
-        log_probs = logits.log_softmax(0)
-        entropy = -mean((logits.softmax(0) * log_probs).sum(0))
-        log_ratio = log_probs.gather(0, decisions.actions.T).squeeze(0) - decisions.log_probs.squeeze(-1)
-        ratio = log_ratio.exp()
-        advantages = batch.advantages - mean(batch.advantages)
-        advantages = advantages / (mean(advantages**2).sqrt() + 1e-8)
-        clip = self.clip_range(self._current_progress_remaining)  # type: ignore[operator]
-        policy_loss = -mean(torch.minimum(advantages * ratio, advantages * ratio.clamp(1 - clip, 1 + clip)))
-
-        loss = policy_loss - self.ent_coef * entropy + self.vf_coef * value_loss
-        with torch.no_grad():
-            return loss, {
-                "policy_gradient_loss": policy_loss,
-                "value_loss": value_loss,
-                "entropy_loss": -entropy,
-                "approx_kl": mean(ratio - 1 - log_ratio),
-                "clip_fraction": mean(((ratio - 1).abs() > clip).float()),
-            }
+    def _update(
+        self, rollout: Rollout, part: Part, coefficients: Coefficients, history: dict[str, list[float]]
+    ) -> bool:
+        """One step of the optimiser, unless the policy has already moved by `target_kl`."""
+        policy = self.policy
+        batch = rollout.minibatch(part, self.device)
+        loss, measures = ppo_loss(policy.network, batch, coefficients, self._autocast())
+        for name, value in measures.items():
+            history[name].append(value.item())
+        if self.target_kl is not None and history["approx_kl"][-1] > 1.5 * self.target_kl:
+            return False
+        policy.optimizer.zero_grad()
+        loss.backward()
+        if not clip_grad_norm_(policy.parameters(), self.max_grad_norm, foreach=True).isfinite():
+            raise ValueError(
+                f"training diverged: the gradient of {type(policy.network).__name__} holds NaN or infinity. "
+                f"Lower learning_rate={self.config.learning_rate}"
+            )
+        policy.optimizer.step()
+        return True

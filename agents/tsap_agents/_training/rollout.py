@@ -1,4 +1,4 @@
-"""One table's recent decisions, and their advantages, chained seat by seat."""
+"""The recent decisions under one set of rules, and their advantages, chained seat by seat."""
 
 from typing import NamedTuple
 
@@ -6,46 +6,31 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsap_agents.networks._features import Features
+from tsap_agents.networks._inputs import Hidden, Inputs, State
+from tsap_env import Rules
 from tsap_env._support.jit import kernel
 
-
-class Decisions(NamedTuple):
-    """What the learner saw and did at one step. In each tensor the games are on the last axis but one."""
-
-    slots: Tensor
-    seats: Tensor
-    table: Tensor
-    sources: Tensor
-    masks: Tensor
-    actions: Tensor
-    log_probs: Tensor
-
-    @property
-    def features(self) -> Features:
-        return Features(*self[:4])
+_DOUBT_FACTOR = 4  # A decision whose action had probability p is trained on with probability 4 (1 - p).
 
 
 class Minibatch(NamedTuple):
-    """Whole stretches of some games, with time and game flattened into one axis."""
-
-    decisions: Decisions
+    inputs: Inputs
+    hidden: Hidden | None
+    masks: Tensor  # [action, batch], as 0 and 1.
+    actions: Tensor
+    log_probs: Tensor
+    values: Tensor
     advantages: Tensor
     returns: Tensor
-    weights: Tensor  # Sum to 1 over the decisions whose outcome is known.
-    state: Tensor | None
-    owners: Tensor
+    weights: Tensor  # Sum to 1.
 
 
-@kernel
-def sample(log_probs: np.ndarray, masks: np.ndarray, fractions: np.ndarray, actions: np.ndarray) -> None:
-    """Choose a legal action in each game, from `log_probs[action, game]` and a uniform number."""
-    for game in range(len(actions)):
-        left = fractions[game]
-        for action in range(masks.shape[1]):
-            if masks[game, action] and not left < 0:
-                actions[game] = action
-                left -= np.exp(log_probs[action, game])
+class Part(NamedTuple):
+    """Which decisions make a minibatch."""
+
+    rows: np.ndarray  # Into [step, game], flattened.
+    weights: np.ndarray
+    games: range | None = None  # Set if the rows are all the steps of these games.
 
 
 @kernel
@@ -72,30 +57,31 @@ def chain_advantages(
                     followed, earned, next_value, next_advantage = True, 0.0, 0.0, 0.0
                 earned += rewards[step, game, seat]
                 if seats[step, game] == seat:
-                    surprise = earned + gamma * next_value - values[step, game]
-                    next_advantage = surprise + gamma * gae_lambda * next_advantage if followed else 0.0
+                    td_error = earned + gamma * next_value - values[step, game]
+                    next_advantage = td_error + gamma * gae_lambda * next_advantage if followed else 0.0
                     advantages[step, game], settled[step, game] = next_advantage, followed
                     followed, earned, next_value = True, 0.0, values[step, game]
 
 
 class Rollout:
-    def __init__(self, steps: int, games: int, players: int) -> None:
-        self.seats = np.zeros((steps, games), np.int64)
-        self.values = np.zeros((steps, games), np.float32)
-        self.rewards = np.zeros((steps, games, players), np.float32)
-        self.dones = np.zeros((steps, games), bool)
-        self.advantages = np.zeros((steps, games), np.float32)
-        self.settled = np.zeros((steps, games), bool)
-        self.first_state: Tensor | None = None  # The recurrent state, a row for each game and seat.
-        self._stores: list[Tensor] = []
+    """Every array begins [step, game]."""
 
-    def store(self, step: int, decisions: Decisions) -> None:
-        if not self._stores:
-            self._stores = [
-                part.new_empty(*part.shape[:-2], len(self.seats), *part.shape[-2:]) for part in decisions
-            ]
-        for store, part in zip(self._stores, decisions, strict=True):
-            store[..., step, :, :] = part
+    def __init__(self, steps: int, games: int, rules: Rules) -> None:
+        self.rules = rules
+        self.seats, self.actions = np.zeros((2, steps, games), np.int64)
+        self.values, self.log_probs, self.advantages, self.returns = np.zeros((4, steps, games), np.float32)
+        self.rewards = np.zeros((steps, games, rules.players), np.float32)
+        self.dones, self.settled = np.zeros((2, steps, games), bool)
+        self.seen: dict[str, np.ndarray] = {}  # What the network was given.
+        self.first_state: Tensor | None = None  # The recurrent state, a row for each game and seat.
+        self.blank_state: Tensor | None = None
+
+    def store(self, step: int, **seen: np.ndarray) -> None:
+        for name, array in seen.items():
+            if name not in self.seen:
+                self.seen[name] = np.empty((len(self.seats), *array.shape), array.dtype)
+            # As bytes: NumPy copies records field by field, which is far slower.
+            _bytes(self.seen[name][step])[...] = _bytes(np.ascontiguousarray(array))
 
     def finish(self, gamma: float, gae_lambda: float) -> None:
         chain_advantages(
@@ -108,26 +94,68 @@ class Rollout:
             self.advantages,
             self.settled,
         )
+        self.returns = self.advantages + self.values
 
-    def split(self, batch_size: int) -> list[tuple[int, int]]:
-        """Ranges of games that each hold about so many decisions."""
-        games = self.values.shape[1]
+    def sequences(self, batch_size: int) -> list[Part]:
+        """All the steps of as many games as make about `batch_size` decisions."""
+        steps, games = self.values.shape
         count = min(max(round(self.values.size / batch_size), 1), games)
-        return [(games * part // count, games * (part + 1) // count) for part in range(count)]
+        spans = [range(games * part // count, games * (part + 1) // count) for part in range(count)]
+        rows = [(games * np.arange(steps)[:, None] + np.array(span)).ravel() for span in spans]
+        return [Part(some, self.settled.ravel()[some], span) for some, span in zip(rows, spans, strict=True)]
 
-    def minibatch(self, first: int, stop: int) -> Minibatch:
-        device, players = self._stores[0].device, self.rewards.shape[2]
+    def doubtful(self, batch_size: int, sure_share: float, random: np.random.Generator) -> list[Part]:
+        """A random choice of decisions, few of the sure ones, weighted so that the gradient is unbiased."""
+        chances = np.clip(_DOUBT_FACTOR * (1 - np.exp(self.log_probs.ravel())), sure_share, 1)
+        rows = np.flatnonzero(self.settled.ravel() & (random.random(len(chances), np.float32) < chances))
+        parts = np.array_split(random.permutation(rows), max(round(len(rows) / batch_size), 1))
+        return [Part(some, 1 / chances[some]) for some in map(np.sort, parts) if len(some)]
 
-        def flat(array: np.ndarray) -> Tensor:
-            return torch.from_numpy(array[:, first:stop].flatten()).to(device)
+    def minibatch(self, part: Part, device: torch.device) -> Minibatch:
+        def pick(array: np.ndarray) -> np.ndarray:
+            flat = array.reshape(-1, *array.shape[2:])
+            return _bytes(flat).take(part.rows, 0).view(array.dtype).reshape(-1, *array.shape[2:])
 
-        advantages, settled = flat(self.advantages), flat(self.settled).float()
-        owners = self.seats[:, first:stop] + players * np.arange(stop - first)
+        def tensor(array: np.ndarray) -> Tensor:
+            return torch.from_numpy(array).to(device)
+
+        seen, state = {name: pick(array) for name, array in self.seen.items()}, None
+        if self.first_state is not None and part.games is not None:
+            players, first, stop = self.rules.players, part.games.start, part.games.stop
+            owners = self.seats[:, first:stop] + players * np.arange(stop - first)
+            before = self.first_state[players * first : players * stop]
+            state = State(before, tensor(owners), tensor(seen["starts"]).view(owners.shape), self.blank_state)
+        weights = part.weights.astype(np.float32)
         return Minibatch(
-            Decisions(*(store[..., first:stop, :].flatten(-3, -2) for store in self._stores)),
-            advantages,
-            advantages + flat(self.values),
-            settled / settled.sum().clamp(min=1),
-            None if self.first_state is None else self.first_state[players * first : players * stop],
-            torch.from_numpy(owners).to(device),
+            *inputs_of(self.rules, seen, state, device),
+            tensor(seen["masks"].T.astype(np.float32, order="C")),
+            *(
+                tensor(pick(one))
+                for one in (self.actions, self.log_probs, self.values, self.advantages, self.returns)
+            ),
+            tensor(weights / max(weights.sum(), 1)),
         )
+
+
+def _bytes(array: np.ndarray) -> np.ndarray:
+    return array.reshape(len(array), -1).view(np.uint8)
+
+
+def inputs_of(
+    rules: Rules, seen: dict[str, np.ndarray], state: State | None, device: torch.device
+) -> tuple[Inputs, Hidden | None]:
+    """The seat's view and the referee's, which are never in one object."""
+    histories = seen.get("histories")
+    inputs = Inputs(
+        rules,
+        knowledge=seen["knowledge"],
+        masks=seen["masks"],
+        histories=histories,
+        history_length=0 if histories is None else histories.shape[1],
+        state=state,
+        device=device,
+    )
+    if "hands" not in seen:
+        return inputs, None
+    hands, deck_counts = (torch.from_numpy(seen[name]).to(device) for name in Hidden._fields)
+    return inputs, Hidden(hands.long(), deck_counts.float())

@@ -2,14 +2,13 @@
 
 import json
 import platform
-from dataclasses import replace
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 from tsap_agents._players.names import MODEL_FILE
 from tsap_agents._support.csv import write_csv
-from tsap_agents._training.config import TrainConfig, games_by_rules
+from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.ppo import SelfPlayPPO
 from tsap_agents._training.settings import (
     TRAIN_READERS,
@@ -18,7 +17,8 @@ from tsap_agents._training.settings import (
     read_config_file,
     settings_of,
 )
-from tsap_agents.networks._storage import Checkpoint, read_tensors, write_checkpoint, write_tensors
+from tsap_agents._training.state import checkpoint_of, model_from_state, state_of
+from tsap_agents.networks._storage import read_tensors, write_checkpoint, write_tensors
 from tsap_env._support.files import parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-run"
@@ -46,22 +46,10 @@ def read_config(folder: Path) -> TrainConfig:
 
 def save(folder: Path, model: SelfPlayPPO, metrics: Metrics) -> None:
     """All that resuming needs is in one file, so a crash never leaves parts from different moments."""
-    config, policy = model.config, model.policy
-    sizes = tuple(rules.players for rules in games_by_rules(config))
-    checkpoint = Checkpoint(policy.network, config.rules, sizes, config.memory, config.reward)
-    tensors = {f"policy/{name}": tensor for name, tensor in policy.state_dict().items()}
-    for name, parameter in policy.named_parameters():
-        tensors |= {
-            f"{part}/{name}": tensor for part, tensor in policy.optimizer.state.get(parameter, {}).items()
-        }
-    progress = {
-        "steps": model.num_timesteps,
-        "updates": model._n_updates,
-        "shape": policy.network.shape,
-        "metrics": metrics,
-    }
+    tensors, progress = state_of(model)
+    progress |= {"metrics": metrics}
     # This goes last: if it says that a run is finished, the other files are.
-    write_checkpoint(folder / MODEL_FILE, checkpoint, model.num_timesteps)
+    write_checkpoint(folder / MODEL_FILE, checkpoint_of(model), model.num_timesteps)
     write_csv(folder / "metrics.csv", metrics)
     write_tensors(folder / _TRAINER_FILE, tensors, **_HEAD, **progress)
 
@@ -77,21 +65,4 @@ def restore(folder: Path, config: TrainConfig) -> tuple[SelfPlayPPO, Metrics]:
         return SelfPlayPPO(config), []
     tensors, metadata = read_tensors(path)
     progress = parse_document(metadata, _FORMAT, _VERSION, f"the checkpoint {path}")
-    # The shape is the stored one: the agent that the run began from may be gone by now.
-    width, slot_width, memory_width = progress["shape"]
-    network = "recurrent" if memory_width else "feedforward"
-    model = SelfPlayPPO(replace(config, init=None, width=width, slot_width=slot_width, network=network))
-    model.config = config
-    policy = model.policy
-    try:
-        policy.load_state_dict({name: tensors[f"policy/{name}"] for name in policy.state_dict()})
-    except (KeyError, RuntimeError):
-        raise ValueError(f"the checkpoint {path} is damaged: its weights do not fit its network") from None
-    moments = {
-        index: {part: tensors[f"{part}/{name}"] for part in ("step", "exp_avg", "exp_avg_sq")}
-        for index, (name, _) in enumerate(policy.named_parameters())
-        if f"step/{name}" in tensors
-    }
-    policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": moments})
-    model.num_timesteps, model._n_updates = progress["steps"], progress["updates"]
-    return model, progress["metrics"]
+    return model_from_state(config, tensors, progress), progress["metrics"]

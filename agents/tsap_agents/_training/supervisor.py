@@ -1,6 +1,5 @@
 """The callback that watches over a run: metrics, progress and checkpoints."""
 
-import copy
 import importlib.util
 import sys
 import time
@@ -17,7 +16,6 @@ from tsap_agents._support.figures import learning_curve, save_figure
 from tsap_agents._training import run_folder
 from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.ppo import SelfPlayPPO
-from tsap_agents.networks._agent import NetworkAgent
 from tsap_env._rules import MAX_ROUNDS
 from tsap_env._support.seeds import derive_seed
 
@@ -111,7 +109,7 @@ class Supervisor(BaseCallback):
     def _watch(self) -> dict[str, Any]:
         config, steps = self._config, self.model.num_timesteps
         result = evaluate(
-            NetworkAgent(copy.deepcopy(self.model.policy.network).cpu(), config.rules),
+            self.model.snapshot(),
             self._against,
             config.rules,
             games=_games_to_watch(config),

@@ -1,189 +1,328 @@
-"""From observations to the network's inputs: a few numbers per slot, per seat and per table.
+"""The built-in network's inputs, compiled: a few numbers for each slot, each seat and the table.
 
 The batch axis comes after the slot and seat axes, so that sums over those are sums of whole blocks.
+`_traced_features.py` computes the same in torch, and a test holds the two together.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 
-from tsap_env import CODES, NUMBERS, SLOTS, Card
-from tsap_env._engine.piles import is_number
-from tsap_env._engine.state import NONE, Origin, Struct, Swapped
-from tsap_env._observation.layout import STARTS, TURN_UNIT
-from tsap_env._observation.vector import marked, mean_unaccounted
-from tsap_env._support.jit import inlined, kernel
+from tsap_env import CODES, NUMBERS, SLOTS, Card, Origin, Phase, Rules, Swapped
+from tsap_env._support.jit import Struct, inlined, kernel
 
-SLOT_INPUTS = 16
-SEAT_INPUTS = 16
-TABLE_INPUTS = 32
-# So many of the last seat and table inputs are zero under the default rules.
-OPTIONAL_INPUTS = 3
+NONE = -1
+MEAN_NUMBER = 4.5
+
+# Cards and sums are centred on the mean number and scaled to be near 1. A card's worth is its number, or for
+# a special or an unknown card the mean of the numbers that are unaccounted for.
+SLOT_NAMES = (
+    *("known", "worth", "special", "owner_has_seen", "dealt", "drawn", "taken"),
+    *("replaced", "replaced_special", "swap_gave_it", "swap_took_it", "own"),
+    *("owner_threw", "owner_has_thrown", "owner_called", "age"),
+    *("gain_from_offer", "gain_from_draw", "worst_in_hand", "face_up"),
+)
+SEAT_NAMES = (
+    *("sum", "sum_over_own", "worst", "best", "unknown", "caller", "has_last_turn", "first_player"),
+    *("place", "thrown", "has_thrown", "passed", "has_passed", "total", "wins", "to_target"),
+    *(
+        "gain_from_draw",
+        "blind",
+        "behind",
+        "far_behind",
+        "near_target",
+        "over_target",
+        "win_lead",
+        "near_win",
+    ),
+)
+TABLE_NAMES = (
+    *(f"unaccounted_{card}" for card in range(CODES)),
+    *("holds_number", "held", "holds_swap", "holds_peek", "can_take", "top_discard", "turn_starts", "pause"),
+    *("extra_moves", "age", "round_progress", "called", "mean_unaccounted", "deck_size", "crowd", "players"),
+    *("match_progress", "open_cards", "root_penalty"),
+    *(
+        "spread",
+        "specials",
+        "first_turn",
+        "last_turn",
+        "points_count",
+        "wins_count",
+        "more_rounds",
+        "penalty",
+    ),
+)
+# How many of each the first release had. Its last three seat and table inputs are zero in a single round.
+BASIC_SIZES = 16, 16, 32
+FULL_SIZES = len(SLOT_NAMES), len(SEAT_NAMES), len(TABLE_NAMES)
+_SLOT, _SEAT, _TABLE = BASIC_SIZES
 
 
 class Features(NamedTuple):
-    slots: torch.Tensor  # [slot, seat, batch, input]
-    seats: torch.Tensor  # [seat, batch, input]
-    table: torch.Tensor  # [batch, input]
-    sources: torch.Tensor  # [slot, seat, batch, 1]: where the card lay, as slot * players + seat, or NONE
+    """What `inputs.features()` returns. Seats run clockwise from the one to move.
+
+    Attributes:
+        slots: [4, players, batch, inputs], such as a card's worth and how it came to the table.
+        seats: [players, batch, inputs], such as a hand's expected sum and the seat's score.
+        table: [batch, inputs], such as the held card, the unseen cards and the rules.
+        sources: int8 [4, players, batch, 1]: where each card lay at the seat's last decision, as
+            `slot * players + seat`, or -1 for a newer card.
+    """
+
+    slots: Any
+    seats: Any
+    table: Any
+    sources: Any
+
+
+class Match(NamedTuple):
+    """What turns the observation's shares back into points, wins and rounds."""
+
+    points_unit: float
+    wins_unit: float
+    round_limit: float
+    target_points: float
+    target_wins: float
+    points_count: float  # 1 where a round's sums matter, and not only who has the lowest.
+
+    @classmethod
+    def of(cls, rules: Rules) -> "Match":
+        limit, points, wins = rules.round_limit, rules.target_points or 0, rules.target_wins or 0
+        units = points or (NUMBERS - 1) * SLOTS * limit, wins or limit
+        return cls(*map(float, (*units, limit, points, wins, limit > 1 and not wins)))
+
+
+@inlined
+def _is_number(card: int) -> bool:
+    return (card >= 0) & (card < NUMBERS)
 
 
 @inlined
 def _centred(points: float) -> float:
-    return (points - 4.5) / 3
+    return (points - MEAN_NUMBER) * (1 / 3)
 
 
 @inlined
 def _face(card: int) -> float:
-    return _centred(card) if is_number(card) else 0.0
+    return _centred(card) * _is_number(card)
 
 
 @inlined
-def _put(inputs: np.ndarray, values: tuple[float, ...]) -> None:
+def _squashed(number: float) -> float:
+    return 2 * number / (1 + abs(number))
+
+
+@inlined
+def _put(inputs: np.ndarray, first: int, values: tuple[float, ...]) -> None:
     for position in range(len(values)):
-        inputs[position] = values[position]
-
-
-@inlined
-def _describe_slot(
-    observation: np.ndarray,
-    at: Struct,
-    place: int,
-    card: int,
-    worth: float,
-    thrown: int,
-    age: float,
-    inputs: np.ndarray,
-) -> None:
-    replaced = marked(observation, at.replaced, CODES, place)
-    values = (
-        1.0 * (card != NONE),
-        worth,
-        1.0 * (card >= NUMBERS),
-        1.0 * observation[at.owner_has_seen + place],
-        1.0 * observation[at.origin + 3 * place + Origin.DEALT],
-        1.0 * observation[at.origin + 3 * place + Origin.DRAWN],
-        1.0 * observation[at.origin + 3 * place + Origin.TAKEN],
-        _face(replaced),
-        1.0 * (replaced >= NUMBERS),
-        1.0 * observation[at.swapped + 2 * place + Swapped.GIVEN],
-        1.0 * observation[at.swapped + 2 * place + Swapped.TAKEN],
-        1.0 * (place < SLOTS),
-        _face(thrown),
-        1.0 * (thrown != NONE),
-        1.0 * observation[at.caller + place // SLOTS],
-        age,
-    )
-    _put(inputs, values)
-
-
-@inlined
-def _source(observation: np.ndarray, at: Struct, players: int, seat: int, slot: int) -> int:
-    place = SLOTS * seat + slot
-    if observation[at.is_new + place]:
-        return NONE
-    from_slot = marked(observation, at.from_slot, SLOTS, place)
-    if from_slot == NONE:
-        return slot * players + seat
-    return from_slot * players + marked(observation, at.from_seat, players, place)
+        inputs[np.uint64(first + position)] = values[position]
 
 
 @kernel
 def _describe(
-    observations: np.ndarray, slots: np.ndarray, seats: np.ndarray, table: np.ndarray, sources: np.ndarray
+    knowledge: np.ndarray,
+    match: Match,
+    worths: np.ndarray,
+    gains: np.ndarray,
+    slots: np.ndarray,
+    seats: np.ndarray,
+    table: np.ndarray,
+    sources: np.ndarray,
 ) -> None:
-    players = len(seats)
-    at = STARTS[players]
-    for row in range(len(observations)):
-        observation = observations[row]
-        mean = mean_unaccounted(observation, at)
-        turn = observation[at.turn] * TURN_UNIT
-        age = 2 * turn / (turn + 3)
-        caller = marked(observation, at.caller, players)
+    """`worths` and `gains` are scratch space, by a card's code plus one."""
+    players, full = len(seats), table.shape[1] > _TABLE
+    for row in range(len(knowledge)):
+        known = knowledge[row]
+        mean = _price_cards(known, worths, gains)
+        age = 2 * known.turn / (known.turn + 3)
+        offer = known.held if known.phase == Phase.HOLDING else known.top_discard
         own_sum = 0.0
         for seat in range(players):
-            thrown = marked(observation, at.thrown, NUMBERS, seat)
-            passed = marked(observation, at.passed, NUMBERS, seat)
-            total, worst, best, unknown = 0.0, -np.inf, np.inf, 0
+            total, worst, best, gain, unknown, blind = 0.0, -np.inf, np.inf, 0.0, 0, 0
             for slot in range(SLOTS):
-                place = SLOTS * seat + slot
-                card = marked(observation, at.cards, CODES, place)
-                worth = _centred(card if is_number(card) else mean)
+                card = known.cards[seat, slot]
+                worth, gain = worths[card + 1], max(gain, gains[card + 1])
                 total, worst, best = total + worth, max(worst, worth), min(best, worth)
                 unknown += card == NONE
-                _describe_slot(observation, at, place, card, worth, thrown, age, slots[slot, seat, row])
-                sources[slot, seat, row, 0] = _source(observation, at, players, seat, slot)
+                blind += known.owner_has_seen[seat, slot] == 0
             own_sum = total if seat == 0 else own_sum
-            values = (
-                total / 2,
-                (total - own_sum) / 2,
-                worst,
-                best,
-                unknown / 2 - 1,
-                1.0 * (seat == caller),
-                1.0 * (seat < caller),  # It has yet to take its last turn.
-                1.0 * observation[at.first_player + seat],
-                seat / (players - 1),
-                _face(thrown),
-                1.0 * (thrown != NONE),
-                _face(passed),
-                1.0 * (passed != NONE),
-                2.0 * observation[at.totals + seat],
-                2.0 * observation[at.wins + seat],
-                1.0 * observation[at.to_target + seat],
-            )
-            _put(seats[seat, row], values)
-        _describe_table(observation, at, players, mean, age, caller, table[row])
+            for slot in range(SLOTS):
+                card, lay_at = known.cards[seat, slot], known.lay_at[seat, slot]
+                worth, inputs = worths[card + 1], slots[slot, seat, row]
+                _describe_slot(known, seat, slot, worth, age, inputs)
+                sources[slot, seat, row, 0] = NONE if lay_at < 0 else (lay_at & 3) * players + (lay_at >> 2)
+                if full:
+                    from_offer = (worth - _centred(offer)) * _is_number(offer)
+                    face_up = 1.0 * known.open_cards * ((slot == 0) | (slot == SLOTS - 1))
+                    _put(inputs, _SLOT, (from_offer, gains[card + 1], 1.0 * (worth == worst), face_up))
+            _describe_seat(known, seat, players, total, own_sum, worst, best, unknown, seats[seat, row])
+            if full:
+                _put(seats[seat, row], _SEAT, (gain, blind / 2 - 1))
+                _describe_score(known, match, seat, total, own_sum, seats[seat, row])
+        _describe_table(known, players, mean, age, table[row])
+        if full:
+            _describe_game(known, match, mean, table[row])
 
 
 @inlined
-def _describe_table(
-    observation: np.ndarray,
-    at: Struct,
+def _price_cards(known: Struct, worths: np.ndarray, gains: np.ndarray) -> float:
+    """Each card's worth, and what a draw is expected to save on it. Returns the mean unaccounted number."""
+    count = points = 0
+    for number in range(NUMBERS):
+        worths[number + 1], gains[number + 1] = _centred(number), number * count - points
+        count += known.unaccounted[number]
+        points += known.unaccounted[number] * number
+    mean = points / count if count else MEAN_NUMBER
+    share, saved = 1 / (2 * max(count, 1)), 0.0
+    for number in range(NUMBERS):
+        gains[number + 1] *= share
+        saved += known.unaccounted[number] * max(mean - number, 0.0)
+    for card in (NONE, NUMBERS, NUMBERS + 1, NUMBERS + 2):
+        worths[card + 1], gains[card + 1] = _centred(mean), saved * share
+    return mean
+
+
+@inlined
+def _describe_slot(known: Struct, seat: int, slot: int, worth: float, age: float, inputs: np.ndarray) -> None:
+    card, origin = known.cards[seat, slot], known.origin[seat, slot]
+    replaced, swapped, thrown = known.replaced[seat, slot], known.swapped[seat, slot], known.thrown[seat]
+    values = (
+        1.0 * (card != NONE),
+        worth,
+        1.0 * (card >= NUMBERS),
+        1.0 * known.owner_has_seen[seat, slot],
+        1.0 * (origin == Origin.DEALT),
+        1.0 * (origin == Origin.DRAWN),
+        1.0 * (origin == Origin.TAKEN),
+        _face(replaced),
+        1.0 * (replaced >= NUMBERS),
+        1.0 * (swapped == Swapped.GIVEN),
+        1.0 * (swapped == Swapped.TAKEN),
+        1.0 * (seat == 0),
+        _face(thrown),
+        1.0 * (thrown != NONE),
+        1.0 * (seat == known.caller),
+        age,
+    )
+    _put(inputs, 0, values)
+
+
+@inlined
+def _describe_seat(
+    known: Struct,
+    seat: int,
     players: int,
-    mean: float,
-    age: float,
-    caller: int,
+    total: float,
+    own_sum: float,
+    worst: float,
+    best: float,
+    unknown: int,
     inputs: np.ndarray,
 ) -> None:
-    unseen = sum(observation[at.unaccounted : at.unaccounted + CODES])
-    for card in range(CODES):
-        inputs[card] = CODES * observation[at.unaccounted + card] / unseen - 1 if unseen else 0.0
-    held = marked(observation, at.held, CODES)
-    top = marked(observation, at.top_discard, CODES)
     values = (
-        1.0 * is_number(held),
-        _face(held),
-        1.0 * (held == Card.SWAP),
-        1.0 * (held == Card.PEEK),
-        1.0 * is_number(top),
-        _face(top),
-        1.0 * observation[at.phase],
-        1.0 * observation[at.phase + 2],
-        2.0 * observation[at.extra_moves],
+        total / 2,
+        (total - own_sum) / 2,
+        worst,
+        best,
+        unknown / 2 - 1,
+        1.0 * (seat == known.caller),
+        1.0 * (seat < known.caller),
+        1.0 * (seat == known.first_player),
+        seat / (players - 1),
+        _face(known.thrown[seat]),
+        1.0 * (known.thrown[seat] != NONE),
+        _face(known.passed[seat]),
+        1.0 * (known.passed[seat] != NONE),
+        2.0 * known.totals[seat],
+        2.0 * known.wins[seat],
+        1.0 * known.to_target[seat],
+    )
+    _put(inputs, 0, values)
+
+
+@inlined
+def _describe_score(
+    known: Struct, match: Match, seat: int, total: float, own_sum: float, inputs: np.ndarray
+) -> None:
+    """The score sheet as it would stand if the round ended now. All is zero in a single round."""
+    behind = near_target = over_target = win_lead = near_win = 0.0
+    if match.points_count:
+        behind = (known.totals[seat] - known.totals[0]) * match.points_unit + 3 * (total - own_sum)
+    if match.target_points:
+        to_go = known.to_target[seat] * match.target_points
+        near_target = 32 / (16 + to_go)
+        over_target = 2 + _squashed((3 * total + SLOTS * MEAN_NUMBER - to_go) / 4)
+    if match.target_wins:
+        win_lead = _squashed((known.wins[seat] - known.wins[0]) * match.wins_unit / 2)
+        near_win = 1 / max(known.to_target[seat] * match.target_wins, 1.0)
+    values = _squashed(behind / 6), _squashed(behind / 30), near_target, over_target / 2, win_lead, near_win
+    _put(inputs, _SEAT + 2, values)
+
+
+@inlined
+def _describe_table(known: Struct, players: int, mean: float, age: float, inputs: np.ndarray) -> None:
+    unseen = 0
+    for card in range(CODES):
+        unseen += known.unaccounted[card]
+    share = CODES / max(unseen, 1)
+    for card in range(CODES):
+        inputs[card] = known.unaccounted[card] * share - (unseen > 0)
+    values = (
+        1.0 * _is_number(known.held),
+        _face(known.held),
+        1.0 * (known.held == Card.SWAP),
+        1.0 * (known.held == Card.PEEK),
+        1.0 * _is_number(known.top_discard),
+        _face(known.top_discard),
+        1.0 * (known.phase == Phase.START),
+        1.0 * (known.phase == Phase.PAUSE),
+        1.0 * known.extra_moves,
         age,
-        1.0 * observation[at.round_progress],
-        1.0 * (caller != NONE),
-        mean - 4.5,
-        1.0 * observation[at.deck_size],
+        1.0 * known.round_progress,
+        1.0 * (known.caller != NONE),
+        mean - MEAN_NUMBER,
+        known.deck_size / 64,
         1 - 1 / (players - 1),
         (players - 2) / 4,
-        1.0 * observation[at.match_progress],
-        1.0 * observation[at.open_cards],
-        3 * np.sqrt(1.0 * observation[at.penalty]),
+        1.0 * known.match_progress,
+        1.0 * known.open_cards,
+        0.3 * np.sqrt(1.0 * known.penalty),
     )
-    _put(inputs[CODES:], values)
+    _put(inputs, CODES, values)
 
 
-def features_of(observations: np.ndarray, players: int) -> Features:
-    """`observations` is a contiguous float32 batch of the right width."""
-    size = len(observations)
-    arrays = (
-        np.empty((SLOTS, players, size, SLOT_INPUTS), np.float32),
-        np.empty((players, size, SEAT_INPUTS), np.float32),
-        np.empty((size, TABLE_INPUTS), np.float32),
+@inlined
+def _describe_game(known: Struct, match: Match, mean: float, inputs: np.ndarray) -> None:
+    numbers = specials = 0
+    squares = 0.0
+    for number in range(NUMBERS):
+        numbers += known.unaccounted[number]
+        squares += known.unaccounted[number] * (number - mean) ** 2
+    for card in range(NUMBERS, CODES):
+        specials += known.unaccounted[card]
+    later_rounds = max(match.round_limit * (1 - known.match_progress) - 1, 0.0)
+    values = (
+        (squares / max(numbers, 1) - 8) / 4,
+        6 * specials / max(numbers + specials, 1) - 2,
+        1.0 * (known.turn == 0),
+        1.0 * ((known.caller == 1) & (known.phase != Phase.OVER)),  # Nobody moves after this seat.
+        match.points_count,
+        1.0 * (match.target_wins > 0),
+        later_rounds / (later_rounds + 2),
+        match.points_count * _squashed(known.penalty / 10),
+    )
+    _put(inputs, _TABLE, values)
+
+
+def features_of(knowledge: np.ndarray, rules: Rules, full: bool) -> Features:
+    """As NumPy arrays."""
+    size, players = len(knowledge), rules.players
+    slot_inputs, seat_inputs, table_inputs = FULL_SIZES if full else BASIC_SIZES
+    features = Features(
+        np.empty((SLOTS, players, size, slot_inputs), np.float32),
+        np.empty((players, size, seat_inputs), np.float32),
+        np.empty((size, table_inputs), np.float32),
         np.empty((SLOTS, players, size, 1), np.int8),
     )
-    _describe(observations, *arrays)
-    return Features(*map(torch.from_numpy, arrays))
+    _describe(knowledge, Match.of(rules), np.empty(CODES + 1), np.empty(CODES + 1), *features)
+    return features

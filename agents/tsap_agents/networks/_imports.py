@@ -5,10 +5,24 @@ import importlib
 import os
 import re
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any
 
 # A single letter before the colon is a drive on Windows.
 _PATTERN = re.compile(r"[^\W\d][\w.]+:[^\W\d][\w.<>]*")
+_KNOWN: ContextVar[Mapping[str, Any] | None] = ContextVar("known", default=None)
+
+
+@contextmanager
+def already_imported(things: Mapping[str, Any]) -> Iterator[None]:
+    """Inside, these names need no module: a cluster's worker may have been sent the things themselves."""
+    token = _KNOWN.set(things)
+    try:
+        yield
+    finally:
+        _KNOWN.reset(token)
 
 
 def is_import_name(text: object) -> bool:
@@ -23,6 +37,8 @@ def name_of(thing: Any) -> str:
 
 def import_name(text: str) -> Any:
     """Import the module, which runs its code, and fetch the name. The working folder is searched last."""
+    if text in (known := _KNOWN.get() or {}):
+        return known[text]
     module_name, _, name = text.strip().partition(":")
     folder = os.getcwd()  # noqa: PTH109 (sys.path holds strings)
     sys.path.append(folder)

@@ -3,50 +3,30 @@
 import torch
 from torch import Tensor, nn
 
-from tsap_agents.networks._features import SLOT_INPUTS, Features
-from tsap_env import SLOTS
+from tsap_agents.networks._features import Features
+from tsap_agents.networks._inputs import Inputs
+
+
+def _blend(sources: Tensor, content: Tensor, gate: Tensor, state: Tensor) -> Tensor:
+    """All are [batch, place, unit]. A card's state comes from where it lay, and a new card's is zero."""
+    carried = state.gather(1, sources.clamp(min=0).expand_as(state)) * (sources >= 0)
+    return torch.lerp(carried, content, gate)
 
 
 class SlotMemory(nn.Module):
-    """A gated cell whose gates read the inputs alone, so that only a blend is left to do step by step.
+    """A gated cell whose gates read the inputs alone, so that only a blend is left to do step by step."""
 
-    A new card starts from zero. A deal makes every card new, so nothing needs resetting between games.
-    """
-
-    def __init__(self, size: int) -> None:
+    def __init__(self, slot_inputs: int, size: int) -> None:
         super().__init__()
         self.size = size
-        self.content = nn.Sequential(nn.Linear(SLOT_INPUTS, size), nn.Tanh())
-        gate = nn.Linear(SLOT_INPUTS, size)
+        self.content = nn.Sequential(nn.Linear(slot_inputs, size), nn.Tanh())
+        gate = nn.Linear(slot_inputs, size)
         nn.init.constant_(gate.bias, -2.0)  # At first, mostly keep.
         self.gate = nn.Sequential(gate, nn.Sigmoid())
 
-    def blank(self, owners: int, players: int) -> Tensor:
-        return torch.zeros(owners, SLOTS * players, self.size, device=next(self.parameters()).device)
-
-    def forward(self, features: Features, state: Tensor, owners: Tensor) -> tuple[Tensor, Tensor]:
-        """Run over time. `owners[time, game]` is the row of `state` that belongs to the seat deciding.
-
-        The features' batch axis is (time, game), flattened. Returns what is recalled of each slot, in
-        the shape of `features.slots`, and the last state.
-        """
-        places, steps = state.shape[1], len(owners)
-
-        def by_time(values: Tensor) -> Tensor:
-            return values.reshape(places, steps, owners.shape[1], -1).transpose(0, 1).flatten(1, 2)
-
-        # The states form one table of rows, with a last row of zeros for the new cards.
-        rows = torch.cat([state.flatten(0, 1), state.new_zeros(1, self.size)])
-        first_row = (owners * places).repeat(1, places)
-        writes = first_row + torch.arange(places, device=state.device).repeat_interleave(owners.shape[1])
-        sources = by_time(features.sources).squeeze(-1)
-        reads = torch.where(sources < 0, len(rows) - 1, first_row + sources)
-        inputs = by_time(features.slots)
-        recalled = []
-        for read, write, content, gate in zip(
-            reads, writes, self.content(inputs).float(), self.gate(inputs).float(), strict=True
-        ):
-            recalled.append(torch.lerp(rows.index_select(0, read), content, gate))
-            rows = rows.index_copy(0, write, recalled[-1])
-        by_place = torch.stack(recalled).unflatten(1, (places, -1)).transpose(0, 1)
-        return by_place.reshape(*features.slots.shape[:-1], self.size), rows[:-1].view_as(state)
+    def forward(self, features: Features, inputs: Inputs) -> Tensor:
+        """What is recalled of each card, [slot, seat, batch, unit]."""
+        slots = features.slots.flatten(0, 1).transpose(0, 1).contiguous()  # [batch, place, input]
+        sources = features.sources.flatten(0, 1).transpose(0, 1).long()
+        recalled = inputs.recur(_blend, sources, self.content(slots).float(), self.gate(slots).float())
+        return recalled.transpose(0, 1).unflatten(0, features.slots.shape[:2])

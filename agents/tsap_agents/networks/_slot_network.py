@@ -1,41 +1,39 @@
-"""One small encoder for all slots, and logits read off each slot's own embedding.
+"""The built-in network."""
 
-Hands are summed and rivals pooled, so the same weights serve 2 to 6 players.
-"""
-
-import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from tsap_agents.networks._features import OPTIONAL_INPUTS, SEAT_INPUTS, SLOT_INPUTS, TABLE_INPUTS, Features
+from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, MEAN_NUMBER, SEAT_NAMES, TABLE_NAMES
+from tsap_agents.networks._inputs import Hidden, Inputs
+from tsap_agents.networks._network import Network
 from tsap_agents.networks._slot_memory import SlotMemory
-from tsap_env import SLOTS
+from tsap_env import NUMBERS, SLOTS, Rules, observation_space
+from tsap_env._support.checks import one_of, whole_number
 
-ILLEGAL_LOGIT = -1e8  # Not -inf, which makes the entropy NaN.
-_GENERATOR_LOCK = threading.Lock()
+_MAX_WIDTH = 2_048
+# These are zero under the default rules. Their weights start at zero, so that an input which training never
+# saw has no effect, in place of a random one.
+_OPTIONAL_SEAT = (
+    *("total", "wins", "to_target", "behind", "far_behind"),
+    *("near_target", "over_target", "win_lead", "near_win"),
+)
+_OPTIONAL_TABLE = (
+    *("match_progress", "open_cards", "root_penalty"),
+    *("points_count", "wins_count", "more_rounds", "penalty"),
+)
 
 
 class Shape(NamedTuple):
+    """How the first release described a network, in checkpoints and pickles."""
+
     width: int = 128
     slot_width: int = 32
-    memory_width: int = 0  # 0 for a feed-forward network.
+    memory_width: int = 0
 
-
-class Output(NamedTuple):
-    logits: Tensor  # [action, batch]
-    values: Tensor
-
-
-@contextmanager
-def seeded(seed: int) -> Iterator[None]:
-    """Layers draw their first weights from torch's global generator: borrow it, one thread at a time."""
-    with _GENERATOR_LOCK, torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seed)
-        yield
+    def options(self) -> dict[str, Any]:
+        return self._asdict() | {"features": "basic"}
 
 
 def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
@@ -45,64 +43,147 @@ def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
     return layer
 
 
+def _silent_at_first(inputs: int, units: int, outputs: int) -> nn.Sequential:
+    return nn.Sequential(_layer(inputs, units), nn.ReLU(), _layer(units, outputs, 0.0))
+
+
 def _rectified(layer: nn.Linear, inputs: Tensor) -> Tensor:
     # Flat, because autograd copies the whole tensor to undo an in-place change to a view.
-    return layer(inputs.flatten(0, -2)).relu_().unflatten(0, inputs.shape[:-1])
+    return layer(inputs.flatten(0, -2)).relu_().view(*inputs.shape[:-1], layer.out_features)
 
 
-class SlotNetwork(nn.Module):
-    def __init__(self, shape: Shape) -> None:
-        super().__init__()
-        self.shape = shape
-        width, slot_width, memory_width = shape
-        hand_width = slot_width + SEAT_INPUTS
-        self.memory = SlotMemory(memory_width) if memory_width else None
-        self.slot = _layer(SLOT_INPUTS + memory_width, slot_width, 1.0)
+class SlotNetwork(Network):
+    """One small encoder for all slots, and logits read off each slot's own embedding.
+
+    Hands are summed and rivals pooled, so the same weights serve 2 to 6 players.
+
+    Args:
+        rules: those that it is trained under.
+        width: units in the shared layers. `forward` leaves the last one's in `inputs.saved["summary"]`.
+        slot_width: units that describe one slot. They are left in `inputs.saved["slots"]`, as
+            [4, players, batch, slot_width].
+        memory_width: units of recurrent state for each card on the table, or 0 for none.
+        features: "full", or "basic" for the first release's.
+        observation_width: units of a layer that reads the whole observation, or 0 for none.
+        critic_width: units of a critic that sees the hidden cards, or 0 for none. This and
+            `observation_width` tie the network to one number of players.
+    """
+
+    def __init__(
+        self,
+        rules: Rules,
+        width: int = 128,
+        slot_width: int = 32,
+        memory_width: int = 0,
+        features: str = "full",
+        observation_width: int = 0,
+        critic_width: int = 0,
+    ) -> None:
+        super().__init__(rules)
+        optional = {
+            "memory_width": memory_width,
+            "observation_width": observation_width,
+            "critic_width": critic_width,
+        }
+        self._options = {
+            "width": whole_number("width", width, 1, _MAX_WIDTH),
+            "slot_width": whole_number("slot_width", slot_width, 1, _MAX_WIDTH),
+            "features": one_of("features", features, ("full", "basic")),
+            **{name: whole_number(name, size, 0, _MAX_WIDTH) for name, size in optional.items()},
+        }
+        self.any_players = not (observation_width or critic_width)
+        self._full = self._options["features"] == "full"
+        slot_inputs, seat_inputs, table_inputs = FULL_SIZES if self._full else BASIC_SIZES
+        hand_width = slot_width + seat_inputs
+        self.memory = SlotMemory(slot_inputs, memory_width) if memory_width else None
+        self.slot = _layer(slot_inputs + memory_width, slot_width, 1.0)
         self.rival = _layer(hand_width, hand_width, 1.0)
-        self.mix = _layer(3 * hand_width + TABLE_INPUTS, width, 1.0)
+        self.mix = _layer(3 * hand_width + table_inputs, width, 1.0)
         self.think = _layer(width, width)
         # A query for own slots and one for the rivals'; draw, discard, end and call; the value.
         self.heads = _layer(width, 2 * slot_width + 5, 0.01)
         self.target = _layer(hand_width, 1, 0.01)
+        floats, hidden_inputs = observation_space(self.rules).shape[0], (2 * SLOTS + 1) * self.rules.players
+        self.raw = _silent_at_first(floats, observation_width, width) if observation_width else None
+        self.referee = _silent_at_first(width + hidden_inputs, critic_width, 1) if critic_width else None
+        of_seat = [
+            slot_width + at for at, name in enumerate(SEAT_NAMES[:seat_inputs]) if name in _OPTIONAL_SEAT
+        ]
+        of_table = [
+            3 * hand_width + at
+            for at, name in enumerate(TABLE_NAMES[:table_inputs])
+            if name in _OPTIONAL_TABLE
+        ]
         with torch.no_grad():
-            # An input that training never saw then has no effect, in place of a random one.
-            self.rival.weight[:, -OPTIONAL_INPUTS:] = 0
-            self.mix.weight[:, hand_width - OPTIONAL_INPUTS : hand_width] = 0
-            self.mix.weight[:, -OPTIONAL_INPUTS:] = 0
+            self.rival.weight[:, of_seat] = 0
+            self.mix.weight[:, of_seat + of_table] = 0
+            self.slot.weight[:, slot_inputs - 1] *= not self._full  # "face_up"
 
-    def forward(
-        self, features: Features, state: Tensor | None = None, owners: Tensor | None = None
-    ) -> tuple[Output, Tensor | None]:
-        """`state` and `owners` are those of `SlotMemory`. By default each row has its own, blank at first."""
-        inputs = features.slots
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "shape" in state:  # Pickled by the first release.
+            new = {"rules": Rules(), "any_players": True, "_full": False, "raw": None, "referee": None}
+            state = state | new | {"_options": state["shape"].options()}
+            del state["shape"]
+        super().__setstate__(state)
+
+    def initial_state(self, rules: Rules) -> Tensor | None:
+        """Zeros for each card on the table, if `memory_width` is above 0."""
+        return None if self.memory is None else torch.zeros(SLOTS * rules.players, self.memory.size)
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """The weights between the slots' encoder and the heads."""
+        return [self.rival.weight, self.mix.weight, self.think.weight]  # type: ignore[list-item]
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The logits and the values, as `Network.forward` describes them."""
+        features, others = inputs.features(self._full), inputs.rules.players - 1
+        described = features.slots
         if self.memory is not None:
-            _, players, size, _ = inputs.shape
-            state = self.memory.blank(size, players) if state is None else state
-            owners = torch.arange(size, device=inputs.device)[None] if owners is None else owners
-            recalled, state = self.memory(features, state, owners)
-            inputs = torch.cat([inputs, recalled.to(inputs.dtype)], -1)
-        slots = _rectified(self.slot, inputs)
-        first, second, third, fourth = slots
-        hands = torch.cat([first + second + third + fourth, features.seats], -1)
-        own_hand, rival_hands = hands.split([1, len(hands) - 1])
-        rivals = _rectified(self.rival, rival_hands)
-        pooled = [rivals.squeeze(0)] * 2 if len(rivals) == 1 else [rivals.amax(0), rivals.mean(0)]
-        summary = self.mix(torch.cat([own_hand.squeeze(0), *pooled, features.table], -1)).relu_()
-        summary = self.think(summary).relu_()
-        own_query, rival_query, plain = self.heads(summary).split([self.shape.slot_width] * 2 + [5], -1)
+            described = torch.cat([described, self.memory(features, inputs)], -1)
+        slots = _rectified(self.slot, described)  # [slot, seat, batch, slot_width]
+        first, second, third, fourth = slots.unbind()
+        hands = torch.cat([first + second + third + fourth, features.seats], -1)  # [seat, batch, hand_width]
+        own_hand, rival_hands = hands.split([1, others])
+        rivals = _rectified(self.rival, rival_hands)  # [rival, batch, hand_width]
+        mixed = self._mix(own_hand.squeeze(0), rivals, features.table, others)  # [batch, width]
+        if self.raw is not None:
+            mixed = mixed + self.raw(inputs.observations)
+        summary = self.think(mixed.relu_()).relu_()  # [batch, width]
+        own_query, rival_query, plain = self.heads(summary).split([self.slot.out_features] * 2 + [5], -1)
 
         # Take, keep, Peek and Swap are never legal together, so one score per own slot serves them all.
-        queries = torch.stack([own_query, *[rival_query] * len(rivals)])
-        own, theirs = (slots * queries).sum(-1).float().split([1, len(rivals)], dim=1)
-        own, theirs = own.squeeze(1), theirs.transpose(0, 1)
-        if len(rivals) > 1:
+        queries = torch.stack([own_query, *[rival_query] * others])  # [seat, batch, slot_width]
+        own, theirs = (slots * queries).sum(-1).float().split([1, others], dim=1)
+        own, theirs = own.squeeze(1), theirs.transpose(0, 1)  # [slot, batch] and [rival, slot, batch]
+        if others > 1:
             theirs = theirs + self.target(rivals).float().transpose(1, 2)
-        swaps = (own[None, :, None] + theirs[:, None]).reshape(len(rivals) * SLOTS * SLOTS, -1)
-        draw, discard, end, call, value = plain.T.float().contiguous().split(1)
-        logits = torch.cat([draw, own, own, discard, own, end, call, swaps])
-        return Output(logits, value.squeeze(0)), state
+        swaps = (own[None, :, None] + theirs[:, None]).flatten(0, 2)  # [rival * slot * slot, batch]
+        draw, discard, end, call, value = plain.T.float().contiguous().split(1)  # Each [1, batch].
+        logits = torch.cat([draw, own, own, discard, own, end, call, swaps])  # [action, batch]
+        inputs.saved |= {"slots": slots, "summary": summary, "values": value.squeeze(0)}
+        return logits.T, value.squeeze(0)
 
+    def _mix(self, own_hand: Tensor, rivals: Tensor, table: Tensor, others: int) -> Tensor:
+        if others > 1:
+            return self.mix(torch.cat([own_hand, rivals.amax(0), rivals.mean(0), table], -1))
+        # One rival is its own maximum and mean, so their two blocks of weights add up to one.
+        of_own, of_most, of_mean, of_table = self.mix.weight.split(
+            [self.rival.out_features] * 3 + [table.shape[1]], 1
+        )
+        weight = torch.cat([of_own, of_most + of_mean, of_table], 1)
+        return nn.functional.linear(
+            torch.cat([own_hand, rivals.squeeze(0), table], -1), weight, self.mix.bias
+        )
 
-def masked(logits: Tensor, masks: Tensor) -> Tensor:
-    """`masks` holds 1 or 0 in the logits' number type: arithmetic is several times as fast as `where`."""
-    return torch.add(logits, 1 - masks, alpha=ILLEGAL_LOGIT)
+    def critic(self, inputs: Inputs, hidden: Hidden) -> Tensor | None:
+        """The seat's own estimate, corrected from the true cards, if `critic_width` is above 0."""
+        if self.referee is None:
+            return None
+        special = hidden.hands >= NUMBERS  # [batch, seat, slot]
+        worths = (hidden.hands - MEAN_NUMBER) / 3 * ~special
+        sums = worths.sum(-1)
+        seen = [inputs.saved["summary"].detach(), worths.flatten(1), special.flatten(1), sums - sums[:, :1]]
+        return inputs.saved["values"].detach() + self.referee(torch.cat(seen, -1)).squeeze(-1)
+
+    def _has_critic(self) -> bool:
+        return self.referee is not None or type(self).critic is not SlotNetwork.critic

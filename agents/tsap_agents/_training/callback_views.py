@@ -1,0 +1,89 @@
+"""What Stable-Baselines3's callbacks expect to find, made from our own rollouts."""
+
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
+
+from tsap_agents._training.rollout import Rollout
+from tsap_env import encode_observations
+
+
+def side_by_side(arrays: Sequence[np.ndarray], axis: int = 0) -> np.ndarray:
+    """Observations or masks of several table sizes, with zeros after the shorter ones."""
+    width = max(array.shape[-1] for array in arrays)
+    padding = [[(0, 0)] * (array.ndim - 1) + [(0, width - array.shape[-1])] for array in arrays]
+    return np.concatenate(list(map(np.pad, arrays, padding)), axis)
+
+
+class LazyArray(NDArrayOperatorsMixin):
+    """An array that is made only if it is read. The trainer itself needs no observation vectors."""
+
+    def __init__(self, make: Callable[[], np.ndarray]) -> None:
+        self._make = make
+
+    @cached_property
+    def _array(self) -> np.ndarray:
+        return self._make()
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self._array, dtype, copy=copy)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return getattr(self._array, name)
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._array[index]
+
+    def __len__(self) -> int:
+        return len(self._array)
+
+
+class RolloutView:
+    """The finished rollout under a `RolloutBuffer`'s names, each [n_steps, n_envs].
+
+    In self-play a column passes from seat to seat. Changes to `advantages` and `returns` are trained on.
+    """
+
+    def __init__(self, rollouts: Sequence[Rollout]) -> None:
+        self._rollouts = rollouts
+        self.advantages, self.returns = self._joined("advantages"), self._joined("returns")
+        self.buffer_size, self.n_envs = self.advantages.shape
+
+    def _joined(self, name: str) -> np.ndarray:
+        return np.concatenate([getattr(rollout, name) for rollout in self._rollouts], axis=1)
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        makers = {
+            "values": lambda: self._joined("values"),
+            "log_probs": lambda: self._joined("log_probs"),
+            "actions": lambda: self._joined("actions")[..., None],
+            "rewards": lambda: np.hstack([_movers_rewards(rollout) for rollout in self._rollouts]),
+            "action_masks": lambda: side_by_side([one.seen["masks"] for one in self._rollouts], 1),
+            "observations": lambda: side_by_side([_observations(one) for one in self._rollouts], 1),
+        }
+        if name not in makers:
+            raise AttributeError(
+                f"SelfPlayPPO's rollout has no {name}, only advantages, returns, {', '.join(makers)}"
+            )
+        array = makers[name]()
+        array.flags.writeable = False  # A change would have no effect.
+        return array
+
+    def write_back(self) -> None:
+        edges = np.cumsum([rollout.values.shape[1] for rollout in self._rollouts])[:-1]
+        for name in "advantages", "returns":
+            for rollout, columns in zip(self._rollouts, np.hsplit(getattr(self, name), edges), strict=True):
+                getattr(rollout, name)[...] = columns
+
+
+def _movers_rewards(rollout: Rollout) -> np.ndarray:
+    return np.take_along_axis(rollout.rewards, rollout.seats[..., None], 2)[..., 0]
+
+
+def _observations(rollout: Rollout) -> np.ndarray:
+    return np.stack([encode_observations(knowledge) for knowledge in rollout.seen["knowledge"]])
