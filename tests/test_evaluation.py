@@ -3,7 +3,6 @@ import pytest
 
 from helpers import END, never_calls
 from tsap_agents import evaluate
-from tsap_agents._evaluation.duplicate import Tally
 from tsap_env import IllegalActionError
 
 
@@ -11,7 +10,8 @@ from tsap_env import IllegalActionError
 def test_duplicate_deals_give_equal_players_exactly_equal_shares(players):
     result = evaluate("counter", "counter", players=players, games=301)
     assert result.games == players * result.deals >= 301
-    assert (result.ci_low, result.ci_high) == pytest.approx((1 / players,) * 2, abs=1e-6)
+    assert result.win_share == pytest.approx(1 / players, abs=1e-6)
+    assert result.ci_high - result.ci_low < 5 / result.deals
     assert result.call_rate == pytest.approx(1 / players)
 
 
@@ -25,13 +25,6 @@ def test_intervals_cover_the_truth_about_95_times_in_100():
     truth = evaluate("hasty", "threshold", games=200_000, seed=1_000).win_share
     results = [evaluate("hasty", "threshold", games=400, seed=seed) for seed in range(300)]
     assert 0.91 <= np.mean([result.ci_low <= truth <= result.ci_high for result in results]) <= 0.985
-
-
-def test_the_interval_is_students():
-    assert Tally().add(np.array([1.0, 2.0])).add(np.array([3.0])).estimate() == pytest.approx(
-        (2, -0.48414, 4.48414), abs=1e-5
-    )
-    assert Tally().add(np.array([0.5])).estimate(0, 1) == (0.5, 0, 1)
 
 
 def test_calls_are_counted():

@@ -1,29 +1,35 @@
 """`tsap tournament`."""
 
+import json
+import math
 from dataclasses import asdict
 from pathlib import Path
 
 from tsap_agents._cli.console import print_json, print_table
+from tsap_agents._cli.eval_command import AGENT_OPTIONS, AN_AGENT, load_agent
 from tsap_agents._cli.options import (
     EXECUTOR_OPTIONS,
     JSON_OPTION,
     RULE_OPTIONS,
+    Option,
     Settings,
     only,
     required,
     shared,
 )
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
-from tsap_agents._players.loading import load
+from tsap_agents._evaluation.tournament import Tournament, tournament
 from tsap_agents._support.executors import open_executor
 from tsap_agents._support.folders import require_empty
+from tsap_agents._support.readers import names
 from tsap_agents._training.settings import rules_from
 
 OPTIONS = {
-    "agents": "two or more: baselines, champion, recurrent, or paths of runs or checkpoints",
+    "agents": f"two or more, each {AN_AGENT}",
+    "labels": Option("a name for each agent, with commas, in place of its own", names),
     "games": f"for each pair (default: {DEFAULT_GAMES})",
     "memory": "the memory of every seat: perfect, forget:P or none (default: perfect)",
-    "trust_pickle": "open Stable-Baselines3 .zip files, which can run any code",
+    **AGENT_OPTIONS,
     "out": "a new folder for the tables as CSV and the heat map",
     **JSON_OPTION,
     **EXECUTOR_OPTIONS,
@@ -32,32 +38,32 @@ OPTIONS = {
 }
 
 
-def run(settings: Settings) -> None:
-    from tsap_agents._evaluation.tournament import tournament
-
-    rules = rules_from(settings)
+def run(settings: Settings) -> int:
+    rules, entrants = rules_from(settings), required(settings, "agents", "tsap tournament counter champion")
     if "out" in settings:
         require_empty(Path(settings["out"]))
-    loading: Settings = {"memory": "perfect"} | only(settings, "seed", "memory", "trust_pickle")
-    agents = [
-        load(name, rules, **loading)
-        for name in required(settings, "agents", "tsap tournament counter champion")
-    ]
+    agents = [load_agent(name, settings, rules) for name in entrants]
+    options = only(settings, "games", "seed", "memory", "labels", "correct_luck")
     with open_executor(**only(settings, *EXECUTOR_OPTIONS)) as executor:
-        result = tournament(agents, rules, executor=executor, **only(settings, "games", "seed", "memory"))
+        result = tournament(agents, rules, executor=executor, **options)
     if settings.get("json"):
-        print_json(asdict(result))
+        print_json(json.loads(json.dumps(asdict(result)), parse_constant=lambda _: None))  # NaN is no JSON.
     else:
-        print(f"Win share of each row against each column, on {result.games:,} games a pair")
-        ratings = zip(
-            result.agents, result.win_share, result.rating, result.rating_low, result.rating_high, strict=True
-        )
-        print_table(
-            ["", *result.agents, "Elo", "95% interval"],
-            [
-                [name, *(f"{share:.1%}" for share in shares), f"{rating:+.0f}", f"{low:+.0f} to {high:+.0f}"]
-                for name, shares, rating, low, high in ratings
-            ],
-        )
+        _print(result)
     if "out" in settings:
         result.save(settings["out"])
+    return int(any(math.isnan(share) for row in result.win_share for share in row))
+
+
+def _print(result: Tournament) -> None:
+    def show(value: float, style: str) -> str:
+        return "-" if math.isnan(value) else format(value, style)
+
+    corrected = "" if result.luck_gain is None else ", corrected for luck"
+    print(f"Win share of each row against each column, on {result.games:,} games a pair{corrected}")
+    ratings = zip(result.rating, result.rating_low, result.rating_high, strict=True)
+    rows = []
+    for name, shares, rating in zip(result.agents, result.win_share, ratings, strict=True):
+        elo, low, high = (show(value, "+.0f") for value in rating)
+        rows.append([name, *(show(share, ".1%") for share in shares), elo, f"{low} to {high}"])
+    print_table(["", *result.agents, "Elo", "95% interval"], rows)

@@ -6,16 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._evaluation.duplicate import arena_size, deals_for, start_deals
-from tsap_agents._evaluation.knowledge import summarise
+from tsap_agents._evaluation.duplicate import deal_numbers, deals_for, duplicate_batch, start_deals
 from tsap_agents._players.loading import load_opponents, to_agent
-from tsap_env import Action, Agent, Rules
-from tsap_env._games.arena import Arena
-from tsap_env._support.checks import check_seed, whole_number
+from tsap_env import NUMBERS, Action, Agent, Batch, Rules
+from tsap_env._support.checks import check_seed
 from tsap_env._support.seeds import derive_seed
-from tsap_env.bots import ask
+from tsap_env.bots import needs_history
 
 _MAX_GAMES = 10**7  # Every chance is kept in memory.
+_MEAN_NUMBER = (NUMBERS - 1) / 2
 
 
 def call_values(
@@ -28,54 +27,101 @@ def call_values(
     reward: str = "win",
     memory: str = "perfect",
     opponent_memory: str = "perfect",
+    **rule_fields: Any,
 ) -> dict[str, np.ndarray]:
-    """Columns with a row for each chance to call that `agent` meets in its own play.
-
-    `deal` numbers the deal, and `called` is what the agent did. `turn`, `has_extra_move`, `own_sum`,
-    `own_unknown` and `rival_sum` (the lowest) are what it knew, an unknown card counting 4.5. `if_called`
-    and `if_not` are its reward for the game on each branch, the agent playing on as usual.
+    """Play both branches of each chance to call that an agent meets in its own play.
 
     One row's better branch is hindsight. Average over what the seat knew, and score a rule fitted to these
     rows on those of another seed.
+
+    Args:
+        agent: as `evaluate` takes it.
+        against: one player for all the other seats, or a list of them clockwise.
+        rules: those of the games.
+        games: how many to play, rounded up to whole deals.
+        seed: chooses the deals.
+        reward: what the branches are measured in: "win" or "margin".
+        memory: the agent's: "perfect", "forget:P" or "none".
+        opponent_memory: the opponents'.
+        **rule_fields: fields of `Rules`, such as `players=4`.
+
+    Returns:
+        Columns with a row for each chance. `deal` numbers the deal, and `called` is what the agent did.
+        `turn` (its own, from 1), `has_extra_move`, `own_sum`, `own_unknown` and `rival_sum` (the lowest) are
+        what it knew, a special or an unknown card counting 4.5. `if_called` and `if_not` are its reward for
+        the game on each branch, the agent playing on as usual. In a match there are also `own_total` and
+        `rival_total` (the lowest), and `own_wins` and `rival_wins` (the most).
+
+    Raises:
+        ValueError: a setting is out of range, or an agent cannot be loaded.
+
+    Example:
+        >>> chances = call_values("champion", games=1_000)
+        >>> (chances["if_called"] - chances["if_not"])[chances["own_sum"] <= 6].mean()
     """
-    rules, seed = Rules.resolve(rules), check_seed(seed)
-    deals = deals_for(whole_number("games", games, 1, _MAX_GAMES), rules.players)
-    hero = to_agent(agent, rules, seed, memory)
-    opponents = load_opponents(against, rules, derive_seed(seed, "opponents"), opponent_memory)
-    arena = Arena(
-        rules, arena_size(deals, rules.players), [None, *opponents], memory, opponent_memory, reward
+    rules, seed = Rules.resolve(rules, **rule_fields), check_seed(seed)
+    deals = deals_for(games, rules.players, _MAX_GAMES)
+    player = to_agent(agent, rules, seed, memory)
+    batch = duplicate_batch(
+        rules,
+        deals,
+        history=needs_history(player),
+        opponents=load_opponents(against, rules, derive_seed(seed, "opponents"), opponent_memory),
+        memory=memory,
+        opponent_memory=opponent_memory,
+        reward=reward,
     )
     columns = defaultdict(list)
-    for _ in start_deals(arena, deals, derive_seed(seed, "calls")):
-        while len(rows := np.flatnonzero(~arena.dones)):
-            can_call = arena.masks[rows, Action.CALL]
+    for numbers in deal_numbers(batch, deals):
+        rows = start_deals(batch, derive_seed(seed, "calls"), numbers)
+        while len(rows := rows[~batch.dones[rows]]):
+            can_call = batch.masks[rows, Action.CALL]
             chances = rows[can_call]
             if len(chances):
-                found = summarise(arena.observations[chances], rules) | {
-                    "deal": arena.games["index"][chances],
-                    "if_called": _branch(arena, hero, chances, call=True),
-                    "if_not": _branch(arena, hero, chances, call=False),
+                found = _summarise(batch, chances) | {
+                    "deal": numbers[chances],
+                    "if_called": _branch(batch, player, chances, call=True),
+                    "if_not": _branch(batch, player, chances, call=False),
                 }
                 for name, values in found.items():
                     columns[name].append(values)
-            columns["called"].append(_move(arena, hero, rows, arena.masks[rows])[can_call] == Action.CALL)
+            actions = batch.ask(player, rows)
+            batch.step(actions, rows)
+            columns["called"].append(actions[can_call] == Action.CALL)
     return {name: np.concatenate(values) for name, values in columns.items()}
 
 
-def _move(arena: Arena, hero: Agent, rows: np.ndarray, masks: np.ndarray, call: bool = False) -> np.ndarray:
-    # The hero is asked even when it is made to call, so that its memory misses no decision.
-    chosen = ask(hero, arena.observations[rows], masks, **arena.identify(rows))
-    actions = arena.check(rows, np.full(len(rows), Action.CALL) if call else chosen, f"the agent {hero!r}")
-    arena.step(rows, actions)
-    return actions
+def _summarise(batch: Batch, rows: np.ndarray) -> dict[str, np.ndarray]:
+    """What the seats to move know, in the terms that a person at the table would use."""
+    known = batch.knowledge[rows]
+    cards = known["cards"][:, : batch.rules.players]
+    is_number = (cards >= 0) & (cards < NUMBERS)
+    sums = np.where(is_number, cards, _MEAN_NUMBER).sum(axis=-1)
+    summary = {
+        "turn": known["turn"].astype(int) + 1,
+        "has_extra_move": known["extra_moves"] > 0,
+        "own_sum": sums[:, 0],
+        "own_unknown": (~is_number[:, 0]).sum(axis=-1),
+        "rival_sum": sums[:, 1:].min(axis=1),
+    }
+    if batch.rules.round_limit > 1:
+        scores, players = batch.scores, batch.rules.players
+        clockwise = rows[:, None], (batch.seats[rows, None] + np.arange(players)) % players
+        totals, wins = scores.totals[clockwise], scores.wins[clockwise]
+        summary |= {"own_total": totals[:, 0], "rival_total": totals[:, 1:].min(axis=1)}
+        summary |= {"own_wins": wins[:, 0], "rival_wins": wins[:, 1:].max(axis=1)}
+    return summary
 
 
-def _branch(arena: Arena, hero: Agent, chances: np.ndarray, call: bool) -> np.ndarray:
-    """The hero's reward in a copy of these games. The agents are copied too, with their memories."""
-    branch, hero = arena.fork(chances), copy.deepcopy(hero)
+def _branch(batch: Batch, agent: Agent, chances: np.ndarray, call: bool) -> np.ndarray:
+    """The agent's reward in a copy of these games. The agents are copied too, with their memories."""
+    branch, agent = batch.fork(chances), copy.deepcopy(agent)
     masks = branch.masks[chances]
     masks[:, Action.CALL] = call
-    _move(branch, hero, chances, masks, call)
-    while len(rows := np.flatnonzero(~branch.dones)):
-        _move(branch, hero, rows, branch.masks[rows])
-    return branch.collect_rewards()[chances]
+    # The agent is asked even when it is made to call, so that its memory misses no decision.
+    chosen = branch.ask(agent, chances, masks)
+    branch.step(np.full(len(chances), Action.CALL) if call else chosen, chances)
+    rows = chances
+    while len(rows := rows[~branch.dones[rows]]):
+        branch.step(branch.ask(agent, rows), rows)
+    return branch.scores.rewards[chances, branch.seats[chances]]

@@ -2,72 +2,49 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
-from scipy.special import stdtrit
 
-from tsap_env._games.arena import Arena
+from tsap_agents._support.intervals import Tally  # noqa: F401
+from tsap_env import Batch, Rules
 from tsap_env._support.checks import whole_number
 
 GAMES_AT_ONCE = 4_096
 MAX_GAMES = 10**10
+_ROUNDS_AT_ONCE = 2**17  # Where their events are kept.
+_LEAST_POINTS_A_ROUND = 10  # Of the worst hand at the table, on average.
 
 
-class Estimate(NamedTuple):
-    """A mean with its 95% interval."""
-
-    mean: float
-    low: float
-    high: float
-
-
-@dataclass
-class Tally:
-    """Running sums over independent samples, such as deals."""
-
-    count: int = 0
-    total: float = 0.0
-    squares: float = 0.0
-
-    def add(self, samples: np.ndarray) -> "Tally":
-        self.count += len(samples)
-        self.total += float(np.sum(samples))
-        self.squares += float(np.sum(np.square(samples)))
-        return self
-
-    def estimate(self, floor: float = -math.inf, ceiling: float = math.inf) -> Estimate:
-        """Student's interval, cut to the range that the mean can have."""
-        mean = self.total / self.count
-        if self.count == 1:
-            return Estimate(mean, floor, ceiling)
-        variance = max(self.squares - self.total * mean, 0.0) / (self.count - 1)
-        reach = float(stdtrit(self.count - 1, 0.975)) * math.sqrt(variance / self.count)
-        return Estimate(mean, max(mean - reach, floor), min(mean + reach, ceiling))
-
-
-def deals_for(games: int, players: int) -> int:
+def deals_for(games: int, players: int, most: int = MAX_GAMES) -> int:
     """Games are rounded up to whole deals."""
-    return math.ceil(whole_number("games", games, 1, MAX_GAMES) / players)
+    return math.ceil(whole_number("games", games, 1, most) / players)
 
 
-def arena_size(deals: int, players: int) -> int:
-    return min(deals, GAMES_AT_ONCE // players) * players
+def likely_rounds(rules: Rules) -> int:
+    """A generous guess at the length of a game, for choosing how many to hold in memory."""
+    if rules.target_points:
+        return min(rules.round_limit, math.ceil(rules.target_points / _LEAST_POINTS_A_ROUND))
+    return min(rules.round_limit, (rules.target_wins or rules.round_limit) * rules.players)
 
 
-def start_deals(arena: Arena, deals: int, seed: int) -> Iterator[np.ndarray]:
-    """Start the deals an arenaful at a time, and yield the rows in use: a deal's games are neighbours."""
-    players = arena.rules.players
-    arena.seats[:] = arena.everywhere % players
-    at_once = len(arena.games) // players
+def duplicate_batch(rules: Rules, deals: int, history: bool = False, **options: Any) -> Batch:
+    games = min(GAMES_AT_ONCE, _ROUNDS_AT_ONCE // likely_rounds(rules)) if history else GAMES_AT_ONCE
+    size = min(deals, games // rules.players) * rules.players
+    # In seat 0 we move first, so no opponent is asked about the deals that the batch is made with.
+    return Batch(rules, size, seat=0, history=history, autoreset=False, **options)
+
+
+def deal_numbers(batch: Batch, deals: int) -> Iterator[np.ndarray]:
+    """The deal of each game, a batchful at a time. A deal's games are neighbours."""
+    players = batch.rules.players
+    at_once = batch.size // players
     for first in range(0, deals, at_once):
-        rows = arena.everywhere[: min(at_once, deals - first) * players]
-        arena.seed(rows, seed, first + rows // players)
-        arena.start(rows)
-        yield rows
+        yield np.arange(first, min(first + at_once, deals)).repeat(players)
 
 
-def of_heroes(arena: Arena, rows: np.ndarray, field: str) -> np.ndarray:
-    """One column of the score sheet, for the hero of each game, with a row for each deal."""
-    return arena.games[field][rows, arena.heroes[rows]].reshape(-1, arena.rules.players)
+def start_deals(batch: Batch, seed: int, numbers: np.ndarray) -> np.ndarray:
+    """Start these deals in the first rows, and return the rows."""
+    rows = np.arange(len(numbers))
+    batch.reset(rows, seed=seed, deals=numbers, seats=rows % batch.rules.players)
+    return rows

@@ -2,8 +2,11 @@
 
 import itertools
 import math
-from collections.abc import Sequence
-from concurrent.futures import Executor
+import statistics
+import warnings
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -12,23 +15,50 @@ import cloudpickle
 import numpy as np
 
 from tsap_agents._evaluation.duplicate import deals_for
-from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate
+from tsap_agents._evaluation.evaluate import (
+    DEFAULT_GAMES,
+    Evaluation,
+    NoGainWarning,
+    evaluate,
+    warn_if_no_gain,
+)
+from tsap_agents._evaluation.luck import model_for
+from tsap_agents._evaluation.ratings import rate
 from tsap_agents._players.loading import to_agent
+from tsap_agents._players.names import label_of
+from tsap_agents._players.packing import pack
+from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
-from tsap_agents._support.executors import run_jobs
-from tsap_agents._support.figures import heat_map, save_figure
+from tsap_agents._support.executors import describe, run_jobs
 from tsap_agents._support.threads import torch_threads
 from tsap_env import Memory, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath
 from tsap_env._support.seeds import derive_seed
 
-_ELO_PER_LOG_ODDS = 400 / math.log(10)
+Pair = tuple[int, int]
+Job = tuple[bytes, bytes, dict[str, Any]]
+
+_ATTEMPTS = 2
+_NO_FAULT_OF_THE_AGENTS = ChildProcessError, ConnectionError, BrokenExecutor
 
 
 @dataclass(frozen=True)
 class Tournament:
-    """Matrices are of one row agent against a table of column agents. `games` were played for each entry."""
+    """What `tournament` measured. Each matrix is of the row's agent against a table of the column's.
+
+    Attributes:
+        agents: their labels.
+        players: the size of the table.
+        games: how many were played for each entry.
+        win_share: the matrix of win shares. An entry is NaN if its worker was lost.
+        ci_low: the lower ends of their 95% intervals.
+        ci_high: the upper ends.
+        rating: Elo ratings, with a mean of 0.
+        rating_low: the lower ends of their 95% intervals.
+        rating_high: the upper ends.
+        luck_gain: with `correct_luck`, the median pair's `Evaluation.luck_gain`. Otherwise None.
+    """
 
     agents: list[str]
     players: int
@@ -39,15 +69,19 @@ class Tournament:
     rating: list[float]
     rating_low: list[float]
     rating_high: list[float]
+    luck_gain: float | None = None
 
     def save(self, folder: AnyPath) -> None:
-        """Write pairs.csv, ratings.csv and heat_map.png."""
+        """Write pairs.csv, ratings.csv and heat_map.png into the folder."""
+        from tsap_agents._support.figures import heat_map, save_figure  # Workers have no use for Matplotlib.
+
         folder = Path(folder)
         folder.mkdir(parents=True, exist_ok=True)
         pairs = [
             {"agent": self.agents[row], "against": self.agents[column], "games": self.games}
             | {name: getattr(self, name)[row][column] for name in ("win_share", "ci_low", "ci_high")}
             for row, column in itertools.permutations(range(len(self.agents)), 2)
+            if not math.isnan(self.win_share[row][column])
         ]
         ratings = zip(self.agents, self.rating, self.rating_low, self.rating_high, strict=True)
         write_csv(folder / "pairs.csv", pairs)
@@ -55,76 +89,125 @@ class Tournament:
             folder / "ratings.csv",
             (dict(zip(("agent", "rating", "ci_low", "ci_high"), row, strict=True)) for row in ratings),
         )
-        save_figure(
-            heat_map(self.agents, np.array(self.win_share), 1 / self.players), folder / "heat_map.png"
-        )
+        picture = heat_map(self.agents, np.array(self.win_share), 1 / self.players)
+        save_figure(picture, folder / "heat_map.png")
 
 
-def _play_pair(job: tuple[bytes, bytes, dict[str, Any]]) -> Evaluation:
+def _play_pair(job: Job) -> Evaluation:
     # Each job unpickles its own agents, so none finds an agent as another job left it.
     agent, against = map(cloudpickle.loads, job[:2])
-    with torch_threads(1):
+    with torch_threads(1), warnings.catch_warnings(action="ignore", category=NoGainWarning):
         return evaluate(agent, against, **job[2])
 
 
 def tournament(
-    agents: Sequence[Any],
+    agents: Sequence[Any] | Mapping[str, Any],
     rules: Rules | None = None,
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     memory: str = "perfect",
     executor: Executor | None = None,
+    labels: Sequence[str] | None = None,
+    correct_luck: Any = False,
+    trust: bool = False,
+    trust_pickle: bool = False,
+    **rule_fields: Any,
 ) -> Tournament:
-    """Play all pairs on duplicate deals. Agents are loaded here and sent to the executor's workers.
+    """Play all pairs of some agents on duplicate deals, and rate them.
 
-    The numbers do not depend on the executor.
+    A pair whose worker is lost is played again. If it is lost again, a warning says so, its entries are NaN,
+    and the other pairs are returned.
+
+    Args:
+        agents: two or more, each as `evaluate` takes it: a list, or a mapping from labels to agents.
+        rules: those of the games.
+        games: how many each pair plays, rounded up to whole deals.
+        seed: chooses the deals. Each pair has its own.
+        memory: that of every seat: "perfect", "forget:P" or "none".
+        executor: any `concurrent.futures.Executor`, to whose workers the agents are sent. None plays here.
+        labels: a name for each agent of a list, in place of its own.
+        correct_luck: subtract the luck of the cards, as in `evaluate`.
+        trust: let the agents' files run code, as in `load`.
+        trust_pickle: open Stable-Baselines3 .zip files, which can run any code.
+        **rule_fields: fields of `Rules`, such as `players=4`.
+
+    Returns:
+        The lists `agents`, `rating`, `rating_low` and `rating_high`; the matrices `win_share`, `ci_low` and
+        `ci_high`, of the row's agent against a table of the column's; and `save(folder)`, which writes them.
+
+    Raises:
+        ValueError: there are too few agents, the labels do not fit, or an agent cannot be loaded.
+
+    Example:
+        >>> tournament({"careful": "counter", "quick": "hasty"}, games=1_000).rating
     """
-    rules, seed, memory = Rules.resolve(rules), check_seed(seed), str(Memory.parse(memory))
+    rules, seed, memory = Rules.resolve(rules, **rule_fields), check_seed(seed), str(Memory.parse(memory))
+    if isinstance(agents, Mapping):
+        if labels is not None:
+            raise ValueError("give labels or a mapping of agents, not both")
+        labels, agents = list(agents), list(agents.values())
     if isinstance(agents, str) or len(agents) < 2:
         raise ValueError(f"a tournament needs a list of at least two agents, not {agents!r}")
+    if labels is not None and (isinstance(labels, str) or not len(agents) == len(labels) == len(set(labels))):
+        raise ValueError(f"labels must be {len(agents)} different names, one for each agent, not {labels!r}")
     deals = deals_for(games, rules.players)
-    loaded = [to_agent(agent, rules, seed, memory) for agent in agents]
-    packed = [cloudpickle.dumps(agent) for agent in loaded]
-    # With two players, one match gives both entries.
-    pairs = list(
-        (itertools.combinations if rules.players == 2 else itertools.permutations)(range(len(agents)), 2)
-    )
     options = {"rules": rules, "games": games, "memory": memory, "opponent_memory": memory}
+    options["correct_luck"] = model_for(correct_luck, rules) or False
+    with trusting(trust_pickle, trust):
+        loaded = [to_agent(agent, rules, seed, memory) for agent in agents]
+    names = _told_apart([label_of(agent) for agent in loaded] if labels is None else list(map(str, labels)))
+    packed = [pack(agent) for agent in loaded]
+    # With two players, one match gives both entries.
+    pairs = (itertools.combinations if rules.players == 2 else itertools.permutations)(range(len(agents)), 2)
     # Each pair has its own deals, so that the errors which go into a rating are independent.
-    jobs = [
-        (packed[row], packed[column], options | {"seed": derive_seed(seed, row, column)})
+    jobs = {
+        (row, column): (packed[row], packed[column], options | {"seed": derive_seed(seed, row, column)})
         for row, column in pairs
-    ]
+    }
+    results = _play_all(jobs, executor, names)
 
-    entries = np.full((len(agents), len(agents), 3), 1 / rules.players)
-    for position, future in run_jobs(_play_pair, jobs, executor):
-        (row, column), result = pairs[position], future.result()
+    entries = np.full((len(agents), len(agents), 3), np.nan)
+    entries[np.diag_indices(len(agents))] = 1 / rules.players
+    for (row, column), result in results.items():
         entries[row, column] = result.win_share, result.ci_low, result.ci_high
         if rules.players == 2:
             entries[column, row] = 1 - entries[row, column, [0, 2, 1]]
-    rating, reach = _rate(entries, pairs, rules.players, deals)
-    return Tournament(
-        [repr(agent) for agent in loaded],
-        rules.players,
-        deals * rules.players,
-        *(entries[..., part].tolist() for part in range(3)),
-        *(values.tolist() for values in (rating, rating - reach, rating + reach)),
-    )
+    gains = [result.luck_gain for result in results.values() if result.luck_gain is not None]
+    gain = statistics.median(gains) if gains else None
+    warn_if_no_gain(gain, deals)
+    ratings = rate(entries, sorted(results), rules.players, deals * rules.players).tolist()
+    shares, lows, highs = entries.transpose(2, 0, 1).tolist()
+    return Tournament(names, rules.players, deals * rules.players, shares, lows, highs, *ratings, gain)  # type: ignore
 
 
-def _rate(
-    entries: np.ndarray, pairs: list[tuple[int, int]], players: int, deals: int
-) -> tuple[np.ndarray, np.ndarray]:
-    """Elo ratings with a mean of 0, and the half-widths of their intervals.
+def _told_apart(names: list[str]) -> list[str]:
+    """Two models of one class have one name."""
+    seen = Counter[str]()
+    distinct = []
+    for name in names:
+        seen[name] += 1
+        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
+    return distinct
 
-    A seat wins in proportion to 10 ** (rating / 400). The fit is least squares on log-odds.
-    """
-    rows, columns = np.transpose(pairs)
-    shares, low, high = entries[rows, columns].T
-    nearest = 0.5 / (deals * players)  # A clean sweep counts as half a game short of one.
-    shares = shares.clip(nearest, 1 - nearest)
-    log_odds = np.log(shares * (players - 1) / (1 - shares))
-    reaches = np.maximum((high - low) / 2, nearest) / (shares * (1 - shares))
-    solver = np.linalg.pinv(np.eye(len(entries))[rows] - np.eye(len(entries))[columns]) * _ELO_PER_LOG_ODDS
-    return solver @ log_odds, np.sqrt(solver**2 @ reaches**2)
+
+def _play_all(
+    jobs: Mapping[Pair, Job], executor: Executor | None, names: list[str]
+) -> dict[Pair, Evaluation]:
+    results: dict[Pair, Evaluation] = {}
+    for _ in range(_ATTEMPTS):
+        waiting, lost = [pair for pair in jobs if pair not in results], {}
+        for position, future in run_jobs(_play_pair, [jobs[pair] for pair in waiting], executor):
+            error = future.exception()
+            if executor is not None and isinstance(error, _NO_FAULT_OF_THE_AGENTS):
+                lost[waiting[position]] = error
+            else:
+                results[waiting[position]] = future.result()
+    if lost:
+        (row, column), error = min(lost.items(), key=lambda item: item[0])
+        warnings.warn(
+            f"{len(lost)} of {len(jobs)} pairs were not played, and the others are kept. The first is "
+            f"{names[row]} against {names[column]}: {describe(error)}",
+            stacklevel=3,
+        )
+    return results

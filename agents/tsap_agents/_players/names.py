@@ -38,6 +38,12 @@ def label_of(agent: Any) -> str:
     return type(agent).__name__ if type(agent).__repr__ is object.__repr__ else repr(agent)
 
 
+def baseline_name(agent: Any) -> str | None:
+    """Which of our baselines an agent is, if any. A user's agent may go by the same name."""
+    is_ours = type(agent).__module__.startswith("tsap_env.") and repr(agent) in BOT_NAMES
+    return repr(agent) if is_ours else None
+
+
 def warn_if_also_a_run(name: AnyPath) -> None:
     if built_in(name) and (Path(name) / MODEL_FILE).exists():
         kind = "baseline" if built_in(name) in BOT_NAMES else "shipped agent"

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -15,16 +15,12 @@ from stable_baselines3.common.save_util import load_from_zip_file
 
 from tsap_agents._players.sb3_inputs import StackFrames, Transform, transforms_of, value_scale
 from tsap_agents.networks._agent import network_agent
+from tsap_agents.networks._assessment import Assessment
 from tsap_agents.networks._network import Network, seeded
 from tsap_agents.networks._states import StatesById
-from tsap_env import Agent, Rules
+from tsap_env import Agent, Rules, decode_observations
 from tsap_env._support.seeds import derive_seed
-from tsap_env.bots import checked_batch
-
-
-class Assessment(NamedTuple):
-    probabilities: np.ndarray
-    values: np.ndarray
+from tsap_env.bots import checked_batch, identify
 
 
 def open_zip(path: Path) -> Any:
@@ -134,6 +130,9 @@ class ModelAgent:
         values = np.full(len(masks), np.nan, np.float32)
         if not len(masks):
             return masks.astype(np.float32), values
+        if self.recurrent and ids is None:  # Row i is then game i, and each of its seats has its own memory.
+            ids, first_decisions = identify(decode_observations(observations, self.rules))
+            starts = first_decisions if starts is None else starts
         for transform in self._transforms:
             observations = transform(observations, ids, starts)
         policy = self._policy

@@ -1,0 +1,94 @@
+"""`tsap compare`."""
+
+import glob
+import os
+from dataclasses import asdict
+from pathlib import Path
+
+from tsap_agents._cli.console import print_json
+from tsap_agents._cli.eval_command import (
+    AGENT_OPTIONS,
+    AN_AGENT,
+    OUTPUT_OPTIONS,
+    Outputs,
+    load_agent,
+    load_rivals,
+    print_results,
+)
+from tsap_agents._cli.options import RULE_OPTIONS, Option, Settings, only, shared
+from tsap_agents._evaluation.compare import Comparison, compare
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
+from tsap_agents._players.names import spelling
+from tsap_agents._support.readers import names
+from tsap_agents._training.settings import rules_from
+
+OPTIONS = {
+    "a": Option(f"{AN_AGENT}. For several runs, use commas or a quoted pattern: 'runs/wide-*'", names, "?"),
+    "b": Option("the other side, in the same way", names, "?"),
+    "against": "the opponent of both, or one for each other seat with commas (default: counter)",
+    "games": f"for each agent, rounded up to whole deals (default: {DEFAULT_GAMES})",
+    "sample": "both sides draw their actions from their policies, and do not take the likeliest",
+    **AGENT_OPTIONS,
+    **OUTPUT_OPTIONS,
+    **shared("seed", "memory", "opponent_memory"),
+    **RULE_OPTIONS,
+}
+
+
+def _expand(name: str) -> list[str]:
+    if os.path.exists(name) or glob.escape(name) == name:  # noqa: PTH110 (Path raises for a long name)
+        return [name]
+    if not (found := sorted(glob.glob(name))):  # noqa: PTH207 (the pattern may be absolute)
+        raise ValueError(f"nothing matches {name}")
+    return [spelling(Path(one)) for one in found]
+
+
+def run(settings: Settings) -> None:
+    if "b" not in settings or "a" not in settings:
+        raise ValueError("name both sides, as in: tsap compare champion counter")
+    rules = rules_from(settings)
+    sides = [[found for name in settings[side] for found in _expand(name)] for side in "ab"]
+    outputs = Outputs(settings, rules, agents=sum(map(len, sides)))
+    a, b = ([load_agent(name, settings, rules) for name in side] for side in sides)
+    result = compare(
+        a,
+        b,
+        load_rivals(settings.get("against", ["counter"]), settings, rules),
+        rules,
+        per_game=outputs.needs_games,
+        **only(settings, "games", "seed", "memory", "opponent_memory", "correct_luck"),
+    )
+    document = asdict(result)
+    difference = {
+        "difference": result.difference,
+        "difference_low": result.ci_low,
+        "difference_high": result.ci_high,
+    }
+    outputs.write(
+        document, [{"side": side} | run | difference for side in "ab" for run in document[side]], result
+    )
+    if settings.get("json"):
+        print_json(document)
+    else:
+        _print(result)
+
+
+def _print(result: Comparison) -> None:
+    print(
+        f"On the same {result.deals:,} deals, against {result.a[0].against} at a table of {result.a[0].players}"
+    )
+    labels = [f"A: {run.agent}" for run in result.a] + [f"B: {run.agent}" for run in result.b]
+    print_results("agent", labels, result.a + result.b)
+    groups = [name for name, side in (("A", result.a), ("B", result.b)) if len(side) > 1]
+    covered = f"the deals and the seeds of {' and '.join(groups)}" if groups else "the deals alone"
+    verdict = (
+        "A is ahead"
+        if result.ci_low > 0
+        else "B is ahead"
+        if result.ci_high < 0
+        else "Neither is clearly ahead"
+    )
+    difference, low, high = (
+        f"{100 * share:+.2f}" for share in (result.difference, result.ci_low, result.ci_high)
+    )
+    print(f"A less B: {difference} points, with a 95% interval of {low} to {high} over {covered}. {verdict}.")

@@ -1,0 +1,192 @@
+"""Games between any agents, written as NumPy arrays."""
+
+import copy
+import json
+from collections import defaultdict
+from contextlib import ExitStack
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+
+from tsap_agents._evaluation.duplicate import GAMES_AT_ONCE, MAX_GAMES, likely_rounds
+from tsap_agents._players.loading import to_agent
+from tsap_agents._players.names import baseline_name, label_of
+from tsap_agents._players.policies import choice_probabilities, uses_chance
+from tsap_agents._players.trust import trusting
+from tsap_agents._support.folders import locked, require_empty
+from tsap_env import Agent, Batch, Rules, observation_space
+from tsap_env._support.checks import check_seed, whole_number
+from tsap_env._support.files import AnyPath, write_atomically
+from tsap_env._support.seeds import derive_seed
+from tsap_env.bots import needs_history
+
+_FORMAT = "tsap-dataset"
+_VERSION = 1
+_BUFFER_BYTES = 2**27  # If nobody ever calls. Usual play needs a tenth of it.
+_DECISIONS_A_TURN = 3
+Columns = dict[str, np.ndarray]
+
+
+class _GrowingArray:
+    """A .npy file that is written a piece at a time. NumPy leaves room in the header for the final length."""
+
+    def __init__(self, file: BinaryIO) -> None:
+        self._file, self._rows = file, 0
+
+    def append(self, piece: np.ndarray) -> None:
+        self._rows += len(piece)
+        header = np.lib.format.header_data_from_array_1_0(piece) | {"shape": (self._rows, *piece.shape[1:])}
+        self._file.seek(0)
+        np.lib.format.write_array_header_1_0(self._file, header)
+        self._file.seek(0, 2)
+        self._file.write(np.ascontiguousarray(piece).data)
+
+
+def write_dataset(
+    agents: Any,
+    out: AnyPath,
+    rules: Rules | None = None,
+    *,
+    games: int = 10_000,
+    seed: int = 0,
+    memory: Any = "perfect",
+    reward: str = "win",
+    trust: bool = False,
+    trust_pickle: bool = False,
+    **rule_fields: Any,
+) -> dict[str, np.ndarray]:
+    """Play games and write each decision, for offline learning or for study. Memory does not grow with `games`.
+
+    The folder gets a .npy file for each column, and last of all dataset.json, with the settings. The rows of a
+    game lie together, in the order of play.
+
+    Args:
+        agents: one agent for every seat, or a list with one for each, as `evaluate` takes them.
+        out: a new or empty folder.
+        rules: those of the games.
+        games: how many to play, each on a deal of its own that neither training nor evaluation uses.
+        seed: chooses the deals.
+        memory: "perfect", "forget:P" or "none", or a list with one for each seat.
+        reward: "win" or "margin".
+        trust: let the agents' files run code, as in `load`.
+        trust_pickle: open Stable-Baselines3 .zip files, which can run any code.
+        **rule_fields: fields of `Rules`, such as `players=4`.
+
+    Returns:
+        The columns, mapped read-only from their files. `games`, `seeds` and `seats` say whose decision a row
+        is, and `observations`, `masks` and `actions` what it was. `probabilities` [rows, actions] is the agent's
+        policy, and `action_probabilities` the chance with which it played the action: both are NaN where an
+        agent of yours does not tell. `rewards` is what the seat earned before its next decision, `dones` marks
+        its last, and `returns` is its reward for the whole game. `hands` [rows, players, 4] holds every card on
+        the table, hidden or not, clockwise from the seat.
+
+    Raises:
+        ValueError: the folder is not empty, a setting is out of range, or an agent cannot be loaded.
+
+    Example:
+        >>> data = write_dataset(["champion", "counter"], "games", games=100)
+        >>> data["observations"][data["seats"] == 0].shape
+    """
+    rules, seed, folder = Rules.resolve(rules, **rule_fields), check_seed(seed), Path(out).expanduser()
+    games = whole_number("games", games, 1, MAX_GAMES)
+    require_empty(folder)
+    batch_options = {"memory": memory, "reward": reward, "autoreset": False}
+    Batch(rules, 1, **batch_options)  # Bad settings are refused before an agent is loaded.
+    with trusting(trust_pickle, trust):
+        seated = _seat(agents, rules, seed, memory)
+    floats = int(np.prod(observation_space(rules).shape or ()))
+    longest = likely_rounds(rules) * rules.max_turns * rules.players * _DECISIONS_A_TURN
+    size = min(games, GAMES_AT_ONCE, max(_BUFFER_BYTES // (4 * floats * longest), 1))
+    batch = Batch(rules, size, history=any(map(needs_history, seated)), **batch_options)
+    # A copy gives the probabilities, so that an agent with a memory sees each decision once.
+    pairs = [(agent, copy.deepcopy(agent) if hasattr(agent, "assess") else None) for agent in seated]
+
+    arrays: dict[str, _GrowingArray] = {}
+    with locked(folder), ExitStack() as files:
+        require_empty(folder)
+        for first in range(0, games, size):
+            rows = np.arange(min(size, games - first))
+            batch.reset(rows, seed=derive_seed(seed, "dataset"), deals=first + rows)
+            for name, piece in _play(batch, pairs, rows).items():
+                if name not in arrays:
+                    arrays[name] = _GrowingArray(files.enter_context((folder / f"{name}.npy").open("wb")))
+                arrays[name].append(piece)
+    description = {"format": _FORMAT, "format_version": _VERSION, "agents": list(map(label_of, seated))}
+    settings = {"rules": asdict(rules), "games": games, "seed": seed, "memory": memory, "reward": reward}
+    write_atomically(folder / "dataset.json", json.dumps(description | settings, indent=2) + "\n")
+    return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in arrays}
+
+
+def _seat(agents: Any, rules: Rules, seed: int, memory: Any) -> list[Agent]:
+    players = list(agents) if isinstance(agents, list | tuple) else [agents]
+    if len(players) not in (1, rules.players):
+        raise ValueError(f"agents must be one agent or a list of {rules.players}, not of {len(players)}")
+    memories = memory if isinstance(memory, list | tuple) else [memory] * rules.players
+    return [
+        to_agent(players[seat % len(players)], rules, derive_seed(seed, "seat", seat), memories[seat])
+        for seat in range(rules.players)
+    ]
+
+
+def _play(batch: Batch, pairs: list[tuple[Agent, Agent | None]], rows: np.ndarray) -> Columns:
+    """Play these games to their end."""
+    pieces, players = defaultdict(list), batch.rules.players
+    latest = np.zeros((batch.size, players), np.int64)  # Each seat's last decision so far.
+    earned, decisions = [], 0
+    while len(rows := rows[~batch.dones[rows]]):
+        seats = batch.players[rows]
+        piece = _decide(batch, pairs, rows) | {
+            "rows": rows,
+            "seats": seats.astype(np.int8),
+            "observations": batch.observations[rows],
+            "masks": batch.masks[rows],
+            "hands": batch.hands[rows[:, None], (seats[:, None] + np.arange(players)) % players].astype(
+                np.int8
+            ),
+        }
+        for name, values in piece.items():
+            pieces[name].append(values)
+        latest[rows, seats] = decisions + np.arange(len(rows))
+        decisions += len(rows)
+        earned.append((latest[rows], batch.step(piece["actions"], rows).rewards[rows]))
+
+    columns = {name: np.concatenate(pieces.pop(name)) for name in list(pieces)}
+    rows, seats = columns.pop("rows"), columns["seats"]
+    earners, amounts = (np.concatenate(part).ravel() for part in zip(*earned, strict=True))
+    columns |= {
+        "games": batch.deals[rows].astype(np.int64),
+        "seeds": batch.seeds[rows],
+        "rewards": np.bincount(earners, amounts, decisions).astype(np.float32),
+        "returns": batch.scores.rewards[rows, seats].astype(np.float32),
+        "dones": latest[rows, seats] == np.arange(decisions),
+    }
+    order = np.argsort(rows, kind="stable")
+    return {name: columns.pop(name)[order] for name in list(columns)}
+
+
+def _decide(batch: Batch, pairs: list[tuple[Agent, Agent | None]], rows: np.ndarray) -> Columns:
+    actions, chances = np.zeros(len(rows), np.int64), np.full(len(rows), np.nan, np.float32)
+    policies = np.full((len(rows), batch.rules.num_actions), np.nan, np.float32)
+    for seat, (agent, assessor) in enumerate(pairs):
+        places = np.flatnonzero(batch.players[rows] == seat)
+        if not len(places):
+            continue
+        own = rows[places]
+        actions[places] = chosen = batch.ask(agent, own)
+        if assessor is not None or uses_chance(agent):
+            context = (
+                batch.ids[own],
+                batch.starts[own],
+                batch.histories[own] if needs_history(agent) else None,
+            )
+            inputs = batch.observations[own], batch.masks[own], *context
+            policies[places] = choice_probabilities(assessor or agent, *inputs, soft=True).probabilities
+        elif baseline_name(agent):
+            policies[places] = np.arange(batch.rules.num_actions) == chosen[:, None]
+        if uses_chance(agent):
+            chances[places] = policies[places, chosen]
+        elif baseline_name(agent) or getattr(agent, "sample", None) is False:
+            chances[places] = 1
+    return {"actions": actions, "probabilities": policies, "action_probabilities": chances}
