@@ -62,4 +62,5 @@ _gymnasium.register(
     entry_point="tsap_env.envs:TsapEnv",
     vector_entry_point="tsap_env.envs:TsapVectorEnv",
 )
-_pettingzoo.register("aec", "TsapTsarapych-v0", entry_point="tsap_env:env")
+if hasattr(_pettingzoo, "register"):  # Older versions have no registry.
+    _pettingzoo.register("aec", "TsapTsarapych-v0", entry_point="tsap_env:env")

@@ -11,7 +11,18 @@ from tsap_env._support.checks import one_of, whole_number
 
 
 class Action(IntEnum):
-    """The first number of each kind of action. Those with a slot add it."""
+    """The first number of each kind of action. Those with a slot add it: `Action.KEEP + 2`.
+
+    Attributes:
+        DRAW: draw from the deck.
+        TAKE: plus a slot: take the top discard into that slot.
+        KEEP: plus a slot: put the drawn number into that slot.
+        DISCARD: throw the drawn card away.
+        PEEK: plus a slot: play the drawn Peek on that slot.
+        END: end the turn.
+        CALL: end the turn with «Цап-Царапыч!». The others get one more turn each.
+        SWAP: the first of the ways to play a drawn Swap: see `encode_action`.
+    """
 
     DRAW = 0
     TAKE = 1
@@ -43,8 +54,14 @@ def encode_action(
 ) -> int:
     """The number of an action.
 
-    `kind` is "draw", "take", "keep", "discard", "peek", "end", "call" or "swap". A Swap exchanges the
-    player's `slot` with `other_slot` of the seat `offset` places clockwise.
+    Args:
+        kind: "draw", "take", "keep", "discard", "peek", "end", "call" or "swap".
+        slot: the player's own slot, from 0 to 3, for "take", "keep", "peek" and "swap".
+        offset: for "swap", how many places clockwise the other seat is.
+        other_slot: for "swap", that seat's slot.
+
+    Returns:
+        For a Swap, 16 × offset + 4 × slot + other_slot. For the others, see `Action`.
     """
     first = Action[one_of("kind of action", kind, (action.name.lower() for action in Action)).upper()]
     if first != Action.SWAP and (offset, other_slot) != (None, None):
@@ -61,7 +78,11 @@ def encode_action(
 
 
 def decode_action(action: int) -> DecodedAction:
-    """The meaning of an action number, as `(kind, slot, offset, other_slot)`: `encode_action` reversed."""
+    """The meaning of an action number: `encode_action` reversed.
+
+    Returns:
+        A named tuple of `(kind, slot, offset, other_slot)`, with None for what the kind does not have.
+    """
     action = whole_number("action", as_action(action), 0, ACTIONS_PER_SEAT * MAX_PLAYERS - 1)
     first = max(kind for kind in Action if kind <= action)
     if first == Action.SWAP:

@@ -21,6 +21,7 @@ from tsap_env._games.stepping import (
     advance_together,
     first_illegal,
 )
+from tsap_env._observation.history import history_length
 from tsap_env._observation.knowledge import KNOWLEDGE
 from tsap_env._rules import Rules
 from tsap_env._support.checks import whole_number
@@ -30,7 +31,6 @@ from tsap_env.bots import Agent, as_opponents, ask, needs_history
 from tsap_env.bots._compiled import CompiledBot
 
 MAX_THREADS = 256
-MAX_HISTORY = 2**16
 
 
 class Runner(Readings):
@@ -73,8 +73,7 @@ class Runner(Readings):
         self._statuses["waits_for"], self._statuses["autoresets"] = RESET, autoreset
         self._statuses["seat"] = NONE if opponents is None else 0
         self._statuses["chosen_seat"] = NONE if seat is None else whole_number("seat", seat, 0, players - 1)
-        is_flag = isinstance(history, bool | np.bool_)
-        self._history_length = None if is_flag else whole_number("history", history, 1, MAX_HISTORY)
+        self._history_length = history_length(history)
         self._logs = new_logs(size, 0)
         if history or any(map(needs_history, self._agents[1:])):
             self._keep_history()

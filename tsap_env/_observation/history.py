@@ -9,9 +9,11 @@ from tsap_env._engine.events import Event
 from tsap_env._engine.state import NONE
 from tsap_env._engine.turn import swap_target
 from tsap_env._observation.knowledge import offset_of
+from tsap_env._support.checks import whole_number
 from tsap_env._support.jit import Struct, kernel, subroutine
 
 REFEREE = NONE
+_MAX_LENGTH = 2**16
 
 _EVENT_NAMES = [event.name.lower() for event in Event]
 _TAGS = ("s", "a", "p", "c", "os", "op", "d", "n")  # For the columns after the first; p is a slot.
@@ -89,6 +91,13 @@ def _write_histories(
         first = max(game.logged - len(history), 0)
         for index in range(first, game.logged):
             witness(logs[row, index], game.rules.players, observers[position], history[index - first])
+
+
+def history_length(setting: bool | int) -> int | None:
+    """The fixed number of rows that a `history=` setting asks for, if any."""
+    if isinstance(setting, bool | np.bool_):
+        return None
+    return whole_number("history, if not True or False,", setting, 1, _MAX_LENGTH)
 
 
 def histories_of(

@@ -8,9 +8,9 @@ import numpy as np
 from gymnasium import spaces
 from pettingzoo import AECEnv
 
-from tsap_env._actions import ACTIONS_PER_SEAT
 from tsap_env._engine.setup import REWARDS
 from tsap_env._games.game import Game
+from tsap_env._observation.history import history_length
 from tsap_env._observation.layout import observation_space
 from tsap_env._rules import CODES, SLOTS, Rules
 from tsap_env._show.render import RENDER_FPS, RENDER_MODES, Renderer
@@ -21,7 +21,7 @@ class _SeatActions(spaces.Discrete):
     """With no mask, `sample` draws a legal action: PettingZoo's `state_test` steps what it draws."""
 
     def __init__(self, game: Game, seat: int) -> None:
-        super().__init__(ACTIONS_PER_SEAT * game.rules.players)
+        super().__init__(game.rules.num_actions)
         self._game, self._seat = game, seat
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
@@ -31,7 +31,12 @@ class _SeatActions(spaces.Discrete):
 
 
 class TsapAECEnv(AECEnv):
-    """Every seat of one game. `game` is the `Game` under it: read it, clone it, but step through here."""
+    """Every seat of one game, as a PettingZoo AEC environment. `tsap_env.env` makes it, and describes it.
+
+    Attributes:
+        rules: the rules.
+        game: the `Game` under it. Read it or clone it, but step through the environment.
+    """
 
     metadata = {  # noqa: RUF012
         "name": "tsap_tsarapych_v0",
@@ -39,6 +44,8 @@ class TsapAECEnv(AECEnv):
         "render_fps": RENDER_FPS,
         "is_parallelizable": False,
     }
+    _is_flat = False
+    _history: bool | int = False
 
     def __init__(
         self,
@@ -46,6 +53,8 @@ class TsapAECEnv(AECEnv):
         memory: str | Sequence[str] = "perfect",
         reward: str = "win",
         *,
+        flat: bool = False,
+        history: bool | int = False,
         render_mode: str | None = None,
         render_view: str = "seat",
         **rule_fields: Any,
@@ -54,19 +63,16 @@ class TsapAECEnv(AECEnv):
         self.rules = rules = Rules.resolve(rules, **rule_fields)
         self.game = Game(rules, secrets.randbits(64), memory)
         self.game._games["rules"]["margin_reward"] = one_of("reward", reward, REWARDS) == "margin"
+        if not isinstance(flat, bool):
+            raise ValueError(f"flat must be True or False, not {flat!r}")
+        self._is_flat, self._history = flat, history_length(history) or bool(history)
         self._renderer = Renderer(render_mode, render_view)
         self.render_mode = self._renderer.mode
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
         self.agents: list[str] = []
         self._seats = {agent: seat for seat, agent in enumerate(self.possible_agents)}
-        actions = ACTIONS_PER_SEAT * rules.players
         self.action_spaces = {agent: _SeatActions(self.game, seat) for agent, seat in self._seats.items()}
-        self.observation_spaces = {
-            agent: spaces.Dict(
-                observation=observation_space(rules), action_mask=spaces.Box(0, 1, (actions,), np.int8)
-            )
-            for agent in self.possible_agents
-        }
+        self.observation_spaces = {agent: self._new_observation_space() for agent in self.possible_agents}
         hidden = np.ones((SLOTS * rules.players + 1) * CODES, np.float32)
         high = np.concatenate([hidden, *[observation_space(rules).high] * rules.players])
         self.state_space = spaces.Box(np.zeros_like(high), high)
@@ -76,12 +82,15 @@ class TsapAECEnv(AECEnv):
         raise AttributeError(f"the environment has no {name!r}{advice}")
 
     def observation_space(self, agent: str) -> spaces.Space:
+        """An agent's observation space: the same object at every call."""
         return self.observation_spaces[agent]
 
     def action_space(self, agent: str) -> spaces.Space:
+        """An agent's action space. For the agent to move, `sample()` draws a legal action."""
         return self.action_spaces[agent]
 
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
+        """Deal the game of `seed`, or else the next of the series. It knows no `options`."""
         self.game._restart(seed)
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -92,6 +101,7 @@ class TsapAECEnv(AECEnv):
         self._pass_the_move()
 
     def step(self, action: int | None) -> None:
+        """Play an action of `agent_selection`, or None once it is terminated. An illegal one raises."""
         game = self.game
         if not self.agents:
             raise RuntimeError("no game is in progress: call reset() before step()")
@@ -108,12 +118,14 @@ class TsapAECEnv(AECEnv):
             self.terminations = dict.fromkeys(self.agents, game.done)
         self._pass_the_move()
 
-    def observe(self, agent: str) -> dict[str, np.ndarray]:
+    def observe(self, agent: str) -> Any:
+        """What an agent's seat knows, with its mask unless the environment is flat."""
         if agent not in self._seats:
             raise ValueError(unknown("agent", agent, self._seats))
         seat = self._seats[agent]
-        observation, mask = self.game.observe(seat), self.game.action_mask(seat)
-        return {"observation": observation, "action_mask": mask.view(np.int8)}
+        if self._is_flat:
+            return self.game.observe(seat)
+        return {"observation": self.game.observe(seat), "action_mask": self._mask(seat)}
 
     def state(self) -> np.ndarray:
         """For a centralised critic: each slot's card and the held one, one-hot, then all observations."""
@@ -129,8 +141,23 @@ class TsapAECEnv(AECEnv):
     def close(self) -> None:
         """There is nothing to release."""
 
+    def _new_observation_space(self) -> spaces.Space:
+        floats, mask = observation_space(self.rules), spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
+        return floats if self._is_flat else spaces.Dict(observation=floats, action_mask=mask)
+
+    def _mask(self, seat: int) -> np.ndarray:
+        return self.game.action_mask(seat).view(np.int8)
+
+    def _info(self, seat: int) -> dict[str, np.ndarray]:
+        info = {"action_mask": self._mask(seat)} if self._is_flat else {}
+        if self._history:
+            info["history"] = self.game._history(seat, history_length(self._history))
+        return info
+
     def _pass_the_move(self) -> None:
         self.agent_selection = self.possible_agents[self.game.player or 0]
+        if self._is_flat or self._history:
+            self.infos = {agent: self._info(seat) for agent, seat in self._seats.items()}
         if self.render_mode == "human":
             self.render()
 
@@ -138,5 +165,26 @@ class TsapAECEnv(AECEnv):
 def env(
     rules: Rules | None = None, memory: str | Sequence[str] = "perfect", reward: str = "win", **options: Any
 ) -> TsapAECEnv:
-    """The multi-agent environment. Also takes `render_mode`, `render_view` and the fields of `Rules`."""
+    """The multi-agent environment, for PettingZoo's AEC interface. Its agents are "player_0", "player_1"...
+
+    **Observation.** A dict of "observation", a float32 `Box` whose parts `layout` names, and "action_mask",
+    an int8 `Box`. `state()` adds the hidden cards, for a critic.
+
+    **Action.** `Discrete(16 * players)`: see `Action`. One agent often takes several in a row. An illegal
+    one raises `IllegalActionError`.
+
+    **Reward.** With "win", (players × win share − 1) / (players − 1) when the game ends. With "margin",
+    after each round, the others' mean points less the seat's own. Both sum to zero.
+
+    Args:
+        rules: the game's options. Their fields may be given as keywords instead: `env(players=4)`.
+        memory: what observations recall: "perfect", "forget:P" or "none", for all seats or as a list by seat.
+        reward: "win" or "margin".
+        flat: True makes the observation the `Box` alone, and puts the mask in `info["action_mask"]`, as
+            SuperSuit's wrappers need.
+        history: True puts each seat's history in `info["history"]`. A number N puts its last N rows there,
+            padded to that length.
+        render_mode: None, "ansi", "human" or "rgb_array".
+        render_view: "seat" (the default) draws what the agent to move knows, and "referee" every card.
+    """
     return TsapAECEnv(rules, memory, reward, **options)

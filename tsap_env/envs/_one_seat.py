@@ -67,12 +67,13 @@ class OneSeat:
         self._raises = one_of("setting of illegal", illegal, ("replace", "raise")) == "raise"
         self._warned = False
 
-    def seed(self, rows: np.ndarray, seeds: Sequence[int | None]) -> None:
+    def seed(self, rows: np.ndarray, seeds: Sequence[int | None]) -> dict[int, int]:
         """`seeds` has an entry for every game. A game without a seed plays on through its series."""
         chosen = {row: check_seed(seeds[row]) for row in rows.tolist() if seeds[row] is not None}
         games, seeded = self.batch._games, list(chosen)
         games["root_seed"][seeded] = np.array(list(chosen.values()), np.uint64)
         games["index"][seeded] = games["episode"][seeded] = 0
+        return chosen
 
     def reset(self, rows: np.ndarray) -> None:
         self.batch.reset(rows)
@@ -81,7 +82,7 @@ class OneSeat:
     def step(self, rows: np.ndarray, actions: Any) -> tuple[np.ndarray, np.ndarray]:
         """Play one action in each of these games. Return the rewards and the illegal flags of all games."""
         batch = self.batch
-        if not self.started.all():
+        if not self.started[rows].all():
             raise RuntimeError("call reset() before step()")
         if batch.dones[rows].any():
             raise RuntimeError("the game is over: call reset() before the next step()")
@@ -106,8 +107,8 @@ class OneSeat:
         return rewards, illegal
 
     def game(self, row: int) -> Game:
-        if not self.started[row]:
-            raise RuntimeError("no game has been dealt: call reset() first")
+        if not self.started[row]:  # An AttributeError, as wrappers probe for attributes with hasattr.
+            raise AttributeError("the environment has no game yet: call reset() first")
         return self.batch.game(row)
 
     def render(self, row: int) -> Any:

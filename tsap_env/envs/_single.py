@@ -93,8 +93,6 @@ class TsapEnv(gymnasium.Env[np.ndarray, Any]):
     @property
     def game(self) -> Game:
         """A copy of the game being played, with its history. Its hidden cards are the referee's to see."""
-        if not self._seat.started[0]:  # An AttributeError, as wrappers probe for attributes with hasattr.
-            raise AttributeError("the environment has no game yet: call reset() first")
         return self._seat.game(0)
 
     def render(self) -> Any:

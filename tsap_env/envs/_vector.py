@@ -8,16 +8,45 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from tsap_env._actions import as_actions
+from tsap_env._games.game import Game
 from tsap_env._rules import Rules
-from tsap_env._support.checks import check_seed
+from tsap_env._support.checks import check_seed, whole_number
+from tsap_env.envs._member import Member
 from tsap_env.envs._one_seat import OneSeat
 from tsap_env.envs._single import TsapEnv
 
 
+class _Generators(tuple[np.random.Generator, ...]):
+    """A generator for each game, as `SyncVectorEnv` has. It also serves as the one that `VectorEnv` has."""
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self[0], name)
+
+
 class TsapVectorEnv(VectorEnv):
-    """Behaves as `SyncVectorEnv` over `TsapEnv` does: under `reset(seed=s)`, game i has seed s + i."""
+    """Many games stepped at once: `gymnasium.make_vec("TsapTsarapych-v0", num_envs, ...)`.
+
+    It behaves as `SyncVectorEnv` over `TsapEnv` does, and has that class's spaces, rewards, infos and
+    keywords. With `history=True`, histories are padded to the longest.
+
+    Args:
+        num_envs: the number of games.
+        rules: as for `TsapEnv`.
+        autoreset_mode: an `AutoresetMode` or its value: "NextStep", "SameStep" or "Disabled".
+        copy: False returns one array of observations, which each step overwrites.
+        options: the other keywords of `TsapEnv`.
+
+    Attributes:
+        rules: the rules.
+    """
 
     metadata = TsapEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
+    copy = True
+    observation_mode = "same"
+
+    # Made only on demand: thousands of members, with a generator each, would slow every seeded reset.
+    _members: list[Member] | None = None
+    _seeds: dict[int, int]
 
     def __init__(
         self,
@@ -25,30 +54,38 @@ class TsapVectorEnv(VectorEnv):
         rules: Rules | None = None,
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
+        copy: bool = True,
         **options: Any,
     ) -> None:
         try:
-            self.autoreset_mode = AutoresetMode(autoreset_mode)
+            autoreset_mode = AutoresetMode(autoreset_mode)
         except ValueError:
             modes = [mode.value for mode in AutoresetMode]
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}") from None
-        self.metadata = self.metadata | {"autoreset_mode": self.autoreset_mode}
-        self._seat = OneSeat(num_envs, rules, **options)
-        self.rules = self._seat.rules
-        self.num_envs = num_envs
-        self.single_observation_space = self._seat.observation_space
-        self.single_action_space = self._seat.action_space
-        self.observation_space = batch_space(self.single_observation_space, num_envs)
-        self.action_space = batch_space(self.single_action_space, num_envs)
-        self.render_mode = self._seat.renderer.mode
+        self._adopt(OneSeat(num_envs, rules, **options), autoreset_mode)
+        self.copy = copy
+
+    def _adopt(self, seat: OneSeat, autoreset_mode: AutoresetMode) -> None:
+        self._seat, self._seeds = seat, {}
+        self.autoreset_mode = autoreset_mode
+        self.metadata = self.metadata | {"autoreset_mode": autoreset_mode}
+        self.rules, self.num_envs, self.render_mode = seat.rules, seat.batch.size, seat.renderer.mode
+        self.single_observation_space, self.single_action_space = seat.observation_space, seat.action_space
+        self.observation_space = batch_space(self.single_observation_space, self.num_envs)
+        self.action_space = batch_space(self.single_action_space, self.num_envs)
 
     def reset(
         self, *, seed: int | Sequence[int | None] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[np.ndarray, dict[str, Any]]:
-        if seed is None or isinstance(seed, Sequence):
-            seeds = [None] * self.num_envs if seed is None else seed
-        else:
-            seeds = range(check_seed(seed), int(seed) + self.num_envs)
+        """Deal new games, and return their observations and infos.
+
+        Args:
+            seed: game i gets `seed + i`. Or a list, with a seed or None for each game.
+            options: "reset_mask", a bool array, restarts only the games that it marks.
+        """
+        seeds: Any = [None] * self.num_envs if seed is None else seed
+        if np.ndim(seeds) == 0:
+            seeds = range(check_seed(seeds), int(seeds) + self.num_envs)
         if len(seeds) != self.num_envs:
             raise ValueError(
                 f"a list of seeds needs one for each of the {self.num_envs} games, not {len(seeds)}"
@@ -60,14 +97,17 @@ class TsapVectorEnv(VectorEnv):
             raise ValueError(
                 f'options["reset_mask"] must have shape ({self.num_envs},) and at least one True'
             )
-        self._seat.seed(np.flatnonzero(chosen), seeds)
+        if not (self._seat.started | chosen).all():
+            raise RuntimeError('reset all the games once before you use options["reset_mask"]')
+        self._seeds |= self._seat.seed(np.flatnonzero(chosen), seeds)
         self._seat.reset(np.flatnonzero(chosen))
-        if seeds[0] is not None:
-            super().reset(seed=int(seeds[0]))
         return self._observations(), self._info(chosen, np.zeros(self.num_envs, bool))
 
     def step(self, actions: Any) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, dict[str, Any]]:
+        """Play an action in each game. Return the observations, rewards, terminated, truncated and infos."""
         seat, batch = self._seat, self._seat.batch
+        if not seat.started.all():
+            raise RuntimeError("call reset() before step()")
         actions = as_actions(actions, self.num_envs)
         restarting = batch.dones & (self.autoreset_mode == AutoresetMode.NEXT_STEP)
         rewards, illegal = seat.step(np.flatnonzero(~restarting), actions[~restarting])
@@ -86,24 +126,77 @@ class TsapVectorEnv(VectorEnv):
         return self._observations(), rewards, terminated, np.zeros(self.num_envs, bool), info
 
     def action_masks(self) -> np.ndarray:
-        return self._seat.batch.masks.copy()
+        """The learners' legal actions, as a fresh bool array of [num_envs, actions]."""
+        return self._seat.batch._masks.copy()
+
+    def game(self, row: int) -> Game:
+        """A copy of one game. It has a history and a record if the environment was made with `history`."""
+        return self._seat.game(whole_number("the game's row", row, 0, self.num_envs - 1))
 
     def render(self) -> tuple[Any, ...]:
+        """Each game's table as text or a picture, by `render_mode`."""
         return tuple(self._seat.render(row) for row in range(self.num_envs))
+
+    @property
+    def envs(self) -> list[Member]:
+        """For each game, an environment like `TsapEnv` that reads and steps that game alone."""
+        if self._members is None:
+            self._members = [Member(self._seat, row) for row in range(self.num_envs)]
+        while self._seeds:
+            row, seed = self._seeds.popitem()
+            self._members[row].note_seed(seed)
+        return self._members
+
+    def call(self, name: str, *args: Any, **kwargs: Any) -> tuple[Any, ...]:
+        """Call a method of each of `envs`, or read an attribute."""
+        found = (getattr(member, name) for member in self.envs)
+        return tuple(one(*args, **kwargs) if callable(one) else one for one in found)
+
+    def get_attr(self, name: str) -> tuple[Any, ...]:
+        """Read an attribute of each of `envs`."""
+        return self.call(name)
+
+    def set_attr(self, name: str, values: Any) -> None:
+        """Set an attribute of each of `envs`, to one value or from a list. The games' settings are fixed."""
+        values = values if isinstance(values, list | tuple) else [values] * self.num_envs
+        if len(values) != self.num_envs:
+            raise ValueError(f"a list needs a value for each of the {self.num_envs} games, not {len(values)}")
+        for member, value in zip(self.envs, values, strict=True):
+            setattr(member, name, value)
+
+    @property
+    def np_random(self) -> Any:
+        """Each game's NumPy generator, for wrappers. The cards do not come from these."""
+        return _Generators(self.call("np_random"))
+
+    @np_random.setter
+    def np_random(self, generator: np.random.Generator) -> None:
+        self.set_attr("np_random", generator)
+
+    @property
+    def np_random_seed(self) -> Any:
+        """The seed of each of those generators."""
+        return self.call("np_random_seed")
 
     def _observations(self) -> np.ndarray:
         if self.render_mode == "human":
             self.render()
-        return self._seat.batch.observations.copy()
+        observations = self._seat.batch.observations
+        return observations.copy() if self.copy else observations
 
     def _info(self, present: np.ndarray, illegal: np.ndarray) -> dict[str, Any]:
         batch = self._seat.batch
         info = {
-            "action_mask": batch.masks & present[:, None],
+            "action_mask": batch._masks & present[:, None],
             "illegal_action": illegal & present,
             "seat": batch.players * present,
         }
+        if self._seat.shows_history:
+            info["history"] = batch.histories * present[:, None, None]
         return _with_presence(info, present)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_seeds": {}} | state)
 
 
 def _with_presence(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:

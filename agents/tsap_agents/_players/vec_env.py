@@ -1,103 +1,124 @@
 """The native Stable-Baselines3 vector environment."""
 
 import time
+import warnings
 from collections.abc import Sequence
+from dataclasses import fields
 from typing import Any
 
 import gymnasium
 import numpy as np
+from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
 
 from tsap_agents._players.loading import load_opponents
-from tsap_env import Rules
-from tsap_env._rules import RULE_NAMES
-from tsap_env._show.render import RENDER_FPS
+from tsap_env import Game, Rules
 from tsap_env._support.checks import check_seed
-from tsap_env.envs._one_seat import OneSeat
+from tsap_env.envs import TsapEnv, TsapVectorEnv
+
+_MONITORS_OWN = ("get_episode_rewards", "get_episode_lengths", "get_episode_times", "get_total_steps")
 
 
 class TsapVecEnv(VecEnv):
     """Behaves as `DummyVecEnv` over monitored Gymnasium environments does."""
 
-    def __init__(self, seat: OneSeat) -> None:
-        self._seat = seat
-        self.rules = seat.rules
-        self.render_mode = seat.renderer.mode
-        self._assigned: dict[str, dict[int, Any]] = {}
-        super().__init__(len(seat.started), seat.observation_space, seat.action_space)
-        self.metadata: dict[str, Any] = self.metadata | {"render_fps": RENDER_FPS}
+    def __init__(self, games: TsapVectorEnv) -> None:
+        self._games = games
+        self.rules, self.render_mode = games.rules, games.render_mode
+        super().__init__(games.num_envs, games.single_observation_space, games.single_action_space)
+        self.metadata: dict[str, Any] = dict(TsapEnv.metadata)
         self._returns = np.zeros(self.num_envs)
         self._lengths = np.zeros(self.num_envs, np.int64)
-        plain = {"action_mask": None, "illegal_action": False, "TimeLimit.truncated": False}
-        self._plain_infos = np.array([plain | {"seat": seat} for seat in range(self.rules.players)])
         self._created = time.time()
 
     def reset(self) -> np.ndarray:
-        self._seat.seed(np.arange(self.num_envs), self._seeds)
-        self._seat.reset(np.arange(self.num_envs))
+        observations, info = self._games.reset(seed=self._seeds)
         self._reset_seeds()
         self._reset_options()
         self._returns[:] = self._lengths[:] = 0
-        self.reset_infos = self._infos(np.zeros(self.num_envs, bool))
-        return self._seat.batch.observations.copy()
+        self.reset_infos = self._split(info, slice(None))
+        return observations
 
     def step_async(self, actions: np.ndarray) -> None:
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        batch = self._seat.batch
-        rewards, illegal = self._seat.step(batch._everywhere, self._actions)
+        observations, rewards, dones, _, info = self._games.step(self._actions)
         self._returns += rewards
         self._lengths += 1
-        dones = batch.dones
-        rows = np.flatnonzero(dones)
-        endings = batch.observations[rows], self._returns[rows].tolist(), self._lengths[rows].tolist()
-        self._seat.reset(rows)
-        self._returns[rows] = self._lengths[rows] = 0
-        infos, elapsed = self._infos(illegal), time.time() - self._created
-        for row, observation, earned, length in zip(rows.tolist(), *endings, strict=True):
-            infos[row]["terminal_observation"] = observation
-            infos[row]["episode"] = {"r": earned, "l": length, "t": elapsed}
-        return batch.observations.copy(), rewards.astype(np.float32), dones, infos
+        infos = self._split(info, slice(None), {"TimeLimit.truncated": False})
+        if dones.any():
+            self._report_endings(np.flatnonzero(dones), info, infos)
+        return observations, rewards.astype(np.float32), dones, infos
 
-    def _infos(self, illegal: np.ndarray) -> list[dict[str, Any]]:
-        """Like the observation, the mask and the seat are those of the new game where one has ended."""
+    def _report_endings(self, rows: np.ndarray, info: dict[str, Any], infos: list[dict[str, Any]]) -> None:
+        """A finished game's info is its own. That of the game which follows it goes to `reset_infos`."""
+        elapsed = round(time.time() - self._created, 6)
+        endings = self._split(info["final_info"], rows, {"TimeLimit.truncated": False})
+        episodes = self._returns[rows].round(6).tolist(), self._lengths[rows].tolist()
+        for row, ending, earned, length in zip(rows.tolist(), endings, *episodes, strict=True):
+            ending["terminal_observation"] = info["final_obs"][row]
+            ending["episode"] = {"r": earned, "l": length, "t": elapsed}
+            self.reset_infos[row], infos[row] = infos[row], ending
+            del self.reset_infos[row]["TimeLimit.truncated"]
+        self._returns[rows] = self._lengths[rows] = 0
+
+    def _split(self, info: dict[str, Any], rows: Any, more: dict[str, Any] | None = None) -> list[Any]:
+        """Gymnasium's arrays as a dict for each of these games."""
         # Copying a ready dict is the quickest way to make one, and there are thousands a step.
-        infos = list(map(dict.copy, self._plain_infos[self._seat.batch.players].tolist()))
-        for info, mask in zip(infos, self.action_masks(), strict=True):
-            info["action_mask"] = mask
-        for row in np.flatnonzero(illegal).tolist():
-            infos[row]["illegal_action"] = True
+        plain = {"action_mask": None, "illegal_action": False, **(more or {})}
+        by_seat = np.array([plain | {"seat": seat} for seat in range(self.rules.players)])
+        infos = list(map(dict.copy, by_seat[info["seat"][rows]].tolist()))
+        for key in info.keys() & {"action_mask", "history"}:
+            for one, value in zip(infos, info[key][rows], strict=True):
+                one[key] = value
+        for position in np.flatnonzero(info["illegal_action"][rows]).tolist():
+            infos[position]["illegal_action"] = True
         return infos
 
     def action_masks(self) -> np.ndarray:
-        return self._seat.batch.masks.copy()
+        return self._games.action_masks()
+
+    def game(self, row: int) -> Game:
+        return self._games.game(row)
+
+    @property
+    def envs(self) -> Sequence[gymnasium.Env]:
+        return self._games.envs
 
     def get_attr(self, attr_name: str, indices: VecEnvIndices = None) -> list[Any]:
-        assigned, rows = self._assigned.get(attr_name, {}), self._get_indices(indices)
-        if attr_name == "action_masks":
-            return [lambda row=row: self._seat.batch.masks[row].copy() for row in rows]
-        return [assigned[row] if row in assigned else getattr(self, attr_name) for row in rows]
+        rows = self._get_indices(indices)
+        if attr_name == "render_mode":  # Asked for at the start, when it is not worth making `envs`.
+            return [self.render_mode for _ in rows]
+        if attr_name in _MONITORS_OWN:
+            raise AttributeError(
+                f'the games keep no {attr_name}: read infos[i]["episode"], or use VecMonitor'
+            )
+        envs = self.envs
+        return [getattr(envs[row], attr_name) for row in rows]
 
     def has_attr(self, attr_name: str) -> bool:
-        return hasattr(self, attr_name) or super().has_attr(attr_name)
+        return attr_name == "action_masks" or super().has_attr(attr_name)
 
     def set_attr(self, attr_name: str, value: Any, indices: VecEnvIndices = None) -> None:
-        if hasattr(self, attr_name):
-            raise AttributeError(f"{attr_name} is fixed for all the games: pass it to make_vec_env")
-        self._assigned.setdefault(attr_name, {}).update(dict.fromkeys(self._get_indices(indices), value))
+        for row in self._get_indices(indices):
+            setattr(self.envs[row], attr_name, value)
 
     def env_method(
         self, method_name: str, *method_args: Any, indices: VecEnvIndices = None, **method_kwargs: Any
     ) -> list[Any]:
-        if method_name == "action_masks":
-            masks = self.action_masks()
-            return list(masks if indices is None else masks[list(self._get_indices(indices))])
-        if method_name == "render":
-            return [self._seat.render(row) for row in self._get_indices(indices)]
-        raise AttributeError(f"the games have no method {method_name!r}, only action_masks and render")
+        if method_name == "action_masks" and indices is None:  # MaskablePPO's call at every step.
+            return list(self.action_masks())
+        results = [method(*method_args, **method_kwargs) for method in self.get_attr(method_name, indices)]
+        for row, result in zip(self._get_indices(indices), results, strict=True):
+            if method_name == "reset":
+                self._returns[row] = self._lengths[row] = 0
+            elif method_name == "step":
+                self._returns[row] += result[1]
+                self._lengths[row] += 1
+        return results
 
     def env_is_wrapped(
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
@@ -106,10 +127,22 @@ class TsapVecEnv(VecEnv):
         return [wrapper_class is Monitor for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
-        return self.env_method("render")
+        if self.render_mode != "rgb_array":
+            warnings.warn(f'images need render_mode="rgb_array", not {self.render_mode!r}', stacklevel=2)
+            return [None] * self.num_envs
+        return self._games.render()
 
     def close(self) -> None:
-        """There is nothing to release."""
+        self._games.close()
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_seat" in state:  # As the first release pickled it.
+            self._games = object.__new__(TsapVectorEnv)
+            self._games._adopt(vars(self).pop("_seat"), AutoresetMode.SAME_STEP)
+            for name, values in vars(self).pop("_assigned").items():
+                for row, value in values.items():
+                    vars(self.envs[row])[name] = value
 
 
 def make_vec_env(
@@ -121,15 +154,32 @@ def make_vec_env(
     opponent_memory: str = "perfect",
     **options: Any,
 ) -> TsapVecEnv:
-    """A `VecEnv` of one seat in each of many games. Game i has seed `seed + i`.
+    """A Stable-Baselines3 `VecEnv` of one seat in each of many games, all stepped in one call.
 
-    It takes the keywords of the Gymnasium environment, and as opponents also what `load` takes.
+    It behaves as `DummyVecEnv` over monitored `tsap_env.envs.TsapEnv`s does, and has their spaces, rewards and
+    infos. `action_masks()` gives all the masks as one array, and `game(i)` a copy of one game.
+
+    Args:
+        num_envs: the number of games.
+        seed: game i has `seed + i` at the first reset. None takes a random one.
+        rules: those of the games. Their fields may be given as keywords instead: `players=4`.
+        opponents: anything that `evaluate` takes as a player, or a list of them clockwise.
+        opponent_memory: their memory.
+        options: the other keywords of `TsapEnv`: `memory`, `reward`, `seat`, `history`, `illegal`,
+            `render_mode` and `render_view`.
     """
-    rules = Rules.resolve(rules, **{name: options.pop(name) for name in RULE_NAMES if name in options})
-    others = load_opponents(opponents, rules, seed or 0, opponent_memory)
-    vec_env = TsapVecEnv(
-        OneSeat(num_envs, rules, opponents=others, opponent_memory=opponent_memory, **options)
+    named = {field.name: options.pop(field.name) for field in fields(Rules) if field.name in options}
+    rules, seed = Rules.resolve(rules, **named), None if seed is None else check_seed(seed)
+    options |= {"opponents": load_opponents(opponents, rules, seed or 0, opponent_memory)}
+    games = TsapVectorEnv(
+        num_envs,
+        rules,
+        autoreset_mode=AutoresetMode.SAME_STEP,
+        copy=True,
+        opponent_memory=opponent_memory,
+        **options,
     )
+    vec_env = TsapVecEnv(games)
     if seed is not None:
-        vec_env.seed(check_seed(seed))
+        vec_env.seed(seed)
     return vec_env
