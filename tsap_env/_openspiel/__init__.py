@@ -1,0 +1,1 @@
+"""The game as OpenSpiel sees it."""
