@@ -9,7 +9,7 @@ def _rules(copies: dict[int, int], max_turns: int) -> Rules:
 
 
 SMALL_GAMES = {
-    "tiny": _rules({0: 8, 9: 2}, max_turns=1),
+    "tiny": _rules({0: 9, 9: 1}, max_turns=1),
     "specials": _rules({0: 5, 9: 5, Card.SWAP: 1, Card.PEEK: 1}, max_turns=1),
     "call": _rules({0: 7, 9: 7}, max_turns=2),
 }
@@ -19,7 +19,7 @@ def small_game(name: str) -> Rules:
     """The rules of a two-player game that `solve` and `exploitability` can answer exactly.
 
     Args:
-        name: "tiny" is eight 0s and two 9s with `max_turns=1`, and is solved in seconds.
+        name: "tiny" is nine 0s and one 9 with `max_turns=1`, and is solved in seconds.
             "specials" is five 0s, five 9s, a Swap and a Peek, with `max_turns=1`.
             "call" is seven 0s and seven 9s with `max_turns=2`, which makes the call a real choice.
 
