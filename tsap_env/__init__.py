@@ -20,6 +20,7 @@ from tsap_env._records.record import Record
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
 from tsap_env._show.render import render
 from tsap_env._support import aliases as _aliases  # noqa: F401 (old files name old modules)
+from tsap_env._tree.tree import GameTree
 from tsap_env.bots._agent import Agent
 from tsap_env.envs._aec import env
 
@@ -35,6 +36,7 @@ __all__ = [
     "Column",
     "Event",
     "Game",
+    "GameTree",
     "IllegalActionError",
     "Memory",
     "Origin",
