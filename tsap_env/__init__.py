@@ -11,6 +11,7 @@ from tsap_env._engine.events import Event
 from tsap_env._engine.setup import REWARDS, Memory
 from tsap_env._engine.state import Origin, Phase, Swapped
 from tsap_env._games.batch import Batch
+from tsap_env._games.chances import replay_chance
 from tsap_env._games.game import Game
 from tsap_env._observation.history import Column
 from tsap_env._observation.layout import layout, observation_space
@@ -55,6 +56,7 @@ __all__ = [
     "layout",
     "observation_space",
     "render",
+    "replay_chance",
 ]
 
 __version__ = _metadata.version("tsap-env")

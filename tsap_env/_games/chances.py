@@ -20,7 +20,7 @@ from tsap_env._engine.turn import deal_card, decide, write_mask
 from tsap_env._rules import CODES, MAX_CARDS, MAX_PLAYERS, NUMBERS, SLOTS, Rules
 from tsap_env._support.jit import Struct, inlined, kernel, struct, subroutine
 
-_OTHER_SHOWDOWNS = 48  # Their mean keeps a 48th of a showdown's variance.
+_OTHER_SHOWDOWNS = 64  # Their mean keeps a 64th of a showdown's variance.
 _TABLE = MAX_PLAYERS, SLOTS
 
 _CARD = struct(
@@ -55,7 +55,8 @@ _REPLAY = struct(
     unseen=("i4", CODES),  # The cards that nobody has seen since the deal.
     counts=("i4", CODES),
     pool=("i1", MAX_CARDS),
-    open_places=("i1", MAX_PLAYERS * SLOTS),
+    settled_sums=("i4", MAX_PLAYERS),  # At a showdown: the points that chance no longer decides,
+    open_seats=("i1", MAX_PLAYERS * SLOTS),  # and the owner of each card that it does.
     stream=STREAM,
 )
 
@@ -70,9 +71,9 @@ class Chances(NamedTuple):
             replaced, and `slot` is where. `counts[13]` are the equally likely cards that it might have been.
             `hands[seat, slot]`, `seen_by[seat, slot]` (a bit for each seat), `player`, `caller`,
             `extra_moves` and `top_discard` are the position without that card. An unseen card is -1.
-        rounds: a row for each showdown. `totals` and `wins` are the score sheet before it. `actual` holds each
-            seat's `scores`, `wins` and `shares` of the round, and `expected` an unbiased estimate of their
-            means over the unseen cards and the specials' replacements.
+        rounds: a row for each showdown. `totals` and `wins` are the score sheet before it. `actual` holds
+            each seat's `scores`, `wins` and `shares` of the round, and `expected` an unbiased estimate of
+            their means over the unseen cards and the specials' replacements.
     """
 
     cards: np.ndarray
@@ -157,7 +158,7 @@ def _decide(game: Struct, action: int, replay: Struct, chance: Struct) -> None:
 
 @subroutine
 def _add_outcome(trial: Struct, outcome: Struct, weight: float) -> None:
-    """Score the hands of `trial` as a game of one round."""
+    """Score the sums in `trial.round_scores` as a game of one round."""
     for seat in range(trial.rules.players):
         trial.totals[seat] = trial.wins[seat] = 0
     score_round(trial)
@@ -182,24 +183,39 @@ def _show_down(game: Struct, trial: Struct, was_reshuffled: bool, replay: Struct
     # After a reshuffle the unseen cards are of another deck, and are taken as they lie.
     for seat in range(game.rules.players):
         result.totals[seat], result.wins[seat] = showdown.totals[seat], showdown.wins[seat]
+        trial.round_scores[seat] = replay.settled_sums[seat] = 0
         for slot in range(SLOTS):
-            card, trial.hands[seat, slot] = showdown.hands[seat, slot], game.hands[seat, slot]
-            if not is_number(card) or not (was_reshuffled or game.seen_by[seat, slot]):
+            card = showdown.hands[seat, slot]
+            trial.round_scores[seat] += game.hands[seat, slot]
+            if is_number(card) and (was_reshuffled or game.seen_by[seat, slot]):
+                replay.settled_sums[seat] += card
+            else:
                 replay.counts[card] += is_number(card)
-                replay.open_places[open_count] = SLOTS * seat + slot
+                replay.open_seats[open_count] = seat
                 open_count += 1
     _add_outcome(trial, result.actual, 1.0)
-    pool, size = replay.pool, lay_out(replay.counts, replay.pool)
-    if size < open_count:  # The deck runs out. That is known beforehand, so leaving the luck in is no bias.
-        open_count = 0
-    trials = _OTHER_SHOWDOWNS if open_count else 1
-    for _ in range(trials):
+    size = lay_out(replay.counts, replay.pool)
+    # Whether the deck will run out is known beforehand, so leaving the luck in then is no bias.
+    if 0 < open_count <= size:
+        _try_other_showdowns(trial, replay, size, open_count, result.expected)
+    else:
+        for seat in range(game.rules.players):
+            result.expected.shares[seat] = result.actual.shares[seat]
+            result.expected.scores[seat] = result.actual.scores[seat]
+            result.expected.wins[seat] = result.actual.wins[seat]
+
+
+@subroutine
+def _try_other_showdowns(trial: Struct, replay: Struct, size: int, open_count: int, mean: Struct) -> None:
+    pool = replay.pool
+    for _ in range(_OTHER_SHOWDOWNS):
+        for seat in range(trial.rules.players):
+            trial.round_scores[seat] = replay.settled_sums[seat]
         for order in range(open_count):
             chosen = order + random_below(replay.stream, size - order)
             pool[order], pool[chosen] = pool[chosen], pool[order]
-            place = replay.open_places[order]
-            trial.hands[place // SLOTS, place % SLOTS] = pool[order]
-        _add_outcome(trial, result.expected, 1 / trials)
+            trial.round_scores[replay.open_seats[order]] += pool[order]
+        _add_outcome(trial, mean, 1 / _OTHER_SHOWDOWNS)
 
 
 @kernel
@@ -236,7 +252,7 @@ def _replay(
 
 
 def replay_chance(rules: Rules | None, seeds: Any, actions: Any, **rule_fields: Any) -> Chances:
-    """Replay games, and list each act of chance with its exact odds: the basis for taking luck out of a result.
+    """Replay games, and list each act of chance with its exact odds, so that its luck can be measured.
 
     This is the referee's view. Whatever the players did, for any function f of a row of `cards` and a card,
     f of the card that came, less the mean of f under `counts`, averages zero.

@@ -74,9 +74,8 @@ def run(settings: Settings) -> None:
 
 
 def _print(result: Comparison) -> None:
-    print(
-        f"On the same {result.deals:,} deals, against {result.a[0].against} at a table of {result.a[0].players}"
-    )
+    first = result.a[0]
+    print(f"On the same {result.deals:,} deals, against {first.against} at a table of {first.players}")
     labels = [f"A: {run.agent}" for run in result.a] + [f"B: {run.agent}" for run in result.b]
     print_results("agent", labels, result.a + result.b)
     groups = [name for name, side in (("A", result.a), ("B", result.b)) if len(side) > 1]

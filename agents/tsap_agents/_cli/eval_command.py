@@ -149,6 +149,4 @@ def print_results(heading: str, names: Sequence[str], results: Sequence[Evaluati
         ],
     )
     if luck:
-        print(
-            "The luck has been taken off the win share. Without that, its interval needs `gain` times the games."
-        )
+        print("The win share has its luck taken off, which is worth `gain` times the games.")

@@ -57,10 +57,10 @@ def write_dataset(
     trust_pickle: bool = False,
     **rule_fields: Any,
 ) -> dict[str, np.ndarray]:
-    """Play games and write each decision, for offline learning or for study. Memory does not grow with `games`.
+    """Play games and write each decision, for offline learning or for study, in bounded memory.
 
-    The folder gets a .npy file for each column, and last of all dataset.json, with the settings. The rows of a
-    game lie together, in the order of play.
+    The folder gets a .npy file for each column, and last of all dataset.json, with the settings. The rows of
+    a game lie together, in the order of play.
 
     Args:
         agents: one agent for every seat, or a list with one for each, as `evaluate` takes them.
@@ -76,11 +76,11 @@ def write_dataset(
 
     Returns:
         The columns, mapped read-only from their files. `games`, `seeds` and `seats` say whose decision a row
-        is, and `observations`, `masks` and `actions` what it was. `probabilities` [rows, actions] is the agent's
-        policy, and `action_probabilities` the chance with which it played the action: both are NaN where an
-        agent of yours does not tell. `rewards` is what the seat earned before its next decision, `dones` marks
-        its last, and `returns` is its reward for the whole game. `hands` [rows, players, 4] holds every card on
-        the table, hidden or not, clockwise from the seat.
+        is, and `observations`, `masks` and `actions` what it was. `probabilities` [rows, actions] is the
+        agent's policy, and `action_probabilities` the chance with which it played the action: both are NaN
+        where an agent of yours does not tell. `rewards` is what the seat earned before its next decision,
+        `dones` marks its last, and `returns` is its reward for the whole game. `hands` [rows, players, 4]
+        holds every card on the table, hidden or not, clockwise from the seat.
 
     Raises:
         ValueError: the folder is not empty, a setting is out of range, or an agent cannot be loaded.

@@ -99,7 +99,7 @@ def warn_if_no_gain(gain: float | None, deals: int) -> None:
         and abs(gain - 1) > 1e-4
     ):
         message = (
-            f"correct_luck does not help with these rules and agents: it is worth {gain:.2f} times the games. "
+            f"correct_luck does not help these rules and agents: it is worth {gain:.2f} times the games. "
             "The result is still unbiased"
         )
         warnings.warn(message, NoGainWarning, stacklevel=3)

@@ -18,7 +18,7 @@ class GameLog(dict[str, np.ndarray]):
     """Columns with a row for each game. It is a dict of arrays, so `pandas.DataFrame(log)` takes it.
 
     The columns are `game` (the row's number), `deal`, `seat` (the agent's), `win_share`, `score` (its total),
-    `score_0`, `score_1`, ... (each seat's total), `rounds`, `caller` and `call_turn` (of the last round, and -1
+    `score_0`, `score_1`, ... (each seat's total), `rounds`, `caller` and `call_turn` (of the last round; -1
     without a call) and `seed`. With `correct_luck` there is `luck`, not yet subtracted from `win_share`. A
     comparison adds `side` ("a" or "b") and `agent`.
     """

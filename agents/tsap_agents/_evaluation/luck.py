@@ -5,11 +5,10 @@ from typing import Any
 import numpy as np
 
 from tsap_agents._evaluation.luck_model import LuckModel
-from tsap_env import Event, Rules
-from tsap_env._games.chances import replay_chance
+from tsap_env import Event, Rules, replay_chance
 
 _ACTIONS_AT_ONCE = 2**15
-# A rough picture of a match. It needs to be no better: any weights known before a round leave the mean at zero.
+# A rough picture of a match. It need be no better: any weights known before a round leave the mean at 0.
 _POINTS_A_ROUND = 12
 _SPREAD_OF_POINTS = 4.4  # In one round, a lead of this many points is worth 1 in log-odds.
 _SPREAD_OF_WINS = 0.85
@@ -53,7 +52,7 @@ def luck_of(
 
 
 def _worth_of_rounds(rules: Rules, rounds: np.ndarray, seats: np.ndarray) -> np.ndarray:
-    """[rounds, players]: what a unit more of each seat's outcome in the round adds to the win share of `seats`."""
+    """[rounds, players]: what a unit of each seat's outcome in the round adds to the win share of `seats`."""
     is_own = np.eye(rules.players)[seats]
     if rules.round_limit == 1:
         return is_own

@@ -13,7 +13,7 @@ _NO_CHANCE = 1e-6  # After a clean sweep the games set no limit, and this stands
 def rate(entries: np.ndarray, pairs: Sequence[tuple[int, int]], players: int, games: int) -> np.ndarray:
     """Ratings with a mean of 0, and the ends of their intervals, as [3, agents].
 
-    `entries[row, column]` is a win share with its interval. A seat wins in proportion to 10 ** (rating / 400),
+    `entries[row, column]` is a win share and its interval. A seat wins in proportion to 10 ** (rating / 400),
     and the fit is least squares on log-odds. All is NaN if the pairs do not link every agent to the others.
     """
     agents = len(entries)
