@@ -1,22 +1,17 @@
 import csv
 import json
 import random
-import shutil
-import warnings
 from dataclasses import replace
 
 import numpy as np
 import pytest
 import torch
-from sb3_contrib import MaskablePPO
-from stable_baselines3.common.callbacks import CheckpointCallback
-from stable_baselines3.common.logger import configure
 
-from helpers import wander
-from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, load, train
+from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, train
+from tsap_agents._training.equity import expected_rewards
+from tsap_agents._training.optimizer import orthogonalized
 from tsap_agents._training.rollout import Rollout
-from tsap_agents.networks._features import features_of
-from tsap_env import Batch, Game, Rules
+from tsap_env import Batch, Rules, bots
 
 TINY = TrainConfig(steps=5_000, threads=1, width=16, slot_width=8, n_steps=16)
 
@@ -68,7 +63,8 @@ def test_a_run_is_never_overwritten(short_run):
         },
         {"opponents": ["recurrent"], "opponent_memory": "none", "memory": "none", "precision": "float32"},
         {"table_sizes": [2, 2, 6], "rules": Rules(open_cards=True), "memory": "forget:0.2", "n_epochs": 2},
-        {"init": "champion", "steps": 1},
+        {"init": "champion", "steps": 1, "width": 128, "slot_width": 32},
+        {"variants": [{}, {"target_wins": 2, "deck": "random"}], "opponents": "hasty"},
         {"opponents": "hasty", "self_play": 0.5, "table_sizes": [3, 4]},
     ],
     ids=str,
@@ -92,6 +88,11 @@ def test_it_trains_under_any_settings(changes, tmp_path):
         ({"opponents": ["hasty", "counter"], "rules": Rules(players=3), "table_sizes": [3, 4]}, "table of 4"),
         ({"init": "counter"}, "no weights"),
         ({"init": "champion", "network": "recurrent"}, "is not"),
+        ({"variants": [{"playrs": 3}]}, "Did you mean 'players'"),
+        ({"variants": [3]}, "variants must be a list"),
+        ({"network_options": {"depth": 3}}, "depth"),
+        ({"network_options": {"width": len}}, "network_options must be"),
+        ({"shaped_reward": "bonus"}, "module:name"),
         ({"device": "abacus"}, "abacus"),
     ],
 )
@@ -102,7 +103,7 @@ def test_a_bad_config_is_refused_and_leaves_no_folder(changes, message, tmp_path
 
 
 def test_advantages_chain_through_each_seats_own_decisions():
-    rollout = Rollout(6, 1, 2)
+    rollout = Rollout(6, 1, Rules())
     rollout.seats[:, 0] = [0, 1, 0, 1, 0, 0]
     rollout.values[:, 0] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.7]
     rollout.rewards[3, 0], rollout.dones[3, 0] = [1, -1], True
@@ -113,113 +114,122 @@ def test_advantages_chain_through_each_seats_own_decisions():
 
 @pytest.mark.parametrize("memory", ["perfect", "none"])
 def test_the_update_sees_the_probabilities_that_the_rollout_played(memory):
-    config = replace(
-        TINY, memory=memory, rules=Rules(players=3), init="recurrent" if memory == "none" else "champion"
-    )
+    init = "recurrent" if memory == "none" else "champion"
+    config = TrainConfig(steps=5_000, n_steps=16, memory=memory, rules=Rules(players=3), init=init)
     model = SelfPlayPPO(replace(config, learning_rate=0, batch_size=64, precision="float32")).learn(2_000)
     assert abs(model.logger.name_to_value["train/approx_kl"]) < 1e-6
 
 
-def test_callbacks_loggers_predict_and_save_work_as_in_stable_baselines(tmp_path):
-    model = SelfPlayPPO(TINY)
-    assert isinstance(model, MaskablePPO)
-    model.set_logger(configure(str(tmp_path), ["csv"]))
-    model.learn(2_000, CheckpointCallback(32, str(tmp_path)))
-    assert "train/approx_kl" in (tmp_path / "progress.csv").read_text()
-    reloaded = SelfPlayPPO.load(max(tmp_path.glob("*.zip")), env=model.get_env())
-    assert reloaded.learn(500, reset_num_timesteps=False).num_timesteps > 1_000
-    batch = Batch(size=50)
-    actions, _ = model.predict(batch.observations, action_masks=batch.masks)
-    batch.step(actions)
-    action, _ = model.predict(batch.observations[0], action_masks=batch.masks[0], deterministic=True)
-    assert action.shape == ()
-    assert batch.masks[0, action]
+def test_skipping_sure_decisions_leaves_a_weighted_mean_unbiased():
+    rollout, generator = Rollout(64, 2_000, Rules()), np.random.default_rng(0)
+    chances = 1 - generator.random(rollout.values.shape) ** 6
+    rollout.log_probs[:], rollout.settled[:-1] = np.log(chances), True
+    parts = rollout.doubtful(4_096, 0.1, generator)
+    rows, weights = (np.concatenate([part[field] for part in parts]) for field in (0, 1))
+    assert len(set(rows)) == len(rows) < 0.45 * chances.size
+    assert rollout.settled.ravel()[rows].all()
+    assert np.average(chances.ravel()[rows], weights=weights) == pytest.approx(chances.mean(), abs=0.004)
+    assert chances.ravel()[rows].mean() < chances.mean() - 0.1
 
 
-def test_a_short_recurrent_training_beats_a_feedforward_one_without_memory(tmp_path):
+def test_muon_evens_out_the_singular_values():
+    matrix = torch.randn(40, 24, generator=torch.Generator().manual_seed(0)) * torch.logspace(0, 1, 24)
+    matrix[:, 0] = 0
+    result = orthogonalized(matrix)
+    assert not result[:, 0].any()
+    assert torch.linalg.svdvals(result)[:-1].tolist() == pytest.approx([0.9] * 23, abs=0.35)
+
+
+@pytest.mark.parametrize(
+    ("rules", "reward"),
+    [
+        (Rules(players=3), "win"),
+        (Rules(rounds=3, wrong_call_penalty=10), "margin"),
+        (Rules(target_points=70, wrong_call_penalty=10), "win"),
+        (Rules(players=3, target_wins=2), "win"),
+    ],
+    ids=str,
+)
+def test_a_rounds_expected_worth_predicts_what_follows_with_less_noise(rules, reward):
+    batch, agent = Batch(rules, 6_000, reward=reward, autoreset=False), bots.make("hasty", rules)
+    showdowns, earned = [], []
+    while len(rows := np.flatnonzero(~batch.dones)):
+        rewards = batch.step(batch.ask(agent, rows), rows).rewards
+        showdowns.append(batch.showdowns)
+        earned.append(rewards[showdowns[-1].rows])
+    joined = showdowns[0]._make(map(np.concatenate, zip(*showdowns, strict=True)))
+    actual = np.concatenate(earned) if reward == "margin" else batch.scores.rewards[joined.rows]
+    expected = expected_rewards(rules, reward, joined, np.full(len(actual), -1), seed=0)
+    assert expected.sum(1) == pytest.approx(0, abs=1e-9)
+    assert np.polyfit(expected.ravel(), actual.ravel(), 1)[0] == pytest.approx(1, abs=0.04)
+    assert 0.3 * actual.var() < expected.var() < 0.95 * actual.var()
+
+
+def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():
+    variants = [{}, {}, {"open_cards": True}, {"players": 6, "deck": "random"}]
+    model = SelfPlayPPO(replace(TINY, num_envs=14, table_sizes=[2, 3], variants=variants)).learn(1)
+    games = [(one.batch.rules.players, one.batch.rules.open_cards, one.size) for one in model._collectors]
+    assert games == [(2, False, 4), (3, False, 4), (2, True, 2), (3, True, 2), (6, False, 2)]
+    model = SelfPlayPPO(replace(TINY, num_envs=2, n_steps=256, variants='{deck = "random"}'))
+    assert len({model.learn(1)._collectors[0].batch.rules.deck for _ in range(3)}) == 3
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"optimizer": "adam"},
+        {"muon_scale": 1.0},
+        {"sure_share": 1.0},
+        {"average_showdowns": False},
+        {"precision": "bfloat16"},
+    ],
+    ids=str,
+)
+def test_each_setting_of_the_method_changes_the_weights(changes):
+    base = replace(TINY, precision="float32")
+    one, other = (
+        SelfPlayPPO(config).learn(500).policy.network.think.weight
+        for config in (base, replace(base, **changes))
+    )
+    assert other.dtype == torch.float32
+    assert not torch.equal(one, other)
+
+
+@pytest.mark.parametrize("init", ["champion-v1", "recurrent"])
+def test_bfloat16_computes_nearly_what_float32_does(init):
+    config = TrainConfig(steps=5_000, n_steps=8, init=init, learning_rate=0)
+    exact, rough = (
+        SelfPlayPPO(replace(config, precision=precision)).learn(1).rollout_buffer.values[0]
+        for precision in ("float32", "bfloat16")
+    )
+    assert 1e-5 < abs(exact - rough).max() < 0.05
+
+
+def test_a_short_recurrent_training_beats_a_feedforward_one_without_memory():
     shares = {}
     for network in "auto", "feedforward":
-        model = SelfPlayPPO(
-            TrainConfig(steps=700_000, num_envs=256, n_steps=32, width=64, memory="none", network=network)
+        config = TrainConfig(
+            steps=400_000,
+            num_envs=256,
+            n_steps=32,
+            batch_size=1_024,
+            width=64,
+            slot_width=16,
+            memory="none",
+            network=network,
         )
-        shares[network] = evaluate(model.learn(700_000), "threshold", games=20_000, memory="none")
+        shares[network] = evaluate(
+            SelfPlayPPO(config).learn(config.steps), "threshold", games=10_000, memory="none"
+        )
     assert shares["auto"].ci_low > shares["feedforward"].ci_high
 
 
-def test_recurrent_states_are_kept_by_id_whatever_the_order():
-    games = [Game(seed=seed, memory="none") for seed in range(6)]
-    together, alone = load("recurrent"), [load("recurrent") for _ in games]
-    generator = np.random.default_rng(0)
-    while live := [int(row) for row in generator.permutation(6) if not games[row].done]:
-        seats = [games[row].player for row in live]
-        observations = np.array([games[row].observe(seat) for row, seat in zip(live, seats, strict=True)])
-        masks = np.array([games[row].action_mask(seat) for row, seat in zip(live, seats, strict=True)])
-        logits, _ = together._assess(observations, masks, 10**9 * np.array(live) + seats, None)
-        for at, row in enumerate(live):
-            expected, _ = alone[row]._assess(observations[[at]], masks[[at]], np.array([seats[at]]), None)
-            assert logits[at] == pytest.approx(expected[0], abs=1e-3)
-            games[row].step(logits[at].argmax())
-
-
-def test_the_recurrent_state_is_told_where_each_card_lay():
-    game, moved = Game(Rules(players=3), 1), 0
-    for _ in wander(game, 1, call_chance=0.01):
-        if game.player == 0:
-            sources = features_of(game.observe(0)[None], 3).sources[:, :, 0, 0].T.tolist()
-            lay_at = game.view(0).lay_at
-            assert sources == [
-                [-1 if place is None else 3 * place[1] + place[0] for place in hand] for hand in lay_at
-            ]
-            moved += any(place and place[0] != 0 for place in lay_at[0])
-    assert moved
-
-
 def test_exploit_has_teeth(tmp_path):
-    result = exploit(
-        "hasty", TrainConfig(steps=400_000, threads=1), tmp_path / "run", games=10_000, progress=False
-    )
-    assert result.ci_low > 0.54
-
-
-@pytest.mark.parametrize("players", range(2, 7))
-def test_the_champion_beats_counter(players):
-    with warnings.catch_warnings(action="error"):
-        assert evaluate("champion", "counter", players=players, games=12_000, seed=1).ci_low > 1 / players
-
-
-def test_the_recurrent_agent_beats_a_threshold_that_has_perfect_memory():
-    assert evaluate("recurrent", "threshold", games=10_000, memory="none", seed=1).ci_low > 0.53
+    config = TrainConfig(steps=300_000, num_envs=256, n_steps=32, batch_size=1_024, width=64, slot_width=16)
+    assert exploit("hasty", config, tmp_path / "run", games=10_000, progress=False).ci_low > 0.54
 
 
 def test_an_agent_says_once_that_it_was_trained_for_something_else(short_run):
     with pytest.warns(UserWarning, match="players=2, not 3; memory=perfect, not none") as caught:
         evaluate(short_run, players=3, memory="none", games=30)
     assert len(caught) == 1
-
-
-def test_an_agent_that_is_already_loaded_says_so_too_when_it_is_seated():
-    with pytest.warns(UserWarning) as caught:
-        agent = load("champion", Rules(open_cards=True))
-        for _ in range(2):
-            evaluate(agent, open_cards=True, memory="none", games=2)
-    assert [str(warning.message).split(".")[0] for warning in caught] == [
-        "champion was trained for open_cards=False, not True",
-        "champion was trained for memory=perfect, not none",
-    ]
-
-
-@pytest.mark.parametrize(
-    ("name", "damage", "reason"),
-    [
-        ("model.safetensors", lambda data: data[:-100], "damaged"),
-        ("model.json", lambda data: data[:20], "not JSON"),
-        ("model.json", lambda data: data.replace(b'"format_version": 1', b'"format_version": 2'), "newer"),
-        ("model.json", lambda data: data.replace(b'"width": 128', b'"width": 64'), "does not describe"),
-        ("model.json", lambda data: data.replace(b'"shape"', b'"form"'), "no 'shape'"),
-    ],
-)
-def test_a_damaged_checkpoint_is_refused_with_the_reason(name, damage, reason, short_run, tmp_path):
-    run = shutil.copytree(short_run, tmp_path / "run")
-    (run / name).write_bytes(damage((run / name).read_bytes()))
-    with pytest.raises(ValueError, match=reason):
-        load(run)

@@ -10,7 +10,7 @@ from stable_baselines3.common.utils import FloatSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
 from tsap_agents._players.vec_env import make_vec_env
-from tsap_agents._training.config import TrainConfig
+from tsap_agents._training.config import TrainConfig, games_by_variant
 from tsap_agents._training.loss import Coefficients
 
 # What has no meaning for our rollouts, with the value at which nothing is lost.
@@ -59,7 +59,7 @@ class Inherited(MaskablePPO):
         """
         model = super().load(path, env, *arguments, **keywords)
         if model.env is None:
-            model.env = evaluation_env(model.config, model.n_envs)
+            model.env = evaluation_env(model.config, sum(games_by_variant(model.config).values()))
         if "ent_coef" in keywords.keys() | (keywords.get("custom_objects") or {}).keys():
             model._scheduled_ent_coef = None
         own = keywords.keys() & vars(model.config).keys() - vars(cls(_init_setup_model=False)).keys()  # type: ignore[call-arg]
@@ -92,7 +92,9 @@ class Inherited(MaskablePPO):
         return super()._setup_learn(total_timesteps, callback, *arguments, **keywords)
 
     def _warn_of_unused(self) -> None:
-        for name, harmless in _UNUSED.items():
+        games = sum(games_by_variant(self.config).values())
+        ours = self.env is not None and self.n_envs == self.env.num_envs  # A user's has had its own warning.
+        for name, harmless in (_UNUSED | ({} if ours else {"n_envs": games})).items():
             if getattr(self, name) != harmless and name not in self._warned:
                 self._warned.add(name)
                 warnings.warn(

@@ -59,6 +59,9 @@ class SlotPolicy(MaskableActorCriticPolicy):
         }
         return {**spaces, **own, "lr_schedule": self._dummy_schedule}
 
+    def reset_noise(self, n_envs: int = 1) -> None:
+        """`load(use_sde=True)` calls this. There is no such noise, and `learn` warns of that."""
+
     def _blank(self, size: Any) -> Tensor | None:
         blank = self.network.initial_state(self._rules)
         return None if blank is None else blank.to(self.device).expand(size, *blank.shape)

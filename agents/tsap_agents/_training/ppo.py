@@ -234,7 +234,8 @@ class SelfPlayPPO(Inherited):
         callback.update_locals(shown)
         if not callback.on_step():
             return False
-        self._update_info_buffer([infos[row] for row in np.flatnonzero(dones).tolist()], dones[dones])
+        ended = [infos[row] for row in np.flatnonzero(dones).tolist() if infos[row]]
+        self._update_info_buffer(ended, np.ones(len(ended), bool))
         if (
             changes := rewards - np.concatenate(earned)
         ).any():  # A callback may shape them, as in the parent.

@@ -28,10 +28,15 @@ def own_class(config: TrainConfig) -> type[Network] | None:
     return None if config.network in NETWORKS else network_class(config.network)
 
 
+def changed_shape(config: TrainConfig) -> dict[str, Any]:
+    """The settings of the built-in network that are not at their defaults."""
+    shape = {name: getattr(config, name) for name in _SHAPE_SETTINGS}
+    return {name: value for name, value in shape.items() if value != getattr(TrainConfig, name)}
+
+
 def start_of(config: TrainConfig) -> Start:
     kind, options = own_class(config), dict(config.network_options or {})
-    shape = {name: getattr(config, name) for name in _SHAPE_SETTINGS}
-    changed = {name: value for name, value in shape.items() if value != getattr(TrainConfig, name)}
+    shape, changed = {name: getattr(config, name) for name in _SHAPE_SETTINGS}, changed_shape(config)
     if config.init:
         return _from_agent(config, kind, options, changed)
     if kind is None or kind is SlotNetwork:
