@@ -26,22 +26,27 @@ _OFFSETS = np.array(
 
 
 @intrinsic
-def _prefetch(typing_context: Any, record: Any, offset: Any) -> Any:
+def _prefetch(typing_context: Any, array: Any, offset: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = builder.gep(builder.bitcast(arguments[0], cgutils.voidptr_t), [arguments[1]])
+        start = context.make_array(array)(context, builder, arguments[0]).data
+        address = builder.gep(builder.bitcast(start, cgutils.voidptr_t), [arguments[1]])
         kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
-        builder.call(
-            function, [address, *map(cgutils.int32_t, (0, 3, 1))]
-        )  # To read, into every cache, as data.
+        to_read, every_cache, as_data = map(cgutils.int32_t, (0, 3, 1))
+        builder.call(function, [address, to_read, every_cache, as_data])
 
-    return types.void(record, offset), generate
+    return types.void(array, offset), generate
 
 
 @inlined
-def prefetch_after(games: np.ndarray, row: int) -> None:
+def prefetch_after(games: np.ndarray, knowledge: np.ndarray, observations: np.ndarray, row: int) -> None:
+    """Ask for the memory that the games after this row will read and write."""
     if not COMPILING:
         return
-    ahead = games[min(row + _GAMES_AHEAD, len(games) - 1)]
+    ahead = min(row + _GAMES_AHEAD, len(games) - 1)
     for offset in _OFFSETS:
-        _prefetch(ahead, offset)  # type: ignore[call-arg]
+        _prefetch(games, ahead * games.itemsize + offset)  # type: ignore[call-arg]
+    for offset in range(0, knowledge.itemsize, _CACHE_LINE):
+        _prefetch(knowledge, ahead * knowledge.itemsize + offset)  # type: ignore[call-arg]
+    for offset in range(0, observations.strides[0] * (len(observations) > 0), _CACHE_LINE):
+        _prefetch(observations, row * observations.strides[0] + offset)  # type: ignore[call-arg]

@@ -13,18 +13,23 @@ from tsap_env._support.jit import Struct, subroutine
 def begin_showdown(game: Struct) -> None:
     showdown = game.showdown
     showdown.caller, showdown.round = game.caller, game.round
+    for number in range(NUMBERS):
+        showdown.numbers[number] = game.rules.copies[number]
+    for position in range(game.discard_count):
+        _count_out(showdown, game.discards[position])
     for seat in range(game.rules.players):
         showdown.totals[seat], showdown.wins[seat] = game.totals[seat], game.wins[seat]
         for slot in range(SLOTS):
             card = showdown.hands[seat, slot] = game.hands[seat, slot]
+            _count_out(showdown, card)
             report(game, Event.SHOW.value, seat, slot, card, NONE, EVERYBODY)
-    for number in range(NUMBERS):
-        showdown.numbers[number] = 0
-    for position in range(game.deck_size):
-        card = game.deck[position]
-        showdown.numbers[min(card, NUMBERS - 1)] += card < NUMBERS  # No branch to mispredict.
     game.place = 0
     _find_next_special(game)
+
+
+@subroutine
+def _count_out(showdown: Struct, card: int) -> None:
+    showdown.numbers[min(card, NUMBERS - 1)] -= card < NUMBERS  # No branch to mispredict.
 
 
 @subroutine

@@ -144,16 +144,7 @@ class Batch(Runner):
             seats: with opponents, your seat from now on: one, or one for each of `rows`.
         """
         rows = self._rows(rows)
-        if seats is not None and len(self._agents) == 1:
-            raise ValueError("seats needs opponents: without them you move for every seat")
-        seeds = None if seed is None else _numbers("seed", seed, len(rows), MAX_SEED)
-        deals = None if deals is None else _numbers("deals", deals, len(rows), 2**63 - 1)
-        if seats is not None:
-            self._statuses["chosen_seat"][rows] = self._seats_for("seats", seats, len(rows))
-        if seeds is not None:
-            self._games["root_seed"][rows] = seeds
-        if seeds is not None or deals is not None:
-            self._games["index"][rows], self._games["episode"][rows] = rows if deals is None else deals, 0
+        self._choose_deals(rows, seed, deals, seats)
         self._run(rows, RESTART)
 
     def ask(self, agent: Any, rows: Any = None, masks: np.ndarray | None = None) -> np.ndarray:
@@ -172,22 +163,27 @@ class Batch(Runner):
         rows = self._waiting_rows(rows)
         return self._ask(agent, rows, self._masks[rows] if masks is None else masks)
 
-    def play(self, agent: Any, rows: Any = None) -> None:
+    def play(
+        self, agent: Any, rows: Any = None, *, seed: Any = None, deals: Any = None, seats: Any = None
+    ) -> None:
         """Play games to their end, with `agent` moving for you; then read `scores`. Needs `autoreset=False`.
 
         Args:
             agent: a baseline's name, a function of (observation, mask), or an object with `act`, which goes
                 on with the memory that it has.
             rows: the games to play, as their numbers or as flags. None is all that are not over.
+            seed: with any of `seed`, `deals` and `seats`, the games are first dealt anew, as by `reset`.
         """
         if self._statuses["autoresets"][0]:
             raise ValueError("play needs a batch with autoreset=False, or its games would never end")
-        rows, agents = self._waiting_rows(rows), self._agents
-        self._playing = np.isin(self._everywhere, rows) & ~self.dones
+        restarts, agents = any(choice is not None for choice in (seed, deals, seats)), self._agents
+        rows = self._rows(rows) if restarts else self._waiting_rows(rows)
+        self._choose_deals(rows, seed, deals, seats)
+        self._playing = np.isin(self._everywhere, rows) & (restarts | ~self.dones)
         is_agent = hasattr(agent, "act") and not isinstance(agent, type)
         self._seat_agents([agent if is_agent else as_agent(agent, self.rules), *agents[1:]])
         try:
-            self._run(np.flatnonzero(self._playing), GO_ON)
+            self._run(np.flatnonzero(self._playing), RESTART if restarts else GO_ON)
         finally:
             self._seat_agents(agents)
 
@@ -227,6 +223,18 @@ class Batch(Runner):
         )
         redeal(self._games, self._logs, rows, seats, seeds, fit_history, weights)
         self._run(rows[~self.dones[rows]], GO_ON)
+
+    def _choose_deals(self, rows: np.ndarray, seed: Any, deals: Any, seats: Any) -> None:
+        if seats is not None and len(self._agents) == 1:
+            raise ValueError("seats needs opponents: without them you move for every seat")
+        seeds = None if seed is None else _numbers("seed", seed, len(rows), MAX_SEED)
+        deals = None if deals is None else _numbers("deals", deals, len(rows), 2**63 - 1)
+        if seats is not None:
+            self._statuses["chosen_seat"][rows] = self._seats_for("seats", seats, len(rows))
+        if seeds is not None:
+            self._games["root_seed"][rows] = seeds
+        if seeds is not None or deals is not None:
+            self._games["index"][rows], self._games["episode"][rows] = rows if deals is None else deals, 0
 
     def _rows(self, rows: Any) -> np.ndarray:
         if rows is None or rows is self._everywhere:

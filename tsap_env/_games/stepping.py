@@ -107,7 +107,7 @@ def advance(
     lineup = None if lineups is None else lineups[part]
     for row in range(len(games) * part // parts, len(games) * (part + 1) // parts):
         if actions[row] != SKIP:
-            prefetch_after(games, row)
+            prefetch_after(games, knowledge, observations, row)
             status, known = statuses[row], knowledge[row]
             status.waits_for = _play_on(
                 games[row], status, actions[row], lineup, logs[row], known, masks[row]

@@ -51,7 +51,7 @@ def offset_of(players: int, observer: int, seat: int) -> int:
     return NONE if seat == NONE else seat - observer + (players if seat < observer else 0)
 
 
-@subroutine
+@inlined
 def gather_knowledge(game: Struct, observer: int, knowledge: Struct) -> None:
     """Fill the record from the observer's notes and the public facts, and from nothing else."""
     rules, players = game.rules, game.rules.players

@@ -7,7 +7,7 @@ import numpy as np
 from gymnasium import spaces
 
 from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, WORST_SUM, Rules
-from tsap_env._support.jit import struct
+from tsap_env._support.jit import constant, struct
 
 # Counts are divided by these, to keep a network's inputs near 1.
 COPIES_UNIT = 8
@@ -91,10 +91,10 @@ def observation_size(players: int) -> int:
 _SIZES = [max(part.slice.stop for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)]
 
 # For kernels: STARTS[players].held is where that part begins.
-STARTS = np.array(
+STARTS = constant(np.array(
     [tuple(part.slice.start for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)],
     struct(**dict.fromkeys(PARTS, "i8")),
-)
+))
 
 
 def points_unit(rules: Rules) -> int:

@@ -25,7 +25,7 @@ def _mark(observation: np.ndarray, start: int, code: int) -> None:
     observation[np.uint64(start + max(code, 0))] = code != NONE  # No branch to mispredict.
 
 
-@subroutine
+@inlined
 def encode(knowledge: Struct, observation: np.ndarray) -> None:
     for position in range(len(observation)):
         observation[position] = 0

@@ -13,6 +13,7 @@ import numpy as np
 from numba.core.caching import FunctionCache
 
 from tsap_env._support import subroutines
+from tsap_env._support.uncompiled import as_in_kernel, uncompiled
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -27,9 +28,12 @@ _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wra
 
 
 def struct(**fields: Any) -> np.dtype:
-    """A record type whose fields are attributes, in kernels and in plain Python alike."""
-    dtype = np.dtype(list(fields.items()), align=True)
-    return dtype if COMPILING else np.dtype((np.record, dtype))
+    return np.dtype(list(fields.items()), align=True)
+
+
+def constant(records: np.ndarray) -> Any:
+    """A global array of records that only kernels read."""
+    return records if COMPILING else as_in_kernel(records)
 
 
 @functools.cache
@@ -71,8 +75,10 @@ class _Cache(FunctionCache):
             found = None
             with contextlib.suppress(OSError):
                 self.flush()
-        if found is None:
+        # Two processes that compile at once can leave the index pointing at another signature's code.
+        if found is None or tuple(found.signature.args) != tuple(signature):
             _announce_compiling()
+            return None
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:
@@ -83,7 +89,7 @@ class _Cache(FunctionCache):
 def kernel(function: Function) -> Function:
     """A function that Python calls, compiled at first use. It releases the GIL and cannot allocate arrays."""
     if not COMPILING:
-        return np.errstate(over="ignore")(function)  # Random streams overflow on purpose.
+        return cast(Function, uncompiled(function))
     dispatcher = numba.njit(nogil=True, **_OPTIONS)(function)
     with contextlib.suppress(RuntimeError):  # No cache folder is writable.
         dispatcher._cache = _Cache(function)

@@ -1,8 +1,8 @@
 """Making a plain function callable from kernels, at the least cost in compiling.
 
-numba's `register_jitable` does the same job. But it compiles a function anew for each width of integer that it
-is given, and optimizes it and makes machine code of it alone, and again inside each caller on the way up.
-Here that is done once, for the whole kernel, which makes the first `reset()` GAIN times as fast.
+numba's `register_jitable` does the same job. But it compiles a function anew for each width of integer that
+it is given, and optimizes it alone and again inside each caller on the way up. Here that is done once, for
+the whole kernel, which more than halves the wait before the first `reset()`. It has no public switch.
 """
 
 import functools
@@ -18,7 +18,7 @@ from numba.extending import lower_builtin
 
 
 class _UnoptimizedLibrary(JITCodeLibrary):
-    """Code that is only ever linked into a kernel. If numba renames these methods, it is just slower again."""
+    """Code that is only ever linked into a kernel. If numba renames these methods, it is just slower."""
 
     def _optimize_functions(self, module: Any) -> None:
         pass

@@ -156,8 +156,8 @@ def make_vec_env(
 ) -> TsapVecEnv:
     """A Stable-Baselines3 `VecEnv` of one seat in each of many games, all stepped in one call.
 
-    It behaves as `DummyVecEnv` over monitored `tsap_env.envs.TsapEnv`s does, and has their spaces, rewards and
-    infos. `action_masks()` gives all the masks as one array, and `game(i)` a copy of one game.
+    It behaves as `DummyVecEnv` over monitored `tsap_env.envs.TsapEnv`s does, and has their spaces, rewards
+    and infos. `action_masks()` gives all the masks as one array, and `game(i)` a copy of one game.
 
     Args:
         num_envs: the number of games.
