@@ -1,0 +1,50 @@
+// Events and moves in words.
+
+import { el } from "./dom.js";
+import { cardName, has, seatName, t } from "./words.js";
+
+function values(game, { seat, slot, card, discarded, other_seat, other_slot }) {
+  return {
+    who: seat == null ? null : seatName(game, seat),
+    other: other_seat == null ? null : seatName(game, other_seat),
+    slot: slot + 1,
+    otherSlot: other_slot + 1,
+    card: cardName(card),
+    old: cardName(discarded),
+  };
+}
+
+/** The sentence for a frame's event. */
+export function tell(game, { event, board }) {
+  let kind = event.kind;
+  if (kind === "win") return winners(game, board);
+  if (kind === "draw" && event.discarded !== null) kind = "draw.played";
+  else if (event.card === null && has(`event.${kind}.hidden`)) kind += ".hidden";
+  else if (kind === "swap" && event.other_seat === game.you) kind = "swap.yours";
+  const own = event.seat === game.you && has(`event.${kind}.you`);
+  return t(`event.${kind}${own ? ".you" : ""}`, {
+    ...values(game, event),
+    round: board.round + 1,
+    names: names(game, board.round_winners),
+  });
+}
+
+const names = (game, seats) => seats.map((seat) => seatName(game, seat)).join(", ");
+
+export function winners(game, board) {
+  if (board.winners.length > 1) return t("result.shared", { names: names(game, board.winners) });
+  return board.winners[0] === game.you ? t("result.you") : t("result.other", { who: names(game, board.winners) });
+}
+
+/** A legal move, as one would advise it. */
+export function moveName(game, move) {
+  return t(`move.${move.kind}${move.other_seat === game.you && game.you !== null ? ".yours" : ""}`, values(game, move));
+}
+
+/** The frames of the round that `frames` ends in. */
+export const lastRound = (frames) => frames.slice(Math.max(0, frames.findLastIndex(({ event }) => event.kind === "deal")));
+
+export function logLines(game, frames) {
+  const line = (frame) => el("li", { "data-seat": frame.event.seat }, tell(game, frame));
+  return frames.filter(({ event }) => event.kind !== "end").map(line).reverse();
+}

@@ -1,0 +1,125 @@
+// The card table: it draws a board from the server. Places are named "deck", "discards", "held" and "seat:slot".
+
+import { cardArt, paw, portrait } from "./art.js";
+import { el, fill } from "./dom.js";
+import { agentName, cardName, seatName, t } from "./words.js";
+
+// Where the other seats sit, clockwise from the one at the bottom.
+const CHAIRS = {
+  2: ["n"],
+  3: ["nw", "ne"],
+  4: ["w", "n", "e"],
+  5: ["w", "nw", "ne", "e"],
+  6: ["w", "nw", "n", "ne", "e"],
+};
+
+export const placeOf = (seat, slot) => `${seat}:${slot}`;
+
+export class Table {
+  /** `bottom` is the seat drawn nearest; `onTap` gets the name of a place. */
+  constructor(game, bottom, onTap = () => {}) {
+    this.game = game;
+    this.onTap = onTap;
+    this.places = new Map();
+    this.seats = game.seats.map((_, seat) => this.#seat(seat, bottom));
+    this.deckSize = el("span");
+    this.caption = el("p.caption", { role: "status" });
+    const pile = (name, ...more) => el(`div.pile.${name}`, {}, this.#place(name), el("small", {}, t(name), more));
+    const middle = el("div.middle", {}, pile("deck", " · ", this.deckSize), pile("held"), pile("discards"));
+    this.element = el(
+      "section.table",
+      { "data-players": game.seats.length, "aria-label": t("table") },
+      this.seats.map(({ element }) => element),
+      middle,
+      this.caption,
+    );
+  }
+
+  #place(name) {
+    const onclick = () => this.onTap(name);
+    const place = el("button.place", { type: "button", "data-place": name, disabled: true, onclick });
+    place.append(el("span.card"), el("span.marks"));
+    this.places.set(name, place);
+    return place;
+  }
+
+  #seat(seat, bottom) {
+    const { length } = this.game.seats;
+    const { agent, cat } = this.game.seats[seat];
+    const chair = ["s", ...CHAIRS[length]][(seat - bottom + length) % length];
+    const [score, flag] = [el("span.score"), el("span.flag")];
+    const slots = Array.from({ length: this.game.slots }, (_, slot) =>
+      el("div.slot", {}, this.#place(placeOf(seat, slot)), el("small", { "aria-hidden": "true" }, slot + 1)),
+    );
+    const who = el("span.who", {}, el("b", {}, seatName(this.game, seat)), agent && el("small", { title: agent }, agentName(agent)));
+    const face = el("span.portrait", {}, cat === null ? paw() : portrait(cat));
+    const element = el(
+      "div.seat",
+      { "data-chair": chair, "data-seat": seat },
+      el("header", {}, face, who, score),
+      el("div.hand", {}, slots),
+      flag,
+    );
+    return { element, score, flag };
+  }
+
+  /** Put a card in a place: its code, null for a back, or undefined for none. */
+  put(name, card) {
+    const place = this.places.get(name);
+    const face = card === undefined ? "empty" : (card ?? "back");
+    if (place.dataset.face === `${face}`) return;
+    place.dataset.face = face;
+    fill(place.firstChild, card !== undefined && cardArt(card));
+    const [seat, slot] = name.split(":");
+    const where = slot ? t("place", { who: seatName(this.game, seat), slot: Number(slot) + 1 }) : t(name);
+    place.setAttribute("aria-label", `${where}: ${card == null ? t(`face.${face}`) : cardName(card)}`);
+  }
+
+  faceAt(name) {
+    const { face } = this.places.get(name).dataset;
+    return face === "empty" ? undefined : face === "back" ? null : Number(face);
+  }
+
+  /** `shows(place)` says whether a face-down card that the viewer has seen is drawn face up. */
+  paint(board, mover, shows = () => true) {
+    board.cards.forEach((hand, seat) => {
+      hand.forEach((card, slot) => {
+        const [name, open] = [placeOf(seat, slot), board.face_up[seat][slot]];
+        this.put(name, open || shows(name) ? card : null);
+        this.places.get(name).classList.toggle("private", !open);
+      });
+      this.#paintSeat(board, seat, mover);
+    });
+    this.put("deck", board.deck ? null : undefined);
+    this.put("held", board.holder === null ? undefined : board.held);
+    this.put("discards", board.discards.at(-1));
+    this.deckSize.textContent = board.deck;
+  }
+
+  #paintSeat(board, seat, mover) {
+    const { element, score, flag } = this.seats[seat];
+    const won = board.round_winners.includes(seat);
+    element.classList.toggle("moving", seat === mover);
+    element.classList.toggle("won", won);
+    const standing = this.game.rules.target_wins ? `★ ${board.wins[seat]}` : `Σ ${board.totals[seat]}`;
+    score.textContent = board.scores ? board.scores[seat] : this.game.is_match ? standing : "";
+    score.classList.toggle("final", board.scores !== null);
+    flag.textContent = board.caller === seat ? t("call") : "";
+  }
+
+  /** Let these places be tapped, and no others. */
+  offer(names, chosen = null) {
+    for (const [name, place] of this.places) {
+      place.disabled = !names.includes(name) && name !== chosen;
+      place.classList.toggle("chosen", name === chosen);
+    }
+  }
+
+  /** Replace all the marks by these: each is [place, style, content, title]. */
+  mark(marks) {
+    for (const [name, place] of this.places) {
+      const own = marks.filter(([where]) => where === name);
+      fill(place.lastChild, own.map(([, style, content, title]) => el(`span.mark.${style}`, { title }, content)));
+    }
+  }
+}
