@@ -1,11 +1,12 @@
 """Records, transcripts and rendering."""
 
 import json
+import re
 
 import pytest
 
 import tsap_env
-from helpers import CALL, DISCARD, DRAW, KEEP, TAKE, VARIANTS, finished, play, snapshot, stacked
+from helpers import CALL, DISCARD, DRAW, KEEP, SWAP, TAKE, VARIANTS, finished, play, snapshot, stacked
 from tsap_env import Game, Record
 
 HANDS = [(1, 2, 4, 4), (5, 6, 7, 8)]
@@ -89,3 +90,53 @@ def test_the_text_shows_what_the_seat_knows_who_called_and_the_score():
         "deck: 61   discards: [9]   drawn: [?]",
     ]
     assert "[ 5 ] [ 6 ] [ 7 ] [ 8 ]" in tsap_env.render(game)
+
+
+def test_people_are_told_with_names_slots_from_one_and_the_replacements():
+    game = play(
+        stacked([(1, 2, 4, 4), (5, 6, SWAP, 8)], 3, [SWAP, SWAP, 0]), TAKE, CALL, DRAW, 16 + 4 * 2 + 3
+    )
+    style = {"names": ["", "Murka {0}"], "first_slot": 1, "you": 0}
+    assert tsap_env.narrate(game.events(0), game.rules, **style) == [
+        "round 1: you move first, and the discards start with the 3",
+        "you see the 1 in slot 1 and the 4 in slot 4",
+        "you take the 3 from the discards into slot 1, discarding the 1",
+        'you call "Tsap-Tsarapych!"',
+        "Murka {0} draws a card",
+        "Murka {0} plays Swap: its slot 3 for your slot 4",
+        "the cards are shown, and any special is replaced from the deck",
+        "you have a Swap in slot 4: the Swap from the deck replaces it",
+        "you have a Swap in slot 4: the 0 from the deck replaces it",
+        "you have 3 2 4 0 and score 9 (total 9)",
+        "Murka {0} has 5 6 4 8 and scores 23 (total 23)",
+        "the game goes to you",
+    ]
+    assert tsap_env.render(game, 0, **style).splitlines()[:3] == [
+        "round 1, as you know it",
+        "slot        1     2     3     4",
+        "You       [ 3 ] [ 2 ] [ 4 ] [ 0 ]  points 9, wins 1  called, winner",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("language", "third_person"), [("en", r"(you|and) \w+s\b| its "), ("ru", r"\w[еёи]т\b")]
+)
+def test_every_verb_agrees_with_you(language, third_person):
+    lines = []
+    for seed in range(8):
+        game = finished(Game(seed=seed, open_cards=bool(seed % 2)), seed)
+        lines += tsap_env.narrate(game.events(0), game.rules, language=language, you=0)
+    own = [line for line in lines if line.startswith(("you ", "вы ")) and "replaces" not in line]
+    assert len(own) > 50
+    assert [line for line in own if re.search(third_person, line)] == []
+
+
+@pytest.mark.parametrize("style", [{"names": ["one"]}, {"first_slot": 2}, {"you": 2}, {"language": "fr"}])
+def test_a_bad_style_is_named(style):
+    with pytest.raises(ValueError, match=next(iter(style))):
+        tsap_env.render(Game(), **style)
+
+
+def test_a_long_gif_is_refused_before_an_action_is_played():
+    with pytest.raises(ValueError, match="at most 2,000 actions"):
+        Record(tsap_env.Rules(), ("perfect",) * 2, 0, (CALL,) * 100_000).gif()

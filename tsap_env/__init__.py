@@ -17,8 +17,10 @@ from tsap_env._observation.history import Column
 from tsap_env._observation.layout import layout, observation_space
 from tsap_env._observation.vector import decode_observations, encode_observations
 from tsap_env._observation.view import View
+from tsap_env._records.narration import narrate
 from tsap_env._records.record import Record
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
+from tsap_env._show.phrases import LANGUAGES, card_name
 from tsap_env._show.render import render
 from tsap_env._support import aliases as _aliases  # noqa: F401 (old files name old modules)
 from tsap_env._tree.tree import GameTree
@@ -27,6 +29,7 @@ from tsap_env.envs._aec import env
 
 __all__ = [
     "CODES",
+    "LANGUAGES",
     "NUMBERS",
     "REWARDS",
     "SLOTS",
@@ -47,6 +50,7 @@ __all__ = [
     "Swapped",
     "View",
     "bots",
+    "card_name",
     "decode_action",
     "decode_observations",
     "encode_action",
@@ -54,6 +58,7 @@ __all__ = [
     "env",
     "envs",
     "layout",
+    "narrate",
     "observation_space",
     "render",
     "replay_chance",

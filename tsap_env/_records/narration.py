@@ -1,73 +1,95 @@
-"""A game told in words as it is played."""
+"""A game's events, told in words."""
 
-from tsap_env._actions import DecodedAction, decode_action
-from tsap_env._games.game import Game
-from tsap_env._rules import SLOTS
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from typing import Any
+
+from tsap_env._engine.events import Event
+from tsap_env._observation.history import Witnessed
+from tsap_env._rules import SLOTS, Rules
 from tsap_env._show.phrases import Words
 
 
-class Narrator:
-    """Steps a game and says what `observer` saw happen. An observer of None is the referee."""
+def narrate(
+    events: Iterable[Witnessed],
+    rules: Rules,
+    *,
+    language: str = "en",
+    names: Sequence[str] | None = None,
+    first_slot: int = 0,
+    you: int | None = None,
+    replacements: bool = True,
+) -> list[str]:
+    """Tell events in words. It says no more than they hold, so a seat's events give that seat's story.
 
-    def __init__(self, game: Game, observer: int | None, language: str = "en") -> None:
-        self._game = game
-        self._observer = None if observer is None else game._checked_seat(observer)
-        self._words = Words(language)
+    Args:
+        events: from `Game.events`: all of them, or those since some action.
+        rules: those of the game.
+        language: one of `LANGUAGES`.
+        names: one for each seat, in place of "seat 0" and so on.
+        first_slot: the number of the first slot: 0, or 1 for people.
+        you: the seat to speak to as "you".
+        replacements: tell how each special is replaced at the showdown.
 
-    def opening(self) -> list[str]:
-        game, words = self._game, self._words
-        first = words.seat(game.round % game.rules.players)
-        lines = [words("deal", round=game.round + 1, who=first, card=game.discards[-1])]
-        for seat, hand in enumerate(game.hands):
-            if game.rules.open_cards or self._observer in (None, seat):
-                lines.append(
-                    words("sees", who=words.seat(seat), first=words.card(hand[0]), last=words.card(hand[-1]))
-                )
-        return lines
+    Returns:
+        The lines.
 
-    def step(self, action: int) -> list[str]:
-        game, before = self._game, self._game.clone()
-        game.step(action)
-        move = decode_action(action)
-        lines = [self._words("reshuffle")] if move.kind == "draw" and not before.deck else []
-        lines.append(self._move(before, move))
-        if game._rounds_scored != before._rounds_scored:
-            lines += self._showdown() + ([self._result()] if game.done else self.opening())
-        return lines
+    Example:
+        >>> game = Game(seed=1)
+        >>> lines = narrate(game.events(0), game.rules, names=["", "Murka"], first_slot=1, you=0)
+    """
+    return list(_lines(events, rules, Words(rules.players, language, names, first_slot, you), replacements))
 
-    def _move(self, before: Game, move: DecodedAction) -> str:
-        words, key, seat = self._words, move.kind, before._player
-        private = self._observer not in (None, seat)
-        old = None if move.slot is None else before.hands[seat][move.slot]
-        card = {"draw": self._game.held, "take": before.discards[-1], "peek": old}.get(key, before.held)
-        if key == "draw" and card is None:
-            key = "take two"
-        elif key in ("draw", "peek") and private:
-            key += " hidden"
-        elif key == "keep" and before.rules.open_cards and move.slot in (0, SLOTS - 1):
-            key += " open"
-        return words(
-            key,
-            who=words.seat(seat),
-            card=None if card is None else words.card(card),
-            old=None if old is None else words.card(old),
-            slot=move.slot,
-            other=words.seat((seat + (move.offset or 0)) % before.rules.players),
-            other_slot=move.other_slot,
-        )
 
-    def _showdown(self) -> list[str]:
-        game, words = self._game, self._words
-        shown = [[0] * SLOTS for _ in game.hands]
-        for event in game.events(None):
-            if event.event.name in ("SHOW", "REPLACE"):
-                shown[event.seat][event.slot] = event.card
-        rows = zip(shown, game._by_seat("round_scores"), game.totals, strict=True)
-        return [words("showdown")] + [
-            words("hand", who=words.seat(seat), cards=" ".join(map(str, hand)), score=score, total=total)
-            for seat, (hand, score, total) in enumerate(rows)
-        ]
+def _lines(events: Iterable[Any], rules: Rules, words: Words, replacements: bool) -> Iterator[str]:
+    hands: list[list[int | None]] = [[None] * SLOTS for _ in range(rules.players)]
+    opening, is_showdown = None, False
+    for kind, group in groupby(events, lambda event: event.event):
+        run = list(group)
+        if kind in (Event.DEAL, Event.SHOW, Event.REPLACE):
+            for event in run:
+                hands[event.seat][event.slot] = event.card
+        if kind == Event.ROUND:
+            opening, is_showdown = run[-1], False
+        elif kind == Event.TURN_UP and opening is not None:
+            yield words("deal", opening.seat, round=opening.number + 1, card=run[-1].card)
+            yield from (
+                _outer_cards(seat, hand, words) for seat, hand in enumerate(hands) if hand[0] is not None
+            )
+        elif kind == Event.SHOW:
+            is_showdown = True
+            yield words("showdown")
+        elif kind == Event.SCORE:
+            for event in run:
+                cards = " ".join(map(words.card, hands[event.seat]))
+                yield words("hand", event.seat, cards=cards, score=event.number, total=event.total)
+        elif kind == Event.WIN:
+            yield words("win", who=words("and").join(words.seat(event.seat) for event in run))
+        elif kind not in (Event.DEAL, Event.TURN_UP) and (replacements or not is_showdown):
+            yield from (_sentence(event, rules, words) for event in run)
 
-    def _result(self) -> str:
-        winners = [self._words.seat(seat) for seat, share in enumerate(self._game.win_shares or ()) if share]
-        return self._words("win", who=self._words("and").join(winners))
+
+def _outer_cards(seat: int, hand: list[int | None], words: Words) -> str:
+    slots = {"slot": words.slot(0), "other_slot": words.slot(SLOTS - 1)}
+    return words("sees", seat, first=words.card(hand[0]), last=words.card(hand[-1]), **slots)
+
+
+def _sentence(event: Witnessed, rules: Rules, words: Words) -> str:
+    key = event.event.name.lower()
+    if key == "draw" and event.discarded is not None:
+        key = "take two"
+    elif key in ("draw", "peek") and event.card is None:
+        key += " hidden"
+    elif key == "keep" and event.slot in rules.face_up_slots:
+        key += " open"
+    elif key == "swap" and words.is_you(event.other_seat):
+        key += " yours"
+    return words(
+        key,
+        event.seat,
+        card=words.card(event.card),
+        old=words.card(event.discarded),
+        slot=words.slot(event.slot or 0),
+        other=words.seat(event.other_seat or 0),
+        other_slot=words.slot(event.other_slot or 0),
+    )

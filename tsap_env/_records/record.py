@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tsap_env._actions import IllegalActionError
 from tsap_env._games.game import Game
-from tsap_env._records.narration import Narrator
+from tsap_env._records.narration import narrate
 from tsap_env._rules import Rules
 from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
 
@@ -24,7 +24,21 @@ def _checksum(game: Game) -> int:
 
 @dataclass(frozen=True)
 class Record:
-    """A game, finished or not. `Record.of(game)` makes one."""
+    """A game, finished or not, as the seed and the actions that replay it exactly.
+
+    The seed deals every card, so do not show a record to somebody who is still playing.
+
+        record = Record.of(game)
+        record.save("game.json")
+        print(Record.load("game.json").transcript(observer=0))
+
+    Attributes:
+        rules: those of the game.
+        memory: each seat's memory setting.
+        seed: the source of its deals.
+        actions: all that were played, in order.
+        stack: the first round's deck, top first, if one was given in place of the shuffle.
+    """
 
     rules: Rules
     memory: tuple[str, ...]
@@ -43,7 +57,11 @@ class Record:
         return cls(game.rules, *game._recipe())
 
     def replay(self, steps: int | None = None) -> Game:
-        """The game after its first `steps` actions, or after all."""
+        """A new `Game`, as it stood after the first `steps` actions, or after all.
+
+        Raises:
+            IllegalActionError: an action is illegal where it stands.
+        """
         game = Game(self.rules, self.seed, self.memory, self.stack)
         for position, action in enumerate(self.actions[:steps]):
             try:
@@ -53,26 +71,54 @@ class Record:
         return game
 
     def transcript(self, observer: int | None = None, language: str = "en") -> str:
-        """The game in words, as one seat saw it or, by default, as the referee did."""
-        narrator = Narrator(self.replay(0), observer, language)
-        lines = narrator.opening()
-        for action in self.actions:
-            lines += narrator.step(action)
-        return "\n".join(lines)
+        """The game in words, a line for each thing that happened. For names and more, see `narrate`.
+
+        Args:
+            observer: tell only what this seat saw. None is the referee.
+            language: one of `LANGUAGES`.
+        """
+        events = self.replay().events(observer)
+        return "\n".join(narrate(events, self.rules, language=language, replacements=False))
+
+    def gif(self, observer: int | None = None, language: str = "en") -> bytes:
+        """The game as an animation with captions: the content of a .gif file.
+
+        Args:
+            observer: show only what this seat knew. None is the referee.
+            language: one of `LANGUAGES`.
+
+        Raises:
+            ValueError: the record has over 2,000 actions.
+        """
+        from tsap_env._records.animation import animate  # Pillow is loaded only if needed.
+
+        return animate(self.replay(0), self.actions, observer, language)
 
     def to_json(self) -> str:
+        """The text that `save` writes: JSON with a format version and a checksum."""
         head = {"format": _FORMAT, "format_version": _VERSION}
         return json.dumps(head | asdict(self) | {"checksum": _checksum(self.replay())}) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> "Record":
+        """Read what `to_json` wrote.
+
+        Raises:
+            ValueError: the text is damaged, of another kind, or of a newer format.
+        """
         return cls._parse(text.removeprefix("\ufeff"), "the record")
 
     def save(self, path: AnyPath) -> None:
+        """Write the record to a file, replacing any that is there. A crash leaves the old one whole."""
         write_atomically(Path(path), self.to_json())
 
     @classmethod
     def load(cls, path: AnyPath) -> "Record":
+        """Read a file that `save` wrote, in UTF-8 or UTF-16.
+
+        Raises:
+            ValueError: the file is missing, damaged, of another kind, or of a newer format.
+        """
         return cls._parse(read_text(Path(path), "record"), f"the record {path}")
 
     @classmethod

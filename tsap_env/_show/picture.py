@@ -66,7 +66,7 @@ class _Painter:
         scene, view = self.scene, self.scene.view
         edge = _RED if seat == view.caller else _GOLD if seat == view.player else _DARK_FELT
         self.pen.rounded_rectangle((x - 134, y - 72, x + 134, y + 80), 12, _DARK_FELT, edge, 3)
-        self.write(x - 120, y - 55, scene.words.seat(seat), 16, _CHALK, "lm")
+        self.write(x - 120, y - 55, scene.words.label(seat), 16, _CHALK, "lm", 110)
         self.write(
             x + 120,
             y - 55,
@@ -79,7 +79,7 @@ class _Painter:
         for slot, card in enumerate(view.cards[seat]):
             across = x + (slot - (SLOTS - 1) / 2) * (_CARD_WIDTH + _GAP)
             self.card(across, y, card)
-            self.write(across, y + 47, str(slot), 10, _PALE)
+            self.write(across, y + 47, str(scene.words.slot(slot)), 10, _PALE)
         self.write(x, y + 65, scene.score(seat), 13, _CHALK)
 
     def piles(self, x: int, y: int) -> None:

@@ -1,8 +1,11 @@
 """The render modes that all environments share."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
 from tsap_env._games.game import Game
+from tsap_env._show.phrases import Words
 from tsap_env._show.scene import Scene
 from tsap_env._show.text import draw_text
 from tsap_env._support.checks import one_of
@@ -11,12 +14,34 @@ RENDER_MODES = ["ansi", "human", "rgb_array"]
 RENDER_FPS = 2
 
 
-def render(game: Game, observer: int | None = None, mode: str = "ansi") -> str | np.ndarray | None:
-    """The table as `observer` knows it, or as the referee does.
+def render(
+    game: Game,
+    observer: int | None = None,
+    mode: str = "ansi",
+    *,
+    language: str = "en",
+    names: Sequence[str] | None = None,
+    first_slot: int = 0,
+    you: int | None = None,
+) -> str | np.ndarray | None:
+    """Draw the table as one seat knows it, or as the referee does.
 
-    "ansi" returns text, "human" prints it, and "rgb_array" returns a picture.
+    Args:
+        game: the position to draw.
+        observer: whose knowledge to show. None is the referee, who sees every card.
+        mode: "ansi" returns text, "human" prints it, and "rgb_array" returns a picture.
+        language: one of `LANGUAGES`.
+        names: one for each seat, in place of "seat 0" and so on.
+        first_slot: the number of the first slot: 0, or 1 for people.
+        you: the seat to call "You".
+
+    Returns:
+        The text, None, or the picture as uint8 [height, width, 3].
+
+    Example:
+        >>> print(render(Game(), observer=0, first_slot=1, you=0))
     """
-    scene = Scene.of(game, observer)
+    scene = Scene.of(game, observer, Words(game.rules.players, language, names, first_slot, you))
     mode = one_of("render_mode", mode, RENDER_MODES)
     if mode == "rgb_array":
         from tsap_env._show.picture import draw_picture  # Pillow is loaded only if needed.

@@ -15,18 +15,20 @@ class Scene:
     rules: Rules
     view: View
     words: Words
+    winners: tuple[int, ...]
     referee: bool = False
 
     @classmethod
-    def of(cls, game: Game, observer: int | None, language: str = "en") -> "Scene":
+    def of(cls, game: Game, observer: int | None, words: Words) -> "Scene":
+        winners = tuple(seat for seat, share in enumerate(game.win_shares or ()) if share)
         if observer is not None:
-            return cls(game.rules, game.view(observer), Words(language))
-        return cls(game.rules, replace(game.view(0), cards=game.hands, held=game.held), Words(language), True)
+            return cls(game.rules, game.view(observer), words, winners)
+        return cls(game.rules, replace(game.view(0), cards=game.hands, held=game.held), words, winners, True)
 
     @property
     def title(self) -> str:
         words = self.words
-        whose = words("referee") if self.referee else words("view", who=words.seat(self.view.observer))
+        whose = words("referee") if self.referee else words("view", self.view.observer)
         return f"{words('round', round=self.view.round + 1)}, {whose}"
 
     def score(self, seat: int) -> str:
@@ -34,10 +36,9 @@ class Scene:
 
     def status(self, seat: int) -> list[str]:
         view = self.view
-        standings = view.wins if self.rules.target_wins else [-total for total in view.totals]
         marks = {
             "called": seat == view.caller,
             "to move": seat == view.player,
-            "winner": view.phase == "over" and standings[seat] == max(standings),
+            "winner": seat in self.winners,
         }
         return [self.words(key) for key, applies in marks.items() if applies]

@@ -1,27 +1,16 @@
-"""Asking a person for a move, in words or from a short menu."""
+"""Asking a person for a move, in words or from a short menu. People count slots from 1."""
 
 import difflib
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from tsap_env import View, decode_action, encode_action
-from tsap_env._show.phrases import Words
+from tsap_agents._cli import phrases
+from tsap_agents._cli.language import Words
+from tsap_agents._cli.phrases import COMMANDS
+from tsap_agents._web.names import names_by_seat
+from tsap_env import View, card_name, decode_action
 
-# What may be typed for each kind of move, in each language. All are understood in either.
-_COMMANDS = {
-    "draw": ("draw", "тянуть"),
-    "take": ("take", "взять"),
-    "keep": ("keep", "оставить"),
-    "peek": ("peek", "взгляд"),
-    "swap": ("swap", "обмен"),
-    "discard": ("discard", "сбросить"),
-    "end": ("end", "конец"),
-    "call": ("call", "цап-царапыч"),
-    "hint": ("hint", "подсказка"),
-    "help": ("help", "помощь"),
-    "quit": ("quit", "выход"),
-}
-_MEANINGS = {word: kind for kind, spellings in _COMMANDS.items() for word in spellings} | {
+_MEANINGS = {word: kind for kind, spellings in COMMANDS.items() for word in spellings} | {
     "exit": "quit",
     "q": "quit",
     "?": "help",
@@ -29,104 +18,98 @@ _MEANINGS = {word: kind for kind, spellings in _COMMANDS.items() for word in spe
     "pass": "end",
 }
 
-PHRASES = {
-    "draw": ("a card from the deck", "карту из колоды"),
-    "take": ("the {top} from the discards, into a slot", "карту {top} из сброса вместо своей"),
-    "keep": ("the {held}, in a slot", "карту {held} вместо своей"),
-    "peek": ("at one of your cards", "посмотреть свою карту"),
-    "swap": ("one of your cards for another player's", "поменять свою карту на чужую"),
-    "discard": ("the {held}", "карту {held}"),
-    "end": ("your turn", "закончить ход"),
-    "call": ('"Tsap-Tsarapych!": the others get one more turn', "остальные делают ещё по одному ходу"),
-    "slot": ("your slot", "ваше место"),
-    "rival": ("with seat", "с игроком"),
-    "other_slot": ("their slot", "его место"),
-    "help": (
-        'Type a number from the menu, or words: "draw", "keep 2", "swap 0 3". Also: hint, help, quit.',
-        "Введите номер или слова: «тянуть», «оставить 2», «обмен 0 3». Ещё: подсказка, помощь, выход.",
-    ),
-    "typo": ('"{typed}" is not one of the choices.', "«{typed}» сейчас выбрать нельзя."),
-    "nearest": (' Did you mean "{word}"?', " Может быть, «{word}»?"),
-    "welcome": (
-        "You are {who}. The lowest sum wins. Remember your cards.",
-        "Вы - {who}. Побеждает наименьшая сумма очков. Запоминайте свои карты.",
-    ),
-    "advice": (
-        "The champion, recalling all that you have seen, would choose:",
-        "Чемпион, помня всё, что вы видели, выбрал бы:",
-    ),
-    "chance": (
-        "It puts your chance of winning this round at {chance:.0%}.",
-        "Ваши шансы выиграть этот раунд он оценивает в {chance:.0%}.",
-    ),
-    "saved": ("The record is in {path}.", "Запись игры: {path}."),
-    "bye": ("You have left the game.", "Вы вышли из игры."),
-}
+
+def _answers(action: int, players: int, language: str) -> dict[str, str]:
+    """What is typed after a move's word, by question. Rivals are named clockwise from the mover."""
+    _, slot, offset, other_slot = decode_action(action)
+    answers = {} if slot is None else {"slot": str(slot + 1)}
+    if offset is not None and other_slot is not None:
+        answers |= {"rival": names_by_seat(players, 0)[offset][language], "other_slot": str(other_slot + 1)}
+    return answers
+
+
+def spell(action: int, players: int, words: Words) -> str:
+    """An action as it would be typed."""
+    answers = _answers(action, players, words.language)
+    if players == 2:
+        answers.pop("rival", None)
+    return " ".join([words(COMMANDS[decode_action(action).kind]), *answers.values()])
 
 
 class Menu:
-    """The choices at one decision. Quitting raises `EOFError`, as the end of input does."""
+    """The choices at one decision. Quitting raises `EOFError`, as the end of input does.
+
+    `requests` says what to do for each word that is no move, such as "hint".
+    """
 
     def __init__(
-        self, view: View, legal: Sequence[int], words: Words, hint: Callable[["Menu"], None]
+        self, view: View, legal: Sequence[int], words: Words, requests: Mapping[str, Callable[[], None]]
     ) -> None:
-        self._view, self._words, self._hint = view, words, hint
-        self._moves = [decode_action(action) for action in legal]
-        self._kinds = [kind for kind in _COMMANDS if any(move.kind == kind for move in self._moves)]
-
-    def spell(self, action: int) -> str:
-        """An action as it would be typed."""
-        kind, slot, offset, other_slot = decode_action(action)
-        rival = self._seat(offset) if offset and len(self._view.cards) > 2 else None
-        return " ".join(str(part) for part in (self._word(kind), slot, rival, other_slot) if part is not None)
+        self._view, self._legal, self._words = view, legal, words
+        self._requests = {**requests, "help": lambda: print(words(phrases.HELP))}
+        self._kinds = [kind for kind in COMMANDS if any(decode_action(one).kind == kind for one in legal)]
+        self._names = names_by_seat(len(view.cards), 0)[1:]
 
     def ask(self) -> int:
         view, words = self._view, self._words
         cards = {
-            "top": words.card(view.top_discard),
-            "held": None if view.held is None else words.card(view.held),
+            "top": card_name(view.top_discard, words.language),
+            "held": None if view.held is None else card_name(view.held, words.language),
         }
-        for number, kind in enumerate(self._kinds, 1):
-            print(f"  {number}) {self._word(kind):<12}{words(kind, PHRASES, **cards)}")
+        by_number = {str(number): kind for number, kind in enumerate(self._kinds, 1)}
+        for number, kind in by_number.items():
+            print(f"  {number}) {words(COMMANDS[kind]):<12}{words(phrases.MOVES[kind], **cards)}")
         while True:
             first, *rest = self._read("> ")
-            by_number = {str(number): kind for number, kind in enumerate(self._kinds, 1)}
-            chosen = by_number.get(first) or self._meaning(first)
-            if chosen not in self._kinds:
-                self._complain(first, [self._word(kind) for kind in (*self._kinds, "hint", "help", "quit")])
-            elif (
-                action := self._complete(chosen, [word for word in rest if word.lstrip("-").isdigit()])
-            ) is not None:
+            chosen = by_number.get(first) or _meaning(first, _MEANINGS)
+            if chosen is None or chosen not in self._kinds:
+                self._complain(
+                    first, [words(COMMANDS[kind]) for kind in (*self._kinds, *self._requests, "quit")]
+                )
+            elif (action := self._complete(chosen, rest)) is not None:
                 return action
 
-    def _complete(self, kind: str, given: list[str]) -> int | None:
-        """Ask for whichever slots and seat were not typed with the move. None if one that was is wrong."""
-        moves = [move for move in self._moves if move.kind == kind]
-        questions: dict[str, Callable[..., int | None]] = {
-            "slot": lambda move: move.slot,
-            "rival": lambda move: self._seat(move.offset or 0),
-            "other_slot": lambda move: move.other_slot,
-        }
-        for question, answer_of in questions.items():
-            choices = sorted({str(answer_of(move)) for move in moves})
-            if len(choices) == 1 and not (question == "rival" and len(given) == 2):
-                continue
-            if given and given[0] not in choices:
-                self._complain(given[0], [])
+    def _complete(self, kind: str, typed: list[str]) -> int | None:
+        """Ask for whichever slots and rival were not typed with the move. None if one that was is wrong."""
+        actions = [action for action in self._legal if decode_action(action).kind == kind]
+        moves = {action: _answers(action, len(self._view.cards), self._words.language) for action in actions}
+        numbers = [word for word in typed if word.lstrip("-").isdigit()]
+        rivals = [name for word in typed if (name := self._rival(word))]
+        if len(numbers) > 2 and not rivals:
+            rivals = [numbers.pop(1)]
+        for question in moves[actions[0]]:
+            choices = list(dict.fromkeys(answers[question] for answers in moves.values()))
+            given = rivals if question == "rival" else numbers
+            if given:
+                answer = self._match(given.pop(0), choices)
+            else:
+                answer = choices[0] if len(choices) == 1 else self._choose(question, choices)
+            if answer is None:
                 return None
-            answer = given.pop(0) if given else self._choose(question, choices)
-            moves = [move for move in moves if str(answer_of(move)) == answer]
-        return encode_action(*moves[0])
+            moves = {action: answers for action, answers in moves.items() if answers[question] == answer}
+        return next(iter(moves))
 
     def _choose(self, question: str, choices: list[str]) -> str:
-        while (
-            answer := self._read(f"{self._words(question, PHRASES)} ({', '.join(choices)})> ")[-1]
-        ) not in choices:
-            self._complain(answer, [])
+        shown = [one if one.isdigit() else f"{number} {one}" for number, one in enumerate(choices, 1)]
+        prompt = f"{self._words(phrases.QUESTIONS[question])} ({', '.join(shown)})> "
+        while (answer := self._match(self._read(prompt)[-1], choices)) is None:
+            pass
         return answer
 
+    def _match(self, typed: str, choices: list[str]) -> str | None:
+        """A slot by its number, or a rival by name or by number in the list. Complains if it is neither."""
+        by_number = {str(number): one for number, one in enumerate(choices, 1) if not one.isdigit()}
+        if (answer := by_number.get(typed) or self._rival(typed.lower()) or typed) in choices:
+            return answer
+        self._complain(typed, [])
+        return None
+
+    def _rival(self, typed: str) -> str | None:
+        spellings = {one.lower(): name[self._words.language] for name in self._names for one in name.values()}
+        return _meaning(typed, spellings)
+
     def _read(self, prompt: str) -> list[str]:
-        """The words of the next line that is not a request for a hint or for help."""
+        """The words of the next line that is not a request."""
         while True:
             try:
                 typed = input(prompt).lower().replace(",", " ").strip("\ufeff!. \r").split()
@@ -134,29 +117,21 @@ class Menu:
                 typed = []
             if not sys.stdin.isatty():
                 print(" ".join(typed))  # No terminal has echoed it.
-            request = self._meaning(typed[0]) if typed else "help"
+            request = _meaning(typed[0], _MEANINGS) if typed else "help"
             if request == "quit":
                 raise EOFError
-            if request == "hint":
-                self._hint(self)
-            elif request == "help":
-                print(self._words("help", PHRASES))
-            else:
+            if request not in self._requests:
                 return typed
-
-    def _meaning(self, typed: str) -> str | None:
-        """A whole word, or a beginning of two letters or more that fits only one."""
-        fits = {kind for word, kind in _MEANINGS.items() if len(typed) > 1 and word.startswith(typed)}
-        return _MEANINGS.get(typed) or (fits.pop() if len(fits) == 1 else None)
+            self._requests[request]()
 
     def _complain(self, typed: str, valid: list[str]) -> None:
         nearest = [
-            self._words("nearest", PHRASES, word=word) for word in difflib.get_close_matches(typed, valid, 1)
+            self._words(phrases.NEAREST, word=one) for one in difflib.get_close_matches(typed, valid, 1)
         ]
-        print(self._words("typo", PHRASES, typed=typed), *nearest, sep="")
+        print(self._words(phrases.TYPO, typed=typed), *nearest, sep="")
 
-    def _word(self, kind: str) -> str:
-        return _COMMANDS[kind][self._words.index]
 
-    def _seat(self, offset: int) -> int:
-        return (self._view.observer + offset) % len(self._view.cards)
+def _meaning(typed: str, meanings: Mapping[str, str]) -> str | None:
+    """Of a whole word, or of a beginning of two letters or more that fits only one."""
+    fits = {meaning for word, meaning in meanings.items() if len(typed) > 1 and word.startswith(typed)}
+    return meanings.get(typed) or (fits.pop() if len(fits) == 1 else None)

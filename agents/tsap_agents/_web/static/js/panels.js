@@ -31,7 +31,8 @@ export function scoreSheet(game, frames) {
     el("tbody", {}, rounds.map((board) => row(board.round + 1, score(board)))),
     el("tfoot", {}, sum("totals"), game.rules.target_wins && sum("wins")),
   );
-  return [el("p.note", {}, goal(game)), el("div.scroll", { tabindex: 0 }, sheet)];
+  const penalty = game.rules.wrong_call_penalty > 0 && t("sheet.penalty", { count: game.rules.wrong_call_penalty });
+  return [el("p.note", {}, goal(game), penalty), el("div.scroll", { tabindex: 0 }, sheet)];
 }
 
 /** The likeliest moves as bars, and the one with the action `played` in any case. */

@@ -8,7 +8,7 @@ import { panel, recordLink } from "./panels.js";
 import { Viewer } from "./viewer.js";
 import { percent, seatName, signedPercent, t } from "./words.js";
 
-function ledger({ expected, luck, skill, result }) {
+function ledger({ expected, luck, decisions, result }) {
   const row = (name, share, text) =>
     el(share < 0 ? "li.loss" : "li", { "--share": Math.min(1, Math.abs(share)) }, el("span", {}, t(`review.${name}`)), el("b", {}, text));
   return el(
@@ -16,7 +16,7 @@ function ledger({ expected, luck, skill, result }) {
     {},
     row("expected", expected, percent(expected, 1)),
     row("luck", luck, signedPercent(luck)),
-    row("skill", skill, signedPercent(skill)),
+    row("decisions", decisions, signedPercent(decisions)),
     row("result", result, percent(result, 1)),
   );
 }
@@ -40,20 +40,20 @@ export async function reviewScreen(root, signal, id, seatText) {
   const grades = [];
   const [summary, strip, current, mistakes] = [el("div"), el("div.strip"), el("div.current"), el("div")];
   const onArrive = (position) => {
-    const grade = grades.find((one) => one.position === position.step);
+    const grade = grades.find((one) => one.step === position.step);
     viewer.table.mark(grade ? gradeMarks(grade) : []);
     fill(current, grade && !grade.is_mistake && el("div.grade", {}, gradeCard(game, grade)));
-    for (const link of root.querySelectorAll("[data-position]")) {
-      link.setAttribute("aria-current", Number(link.dataset.position) === position.step);
+    for (const link of root.querySelectorAll("[data-step]")) {
+      link.setAttribute("aria-current", Number(link.dataset.step) === position.step);
     }
   };
   const viewer = new Viewer(show, seat, onArrive, signal);
   const link = (style, grade, content, title) => {
     const onclick = () => {
-      viewer.goTo(grade.position);
+      viewer.goTo(grade.step);
       viewer.element.scrollIntoView({ block: "nearest" });
     };
-    return el(`button.${style}`, { type: "button", "data-position": grade.position, title, "aria-label": title, onclick }, content);
+    return el(`button.${style}`, { type: "button", "data-step": grade.step, title, "aria-label": title, onclick }, content);
   };
   const seats = game.seats.map((_, other) => [other, seatName(game, other)]);
   const links = el("div.buttons", {}, el("a.button", { href: `#/watch/${id}` }, t("button.watch")), recordLink(game));
@@ -73,7 +73,8 @@ export async function reviewScreen(root, signal, id, seatText) {
     fill(summary, el("p.note.busy", { role: "status" }, t("review.busy", { round: round + 1, rounds })));
     review = await get(`games/${id}/review`, { seat, round });
     if (signal.aborted) return;
-    grades.push(...review.grades);
+    const stepOf = (grade) => positions.findIndex(({ decision }) => decision === grade.position);
+    grades.push(...review.grades.map((grade) => ({ ...grade, step: stepOf(grade) })));
     const dot = (grade) => link(grade.is_mistake ? "dot.bad" : "dot", grade, grade.is_mistake ? "✗" : "", moveName(game, grade.played));
     fill(strip, grades.map(dot));
     fill(mistakes, grades.filter((grade) => grade.is_mistake).map((grade) => link("grade.mistake", grade, gradeCard(game, grade))));
@@ -81,5 +82,5 @@ export async function reviewScreen(root, signal, id, seatText) {
   const clear = grades.filter((grade) => grade.is_mistake);
   fill(summary, ledger(review.summary));
   mistakes.prepend(el("p.note", {}, t(clear.length ? "review.count" : "review.none", { count: clear.length, all: grades.length })));
-  viewer.goTo(viewer.step || (clear[0]?.position ?? 0));
+  viewer.goTo(viewer.step || (clear[0]?.step ?? 0));
 }

@@ -1,0 +1,66 @@
+"""`tsap review`."""
+
+from dataclasses import asdict, replace
+from typing import Any
+
+from tsap_agents._cli import phrases
+from tsap_agents._cli.console import print_json
+from tsap_agents._cli.language import LANG_OPTION, Words, speaking
+from tsap_agents._cli.menu import spell
+from tsap_agents._cli.options import JSON_OPTION, TRUST_OPTIONS, Option, Settings, only, required
+from tsap_agents._evaluation.review import DEALS, Review, review
+from tsap_agents._support.readers import whole
+from tsap_env import Record, card_name
+
+OPTIONS = {
+    "record": "a file saved by `tsap play --out`, `tsap serve` or `Record.save`",
+    "seat": "whose decisions to grade; seat 0 moves first (default: 0)",
+    "adviser": Option("the agent that plays the moves out (default: champion)"),
+    "deals": Option(f"how many deals measure a doubtful move (default: {DEALS})", whole),
+    "seed": "the source of those deals (default: 0)",
+    **LANG_OPTION,
+    **JSON_OPTION,
+    **TRUST_OPTIONS,
+}
+
+
+def _ledger(found: Review) -> dict[str, float]:
+    return {name: getattr(found, name) for name in ("expected", "luck", "decisions", "result")}
+
+
+def review_as_json(found: Review) -> dict[str, Any]:
+    grades = [asdict(grade) for grade in found.grades]
+    return {"seat": found.seat, **_ledger(found), "mistakes": len(found.mistakes), "grades": grades}
+
+
+def print_review(found: Review, record: Record, words: Words) -> None:
+    players = record.rules.players
+    recalled = replace(record, memory=("perfect",) * players)
+
+    def name(card: int | None) -> str:
+        return "?" if card is None else card_name(card, words.language)
+
+    print(words(phrases.MISTAKES, count=len(found.mistakes), all=len(found.grades)))
+    for grade in found.mistakes:
+        view = recalled.replay(grade.position).view(found.seat)
+        played, better = (spell(action or 0, players, words) for action in (grade.action, grade.better))
+        figures = {"cost": grade.cost, "low": grade.ci_low, "high": grade.ci_high}
+        when = {"round": grade.round + 1, "turn": grade.turn + 1}
+        print(words(phrases.MISTAKE, played=played, better=better, **when, **figures))
+        cards = " ".join(f"[{name(card)}]" for card in view.cards[found.seat])
+        drawn = "" if view.held is None else words(phrases.DRAWN, held=name(view.held))
+        print(words(phrases.KNOWN, cards=cards, top=name(view.top_discard)) + drawn)
+    print(words(phrases.LEDGER, **_ledger(found)))
+    if found.mistakes:
+        print(words(phrases.UNITS))
+
+
+@speaking
+def run(settings: Settings, words: Words) -> None:
+    record = Record.load(required(settings, "record", "tsap review game.json --seat 0"))
+    found = review(record, settings.get("seat", 0), **only(settings, "adviser", "deals", "seed"))
+    if settings.get("json"):
+        print_json(review_as_json(found))
+    else:
+        print(words(phrases.REVIEW_OF, seat=found.seat))
+        print_review(found, record, words)

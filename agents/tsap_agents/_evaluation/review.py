@@ -1,0 +1,201 @@
+"""Grading one seat's decisions from what it could know at the time."""
+
+import functools
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tsap_agents._evaluation.review_models import Beliefs, Equity
+from tsap_agents._evaluation.review_result import Grade, Review
+from tsap_agents._evaluation.review_rollouts import Rollouts, Trial
+from tsap_agents._players.loading import load, to_agent
+from tsap_agents._players.names import built_in
+from tsap_agents._support.intervals import Estimate, mean_interval
+from tsap_env import Batch, Game, Record, Rules, bots
+from tsap_env._support.checks import check_seed, whole_number
+from tsap_env._support.files import AnyPath
+from tsap_env._support.seeds import derive_seed
+
+__all__ = ["Review", "Reviewer", "review"]
+
+DEALS = 1_024
+_MAX_ACTIONS = 10_000
+_HORIZON = 30  # A longer match is valued as if it ended this many rounds from now.
+_FINALISTS = 2
+_CLEAR = 0.04  # The least cost of a mistake, in standard deviations of what the round does to the win share.
+
+
+def review(
+    record: Record | Game | AnyPath,
+    seat: int,
+    *,
+    adviser: Any = "champion",
+    deals: int = DEALS,
+    seed: int = 0,
+) -> Review:
+    """Grade each decision of a seat, from what that seat could know then and never from hindsight.
+
+    Every legal move is played out on the same deals, with `adviser` in every seat. The deals fit all that
+    the seat has witnessed, whatever its memory setting, and what the others' moves suggest about their
+    cards. The best other move is then measured against the played one on fresh deals.
+
+    Args:
+        record: a `Record`, its file, or a `Game`. It need not be finished.
+        seat: whose decisions to grade, from 0.
+        adviser: who plays the moves out: a name, a path or an agent, but not a recurrent one.
+        deals: how many deals measure a doubtful move. Four times as many halve the intervals.
+        seed: the source of those deals.
+
+    Returns:
+        A `Review`: each decision's grade, the clear mistakes, and the result split into luck and decisions.
+
+    Raises:
+        ValueError: the record is damaged or has over 10,000 actions, or an argument is out of range.
+
+    Example:
+        >>> game = tsap_env.Game(seed=1)
+        >>> game.step(tsap_env.Action.DRAW)
+        >>> print(review(game, seat=0, deals=256))
+    """
+    return Reviewer(record, seat, adviser, deals, seed).review()
+
+
+class Reviewer:
+    """A review that can be made a round at a time. It takes what `review` takes."""
+
+    def __init__(
+        self, record: Any, seat: int, adviser: Any = "champion", deals: int = DEALS, seed: int = 0
+    ) -> None:
+        if not isinstance(record, Record):
+            record = Record.of(record) if isinstance(record, Game) else Record.load(record)
+        rules, actions = record.rules, len(record.actions)
+        self._seat = whole_number("seat", seat, 0, rules.players - 1)
+        self._deals, self._seed = whole_number("deals", deals, 64, 100_000), check_seed(seed)
+        if actions > _MAX_ACTIONS:
+            raise ValueError(
+                f"a review takes at most {_MAX_ACTIONS:,} actions, and this record has {actions:,}"
+            )
+        self._agent = to_agent(adviser, rules, self._seed, "perfect")
+        if getattr(self._agent, "recurrent", False):
+            raise ValueError(
+                f"the adviser must be able to join a game midway, and {self._agent!r} is recurrent"
+            )
+        self._name = built_in(adviser)
+        self._record = replace(record, memory=("perfect",) * rules.players)
+        self._starts, self._decisions, self._end = _walk(self._record, self._seat)
+        self.rounds = len(self._starts)
+        self._grades: dict[int, list[Grade]] = {}
+
+    def grade_round(self, number: int) -> list[Grade]:
+        if number not in self._grades:
+            self._grades[number] = self._grade([one for one in self._decisions if one.game.round == number])
+        return self._grades[number]
+
+    def review(self) -> Review:
+        grades = tuple(grade for number in range(self.rounds) for grade in self.grade_round(number))
+        if (shares := self._end.win_shares) is not None:
+            result = shares[self._seat]
+        else:
+            trial = Trial(len(self._record.actions), self._end, [], self._deals)
+            result = float(self._rollouts(self._end.round)[0].run([trial], "end")[0].mean())
+        return Review(self._record.rules, self._seat, grades, self._expected(), result)
+
+    def _grade(self, decisions: list[Trial]) -> list[Grade]:
+        """A race in three stages, each on fresh deals, so that a move's lucky start does not decide it."""
+        if not decisions:
+            return []
+        rollouts, margin = self._rollouts(decisions[0].game.round)
+        screening = [
+            trial._replace(deals=self._deals // (8 if len(trial.actions) < 10 else 24)) for trial in decisions
+        ]
+        wide = [trial for trial in screening if len(trial.actions) > 1 + _FINALISTS]
+        narrowed = {
+            trial.position: _best_others(
+                trial, shares, _FINALISTS if len(trial.actions) < 10 else 2 * _FINALISTS
+            )
+            for trial, shares in zip(wide, rollouts.run(wide, "screening"), strict=True)
+        }
+        heats = [narrowed.get(trial.position, trial)._replace(deals=self._deals // 4) for trial in decisions]
+        costs, finals = {}, []
+        for trial, shares in zip(heats, rollouts.run(heats, "heat"), strict=True):
+            best = 1 + int(shares[1:].mean(1).argmax())
+            costs[trial.position] = _cost(shares[0], shares[best])
+            if costs[trial.position].high > margin or costs[trial.position].mean > 0:
+                finals.append(_best_others(trial, shares, 1)._replace(deals=self._deals))
+        better = {}
+        for trial, (played, other) in zip(finals, rollouts.run(finals, "final"), strict=True):
+            costs[trial.position], better[trial.position] = _cost(played, other), trial.actions[1]
+        return [
+            Grade(
+                trial.position,
+                trial.game.round,
+                trial.game.view(self._seat).turn,
+                trial.actions[0],
+                better[trial.position] if costs[trial.position].mean > 0 else None,
+                *(max(value, 0.0) for value in costs[trial.position]),
+                is_mistake=costs[trial.position].low > margin,
+            )
+            for trial in decisions
+        ]
+
+    def _rollouts(self, number: int) -> tuple[Rollouts, float]:
+        """For a round, with the least cost of a clear mistake in it."""
+        rules, equity = self._record.rules, None
+        spread = (rules.players - 1) ** 0.5 / rules.players
+        if rules.round_limit > 1:
+            start = replace(self._record, rules=_shortened(rules, number)).replay(self._starts[number])
+            equity = Equity(start, self._seat, derive_seed(self._seed, "review", "equity", number))
+            spread = equity.spread
+        # In a match that is as good as decided, no move matters.
+        return Rollouts(self._agent, self._beliefs, equity, self._seat, self._seed), _CLEAR * max(
+            spread, 0.05
+        )
+
+    @functools.cached_property
+    def _beliefs(self) -> Beliefs:
+        rules = self._record.rules
+        return Beliefs(self._agent, rules) if self._name is None else _beliefs_of(self._name, rules)
+
+    def _expected(self) -> float:
+        rules = _shortened(self._record.rules, 0)
+        agent = self._agent if rules.round_limit == 1 else "counter"
+        seed, history = derive_seed(self._seed, "review", "expected"), bots.needs_history(self._agent)
+        batch = Batch(rules, 4 * self._deals, seed, history=history, autoreset=False)
+        batch.play(agent)
+        return float(batch.scores.win_shares[:, self._seat].mean())
+
+
+@functools.lru_cache(16)
+def _beliefs_of(name: str, rules: Rules) -> Beliefs:
+    with warnings.catch_warnings(action="ignore"):  # The reviewer's own copy has warned.
+        return Beliefs(load(name, rules), rules)
+
+
+def _shortened(rules: Rules, number: int) -> Rules:
+    return replace(rules, rounds=min(rules.round_limit, number + _HORIZON))
+
+
+def _walk(record: Record, seat: int) -> tuple[list[int], list[Trial], Game]:
+    """Where each round starts; the seat's choices, each with the played move first; and the last position."""
+    game, starts, decisions = record.replay(0), [0], []
+    for position, action in enumerate(record.actions):
+        others = [other for other in game.legal_actions() if other != action]
+        if game.player == seat and others:
+            decisions.append(Trial(position, game.clone(), [action, *others], 0))
+        game.step(action)
+        if game.round == len(starts):
+            starts.append(position + 1)
+    return starts, decisions, game
+
+
+def _best_others(trial: Trial, shares: np.ndarray, count: int) -> Trial:
+    ranked = 1 + np.argsort(-shares[1:].mean(1), kind="stable")
+    return trial._replace(actions=[trial.actions[move] for move in (0, *ranked[:count])])
+
+
+def _cost(played: np.ndarray, other: np.ndarray) -> Estimate:
+    # One round of a match moves the win share by less than the whole of it.
+    reach = float(np.ptp([played, other])) or 1.0
+    return mean_interval(other - played, -reach, reach)

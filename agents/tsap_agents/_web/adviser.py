@@ -1,0 +1,38 @@
+"""What a trained agent thinks of a decision in one game, for hints and for watching."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsap_env import Game
+
+
+class Advice(NamedTuple):
+    probabilities: dict[int, float]  # By legal action.
+    chance: float | None  # The mover's expected win share; None if the agent's values are not about winning.
+
+
+class Adviser:
+    """Wraps an agent that has `assess`. Show a recurrent one each of a seat's decisions, in order."""
+
+    def __init__(self, agent: Any) -> None:
+        self._agent = agent
+        self._started: set[int] = set()
+
+    def advise(self, game: Game) -> Advice:
+        """About the seat to move, from what that seat knows."""
+        seat, players = game.player, game.rules.players
+        assert seat is not None
+        (probabilities,), (value,) = self._agent.assess(
+            game.observe(seat)[None],
+            game.action_mask(seat)[None],
+            ids=np.array([seat]),
+            starts=np.array([seat not in self._started]),
+            histories=game.history(seat)[None],
+        )
+        self._started.add(seat)
+        chance = float(np.clip((value * (players - 1) + 1) / players, 0, 1))
+        return Advice(
+            {action: float(probabilities[action]) for action in game.legal_actions()},
+            chance if getattr(self._agent, "reward", None) == "win" else None,
+        )

@@ -1,0 +1,101 @@
+"""The server: it listens on this machine alone, and answers only its own page."""
+
+import errno
+import logging
+import mimetypes
+import os
+import socket
+import threading
+
+from flask import Flask, Response, g, request
+from werkzeug.exceptions import HTTPException
+from werkzeug.serving import BaseWSGIServer, make_server
+
+from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
+from tsap_agents._web.refusal import Refusal
+from tsap_agents._web.timeline import Json
+
+HOST = "127.0.0.1"
+_HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
+    "X-Content-Type-Options": "nosniff",
+    "Cache-Control": "no-cache",
+}
+
+
+def make_app(api: Api) -> Flask:
+    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and modules are then refused.
+    app, engine = Flask(__name__), threading.Lock()
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app.register_blueprint(api.blueprint())
+    app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+
+    @app.before_request
+    def admit() -> None:
+        _refuse_strangers()
+        if request.blueprint:
+            request.get_data()  # Before the lock, so that a slow sender holds nobody up.
+            g.holds_engine = (
+                engine.acquire()
+            )  # Games, agents and warning filters are for one thread at a time.
+
+    @app.teardown_request
+    def release(_: BaseException | None) -> None:
+        if g.pop("holds_engine", False):
+            engine.release()
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        return response
+
+    for kind in Refusal, ValueError, HTTPException:
+        app.register_error_handler(kind, _explain)
+    return app
+
+
+def _refuse_strangers() -> None:
+    """Another site's page can reach 127.0.0.1 under a host name of its own, or across origins."""
+    # Any port will do, as it differs through an SSH tunnel.
+    name, _, port = request.headers.get("Host", "").lower().partition(":")
+    if name not in (HOST, "localhost") or not (port or "80").isdecimal():
+        raise Refusal(403, "host", f"this server answers only at {HOST} and localhost")
+    own_origin = f"http://{request.headers['Host']}".lower()
+    is_fetched_across = request.headers.get("Sec-Fetch-Site", "none") not in ("none", "same-origin")
+    if request.headers.get("Origin", own_origin).lower() != own_origin or (
+        is_fetched_across and request.blueprint
+    ):
+        raise Refusal(403, "origin", "this server answers only its own page")
+
+
+def _explain(error: Exception) -> tuple[Json, int]:
+    if isinstance(error, Refusal):
+        return {"code": error.code, "error": str(error)}, error.status
+    if not isinstance(error, HTTPException):
+        return {"code": "bad_request", "error": str(error)}, 400
+    if error.code == 413:
+        return {
+            "code": "too_large",
+            "error": f"a request may have at most {MAX_REQUEST_BYTES >> 10} KiB",
+        }, 413
+    return {"code": "http", "error": f"{error.name}: {request.method} {request.path}"}, error.code or 500
+
+
+def listen(port: int) -> socket.socket:
+    """Take a port, or with 0 any free one. Left to werkzeug, a taken port would end the process."""
+    try:
+        return socket.create_server((HOST, port))
+    except OSError as error:
+        reason = (
+            "is taken"
+            if error.errno == errno.EADDRINUSE
+            else f"is closed to you ({os.strerror(error.errno or 0)})"
+        )
+        raise ValueError(
+            f"port {port} {reason}: choose another with --port, or any free one with --port 0"
+        ) from None
+
+
+def server_on(listener: socket.socket, api: Api) -> BaseWSGIServer:
+    logging.getLogger("werkzeug").setLevel(logging.WARNING)  # No line for each request.
+    return make_server(HOST, listener.getsockname()[1], make_app(api), threaded=True, fd=listener.fileno())

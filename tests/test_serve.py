@@ -1,0 +1,244 @@
+"""`tsap serve`, without a browser."""
+
+import json
+import random
+import re
+import shutil
+import socket
+import sys
+from pathlib import Path
+
+import pytest
+
+import tsap_agents
+from helpers import CALL, DRAW, FIXTURES, VARIANTS, finished, never_calls, wander
+from leaks import check_no_leak
+from tsap_agents._players.names import locate
+from tsap_agents._web import games
+from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
+from tsap_agents._web.offer import Offer
+from tsap_agents._web.server import listen, make_app
+from tsap_agents._web.timeline import Timeline
+from tsap_env import Game, Record
+
+STATIC = Path(tsap_agents.__file__).parent / "_web" / "static"
+RECORD = FIXTURES / "playthroughs" / "two_players.json"
+
+
+def serve(*runs):
+    return make_app(Api(Offer(runs), seed=5)).test_client()
+
+
+@pytest.fixture
+def client():
+    return serve()
+
+
+def deal(client, names=("counter",), **more):
+    ids = {agent["name"]: agent["id"] for agent in client.get("/api/offer").json["agents"]}
+    return (
+        "/api/games/" + client.post("/api/games", json={"agents": [ids[n] for n in names], **more}).json["id"]
+    )
+
+
+def play_out(client, game):
+    """The bodies of all the responses to a person who plays at random."""
+    chance, responses = random.Random(0), [client.get(game)]
+    while not (state := responses[-1].json)["is_over"]:
+        move = {"action": chance.choice([one["action"] for one in state["moves"]]), "step": state["step"]}
+        responses.append(client.post(f"{game}/moves", json=move))
+    return [response.text for response in responses]
+
+
+@pytest.mark.parametrize("rules", VARIANTS)
+def test_frames_follow_the_game(rules):
+    kinds = set()
+    for seed in range(6):
+        game = Game(rules, seed)
+        referee, seat = Timeline(game, None), Timeline(game, 1)
+        for _ in wander(game, seed, call_chance=0.03):
+            referee.follow()
+            seat.follow()
+            board = referee.frames[-1]["board"]
+            assert (board["cards"], board["held"]) == ([list(hand) for hand in game.hands], game.held)
+            assert (board["deck"], board["discards"]) == (len(game.deck), list(game.discards[-2:]))
+            assert seat.board.cards == [list(hand) for hand in game.view(1).cards]
+        referee.follow()
+        board = referee.frames[-1]["board"]
+        assert (board["totals"], board["wins"], board["deck"]) == (
+            [*game.totals],
+            [*game.wins],
+            len(game.deck),
+        )
+        assert board["winners"] == [seat for seat, share in enumerate(game.win_shares) if share]
+        kinds |= {frame["event"]["kind"] for frame in referee.frames}
+    assert {"deal", "draw", "keep", "take", "show", "replace", "score", "win"} <= kinds
+
+
+@pytest.mark.parametrize(
+    ("rivals", "seat", "rules"),
+    [(1, 0, {}), (2, 1, {"open_cards": True, "rounds": 3}), (5, 5, {"target_wins": 2})],
+)
+def test_a_person_gets_no_unseen_card_and_no_seed(client, rivals, seat, rules):
+    game = deal(client, ["counter"] * rivals, seat=seat, rules=rules)
+    for part in "record", "positions", "positions?seat=0", "review?seat=0&round=0":
+        assert client.get(f"{game}/{part}").json["code"] == "playing"
+    responses = [client.get(f"{game}/hint").text, *play_out(client, game)]
+    record = Record.from_json(client.get(f"{game}/record").text)
+    assert record.replay().done
+    assert check_no_leak(responses, record, seat) > len(record.actions)
+
+
+def test_the_leak_check_notices_a_leak(client, monkeypatch):
+    monkeypatch.setattr(games, "Timeline", lambda game, _: Timeline(game, None))
+    game = deal(client, seat=0)
+    responses = play_out(client, game)
+    with pytest.raises(AssertionError):
+        check_no_leak(responses, Record.from_json(client.get(f"{game}/record").text), 0)
+
+
+def test_agents_sit_clockwise_from_the_person(client):
+    seats = client.get(deal(client, ["counter", "hasty", "random"], seat=2)).json["game"]["seats"]
+    assert [seat["agent"] for seat in seats] == ["hasty", "random", None, "counter"]
+    assert [seat["name"]["en"] for seat in seats] == ["Dymka", "Murka", "You", "Ryzhik"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "says"),
+    [
+        ("/api/games", b"{", 400, "not JSON"),
+        ("/api/games", b"[" * 100_000, 400, "not JSON"),
+        ("/api/games", [], 400, "JSON object"),
+        ("/api/games", {"agents": ["champion"], "seat": 0}, 400, "agent's id"),
+        ("/api/games", {"agents": [str(locate("champion"))], "seat": 0}, 400, "agent's id"),
+        ("/api/games", {"agents": [-1], "seat": 0}, 400, "agent's id"),
+        ("/api/games", {"agents": [0] * 6, "seat": 0}, 400, "players"),
+        ("/api/games", {"agents": [0], "seat": 2}, 400, "seat"),
+        ("/api/games", {"agents": [0], "seat": 0, "seed": 1}, 400, "unknown field 'seed'"),
+        ("/api/games", {"agents": [0, 0], "rules": {"rounds": 21}}, 400, "from 1 to 20"),
+        ("/api/games", {"agents": [0, 0], "rules": {"open_cards": "no"}}, 400, "open_cards"),
+        ("/api/records", b"\xff\x00\x01", 400, "damaged"),
+        ("/api/records", b" " * (MAX_REQUEST_BYTES + 1), 413, "256 KiB"),
+        ("GAME/moves", {"action": CALL, "step": 0}, 400, "illegal"),
+        ("GAME/moves", {"action": True, "step": 0}, 400, "action"),
+        ("GAME/moves", {"action": DRAW}, 400, "step"),
+        ("GAME/moves", {"action": DRAW, "step": 3}, 409, "step 0"),
+        ("/api/games/other/moves", {}, 404, "no such game"),
+        ("/api/nothing", {}, 404, "Not Found"),
+    ],
+    ids=lambda value: str(value)[:30],
+)
+def test_a_bad_request_is_explained_and_harms_no_game(client, path, body, status, says):
+    game = deal(client, seat=0)
+    before = client.get(game).json
+    response = client.post(
+        path.replace("GAME", game), data=body if isinstance(body, bytes) else json.dumps(body)
+    )
+    assert (response.status_code, says in response.json["error"]) == (status, True)
+    assert client.get(game).json == before
+
+
+@pytest.mark.parametrize(
+    ("headers", "status"),
+    [
+        ({"Host": "127.0.0.1:8642", "Origin": "http://127.0.0.1:8642", "Sec-Fetch-Site": "same-origin"}, 200),
+        ({"Host": "localhost:9000"}, 200),
+        ({"Host": "other.example"}, 403),
+        ({"Host": "localhost.other.example:8642", "Origin": "http://localhost.other.example:8642"}, 403),
+        ({"Origin": "http://other.example"}, 403),
+        ({"Origin": "null"}, 403),
+        ({"Host": "localhost:8642", "Origin": "http://localhost:3000"}, 403),
+        ({"Sec-Fetch-Site": "cross-site"}, 403),
+    ],
+)
+def test_other_hosts_and_origins_are_refused(client, headers, status):
+    game = deal(client, seat=0)
+    assert client.get(game, headers=headers).status_code == status
+    assert client.post(f"{game}/leave", headers=headers).status_code == status
+    assert client.get(game).json["is_over"] == (status == 200)
+
+
+def test_open_games_are_limited_and_one_in_play_goes_last(client):
+    playing, oldest, *others = [deal(client, seat=0), *(deal(client, ["hasty"] * 2) for _ in range(32))]
+    assert [client.get(f"{game}/record").status_code for game in (playing, oldest, *others)] == [403, 404] + [
+        200
+    ] * 31
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_record_opens_as_people_save_it(client, encoding):
+    opened = client.post("/api/records", data=RECORD.read_text().replace("\n", "\r\n").encode(encoding))
+    assert Record.from_json(client.get(f"/api/games/{opened.json['id']}/record").text) == Record.load(RECORD)
+
+
+def test_a_long_record_is_refused_with_the_limit(client):
+    game = Game(max_turns=1000)
+    for _ in range(games.MAX_ACTIONS + 1):
+        game.step(never_calls(None, game.action_mask(game.player)))
+    assert "at most 3,000" in client.post("/api/records", data=Record.of(game).to_json()).json["error"]
+
+
+def test_watching_shows_each_mind_as_it_played(client):
+    game = deal(client, ["recurrent", "counter"], rules={"rounds": 2}, memory="none")
+    show, record = client.get(f"{game}/positions").json, Record.from_json(client.get(f"{game}/record").text)
+    decisions = [position for position in show["positions"] if position["mover"] is not None]
+    assert [position["action"] for position in decisions] == list(record.actions)
+    assert len(show["positions"]) == len(decisions) + 2  # A showdown for each round.
+    for position in decisions:
+        thoughts = position["thoughts"]
+        assert thoughts["adviser"] == [None, "champion"][position["mover"]]
+        if position["mover"] == 0:
+            assert (
+                max(thoughts["moves"], key=lambda move: move["probability"])["action"] == position["action"]
+            )
+    first, second = (position["thoughts"] for position in decisions[:2])
+    assert first["remembered"] == second["forgotten"] == [[0, 0], [0, 3]]
+    assert "champion" in show["other_rules"]
+
+
+def test_a_seats_view_hides_the_others_cards_and_thoughts(client):
+    record = Record.of(finished(Game(seed=987_654_321, players=3)))
+    game = "/api/games/" + client.post("/api/records", data=record.to_json()).json["id"]
+    show = client.get(f"{game}/positions?seat=1").json
+    assert check_no_leak([json.dumps({"frames": show["frames"]})], record, 1)
+    assert {position["mover"] for position in show["positions"] if position["thoughts"]} == {1}
+    for query in "seat=3", "seat=x", "adviser=99", "adviser=5":
+        assert client.get(f"{game}/positions?{query}").status_code == 400
+
+
+def test_named_runs_are_offered_and_a_missing_one_stops_the_start(tmp_path, tsap):
+    run = tmp_path / "counter"
+    run.mkdir()
+    for suffix in ".safetensors", ".json":
+        shutil.copy(locate("champion-v1").with_suffix(suffix), run / f"model{suffix}")
+    client = serve(str(run))
+    assert client.get("/api/offer").json["agents"][1] == {"id": 1, "name": str(run), "thinks": True}
+    assert client.get(deal(client, [str(run), "counter"]) + "/positions").json["positions"][0]["thoughts"]
+    assert "no run or checkpoint" in tsap("serve", "runs/lost", "--port", 0)[2]
+
+
+def test_a_taken_port_and_a_missing_extra_each_get_one_line(tsap, monkeypatch):
+    with listen(0) as taken:
+        host, port = taken.getsockname()
+        assert (host, taken.family) == ("127.0.0.1", socket.AF_INET)
+        code, _, said = tsap("serve", "--port", port)
+    assert (code, said.count("\n"), f"port {port} is taken" in said) == (2, 1, True)
+    monkeypatch.setitem(sys.modules, "flask", None)
+    code, _, said = tsap("serve")
+    assert (code, said.count("\n"), "tsap-env[web]" in said) == (2, 1, True)
+
+
+def test_both_languages_have_every_phrase_with_the_same_blanks():
+    english, russian = (
+        {
+            key: set(re.findall(r"{\w+}", text))
+            for key, text in re.findall(r'"(.+?)": "(.*)",', path.read_text("utf-8"))
+        }
+        for path in (STATIC / "js" / "en.js", STATIC / "js" / "ru.js")
+    )
+    used = {
+        key for path in STATIC.rglob("*.js") for key in re.findall(r'\bt\("(.+?)"', path.read_text("utf-8"))
+    }
+    assert english == russian
+    assert len(used) > 40
+    assert used <= english.keys()
