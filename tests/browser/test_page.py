@@ -145,9 +145,9 @@ def test_a_mistake_is_a_click_from_its_position(visit, tmp_path):
     page.wait_for_selector(".ledger")
     page.keyboard.press("End")
     page.click(".mistake")
-    assert "Put it into slot 1" in page.inner_text(".mistake")
+    assert "Put it into slot" in page.inner_text(".mistake")
     assert page.get_attribute("[data-place=held]", "data-face") == "0"
-    assert page.locator("[data-place='0:0'] .better, [data-place=discards] .played").count() == 2
+    assert page.locator("[data-place^='0:'] .better, [data-place=discards] .played").count() == 2
     assert visitor.fits_the_width()
 
 

@@ -36,8 +36,8 @@ const blank = (fill) => `<rect width="100" height="140" rx="10" fill="#fffaf0"/>
 
 function numberFace(number) {
   const [colour, coat, mood] = NUMBERS[number];
-  return `${blank(colour)}<circle cx="52" cy="90" r="39" fill="#fff" opacity=".35"/>
-    ${at(50, 128, 1, sittingCat(coat, mood, number / 9))}
+  return `${blank(colour)}<circle cx="50" cy="90" r="39" fill="#fff" opacity=".35"/>
+    ${at(50 - number / 4, 129, 1 - number / 150, sittingCat(coat, mood, number / 9))}
     <text x="11" y="44" font-size="44" font-weight="800" fill="${INK}" stroke="#fffaf0" stroke-width="5"
       stroke-linejoin="round" paint-order="stroke">${number}</text>`;
 }
