@@ -8,7 +8,6 @@ from pathlib import Path
 import pytest
 
 from tsap_agents._cli.main import COMMANDS
-from tsap_agents._support.csv import write_csv
 
 TINY = ["--steps", "3e3", "--width", 16, "--threads", 1]
 
@@ -18,10 +17,11 @@ def test_each_command_has_help_and_the_shared_flags(command, tsap, capsys):
     with pytest.raises(SystemExit):
         tsap(command, "--help")
     text = capsys.readouterr().out
-    assert all(flag in text for flag in ("--config", "--out", "--json"))
-    assert command == "replay" or all(
-        flag in text for flag in ("--players", "--memory", "--seed", "--max-turns")
-    )
+    assert "--config" in text
+    if command != "serve":
+        assert all(flag in text for flag in ("--out", "--json"))
+    if command in ("train", "eval", "compare", "tournament", "exploit", "sweep", "play"):
+        assert all(flag in text for flag in ("--players", "--memory", "--seed", "--max-turns", "--trust"))
 
 
 def test_eval_prints_json_alone(tsap):
@@ -61,6 +61,10 @@ def test_eval_meets_every_baseline_by_default(tsap):
         ("exploit nobody", "nobody"),
         ("tournament counter", "two agents"),
         ("tournament counter hasty --workers 0", "workers"),
+        ("train --out=", "--out must be the name of a file or folder"),
+        ("train --network-options layers", "such as layers=2"),
+        ("train --small-game tin", "Did you mean 'tiny'"),
+        ("plot", "name the runs"),
         ("sweep", "nothing to sweep"),
         ("play --lang fr", "'fr'"),
         ("play counter --seat 2", "seat"),
@@ -72,49 +76,6 @@ def test_bad_input_gets_a_line_that_names_the_cause_and_changes_nothing(argument
     assert (code, out, err.count("\n")) == (2, "", 1)
     assert cause in err
     assert not list(Path().iterdir())
-
-
-@pytest.mark.parametrize(
-    ("lines", "encoding", "newline"),
-    [
-        ('players = 3;max_turns = 4;games = 300;open_cards = true;memory = "none"', "utf-8-sig", "\r\n"),
-        (
-            'Players = 3;MAX-TURNS = 4;games = 3e2;Open-Cards = True;memory = "None";steps = 1_0',
-            "utf-8",
-            "\n",
-        ),
-        ('games = "3e2";memory = "none";[Rules];players = 3;max_turns = 4;open_cards = true', "utf-16", "\n"),
-        (
-            'games\xa0=\xa0300;memory =\xa0"none";players = 3;max_turns = 4;open_cards =\xa0True',
-            "utf-8",
-            "\n",
-        ),
-    ],
-)
-def test_a_config_as_people_save_it_reads_like_the_flags_which_override_it(lines, encoding, newline, tsap):
-    Path("mine.toml").write_text(lines.replace(";", "\n"), encoding, newline=newline)
-    command = "eval", "counter", "--against", "threshold", "--json"
-    flags = "--max_turns", 4, "--games", 300, "--open-cards", "--memory", "none"
-    assert tsap(*command, "--config", "mine.toml") == tsap(*command, *flags, "--players", 3)
-    assert tsap(*command, "--players", 5, "--config", "mine.toml") == tsap(*command, *flags, "--players", 5)
-
-
-@pytest.mark.parametrize(
-    ("content", "cause"),
-    [
-        ("stpes = 5", "Did you mean 'steps'"),
-        ("steps = true", "steps must be a whole number"),
-        ("max_turns = 5\nmax-turns = 6", "twice"),
-        ("steps = ", "not valid TOML"),
-        ("format_version = 2", "newer"),
-        ('reward = "wins"', "Did you mean 'win'"),
-    ],
-)
-def test_a_bad_config_is_refused(content, cause, tsap):
-    Path("mine.toml").write_text(content)
-    code, _, err = tsap("train", "--config", "mine.toml")
-    assert code == 2
-    assert cause in err
 
 
 def test_a_runs_saved_config_repeats_the_run(tsap):
@@ -136,14 +97,6 @@ def test_exploit_reports_an_interval(tsap):
     result = json.loads(tsap("exploit", "threshold", *TINY, "--games", 200, "--json")[1])
     assert result["against"] == "threshold"
     assert result["ci_low"] < result["win_share"] < result["ci_high"]
-
-
-def test_text_in_a_csv_stays_text(tmp_path):
-    write_csv(tmp_path / "table.csv", [{"agent": "=1+1", "rating": -3.0}, {"agent": 'a,"b"'}])
-    assert list(csv.reader((tmp_path / "table.csv").read_text().splitlines()))[1:] == [
-        ["'=1+1", "-3"],
-        ['a,"b"', ""],
-    ]
 
 
 @pytest.mark.parametrize("encoding", ["ascii", "cp1252"])

@@ -14,14 +14,20 @@ import numpy as np
 import pytest
 from distributed import Client
 
+from helpers import FIXTURES
+from runs import BRIEF, BRIEF_FLAGS, OWN_CODE, rows_of, skip_pictures
 from tsap_agents import load, sweep, tournament
-from tsap_agents._evaluation.tournament import _rate
 from tsap_agents._support.executors import open_executor, run_jobs
 from tsap_agents._sweeps import grid
 from tsap_env import Rules
 
-SETTINGS = {"steps": 2_000, "width": 16, "n_steps": 16, "games": 200}
+SETTINGS = BRIEF | {"games": 200}
 GRID = {"memory": ["perfect", "none"], "seed": [0, 1]}
+
+
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    skip_pictures(monkeypatch)
 
 
 @pytest.mark.parametrize("players", [2, 3])
@@ -40,18 +46,11 @@ def test_a_tournament_ranks_the_baselines(players, tsap):
     assert sorted(path.name for path in Path("cup").iterdir()) == ["heat_map.png", "pairs.csv", "ratings.csv"]
 
 
-def test_ratings_recover_the_strengths_behind_the_shares():
-    ratings = np.array([-100.0, 20.0, 80.0])
-    shares = 1 / (1 + 3 * 10 ** ((ratings[None] - ratings[:, None]) / 400))
-    entries = shares[..., None] + [0, -0.01, 0.01]
-    assert _rate(entries, [(0, 1), (1, 2), (2, 0)], 4, 1_000)[0] == pytest.approx(ratings)
-
-
 def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_path, monkeypatch):
     ran, run_job = [], grid.run_job
 
     def flaky(job):
-        ran.append((job.config.memory, job.config.seed))
+        ran.append((job.settings["memory"], job.settings["seed"]))
         if len(ran) == 2:
             raise RuntimeError("bad luck")
         return run_job(job)
@@ -73,29 +72,25 @@ def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_p
     load(tmp_path / rows[0]["run"])
 
 
-def test_a_sweep_from_a_file_gives_the_same_numbers_under_any_executor(tsap):
+def test_a_sweep_on_local_workers_gives_the_same_numbers_and_ends_quietly(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     Path("grid.toml").write_text(
-        "steps = 2e3\nwidth = 16\nN-Steps = 16\ngames = 200\nseeds = [0, 1]\n"
+        "steps = 3.2e1\nwidth = 8\nSlot_Width = 4\nN-Steps = 16\ngames = 200\nseeds = [0, 1]\n"
         "[Grid]\nMemory = ['perfect', 'none']"
     )
-    code, out, _ = tsap("sweep", "grid.toml", "--workers", 2, "--json")
+    command = [sys.executable, "-m", "tsap_agents", "sweep", "grid.toml", "--workers", "1", "--json"]
+    result = subprocess.run(command, capture_output=True, text=True)
+    assert [line.split()[-1] for line in result.stderr.splitlines()] == ["done"] * 4
     with ThreadPoolExecutor(2) as threads:
-        assert (code, json.loads(out)["results"]) == (0, sweep(SETTINGS, GRID, "other", executor=threads))
+        assert json.loads(result.stdout)["results"] == sweep(SETTINGS, GRID, "other", executor=threads)
 
 
-@pytest.mark.parametrize(
-    ("axes", "cause"),
-    [
-        ({"memroy": ["none"]}, "'memory'"),
-        ({"players": [2, 9]}, "not 9"),
-        ({"players": 2}, "list"),
-        ({"against": ["nobody"]}, "nobody"),
-    ],
-)
-def test_a_bad_grid_is_refused_before_any_job(axes, cause, tmp_path):
-    with pytest.raises(ValueError, match=cause):
-        sweep(SETTINGS, axes, tmp_path / "sweep")
-    assert not (tmp_path / "sweep").exists()
+@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs CPU affinity")
+def test_the_default_workers_are_the_cpus_that_the_process_may_use(monkeypatch):
+    monkeypatch.setattr(os, "cpu_count", lambda: 64)
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3, 5, 7})
+    with open_executor() as executor:
+        assert executor._max_workers == 3
 
 
 def test_a_killed_local_process_loses_only_its_own_job():
@@ -127,19 +122,25 @@ def cluster(tmp_path):
     try:
         with Client(scheduler_file=str(home / "scheduler.json"), set_as_default=False) as client:
             client.wait_for_workers(2, timeout=120)
-            yield client, processes[1:]
+            yield client, processes[0], processes[1:]
     finally:
         for process in processes:
             process.kill()
             process.wait()
 
 
-def test_a_cluster_that_loses_a_worker_mid_run_gives_the_same_result(cluster, short_run, tsap, monkeypatch):
-    client, workers = cluster
+def test_a_cluster_needs_no_shared_disk_and_its_losses_cost_no_finished_work(cluster, tsap, monkeypatch):
+    client, scheduler, workers = cluster
     address, pids = client.scheduler.address, client.run(os.getpid)
-    # A relative path, which leads nowhere for the workers: the weights must travel with the jobs.
-    Path("mine").symlink_to(short_run)
-    agents, settings = ["mine", "counter", "hasty"], SETTINGS | {"opponents": "mine", "against": "mine"}
+    # These paths lead nowhere for the workers: the weights and the code must travel with the jobs.
+    Path("mine").symlink_to(FIXTURES / "release_1" / "runs" / "opponents")
+    Path("far_code.py").write_text(OWN_CODE)
+    code = {
+        "network": "far_code:Linear",
+        "shaped_reward": "far_code:bonus",
+        "against": "far_code:first_legal",
+    }
+    agents, settings = ["mine", "counter", "hasty"], SETTINGS | code | {"opponents": "mine"}
 
     def kill_a_busy_worker():
         for _ in range(6_000):
@@ -155,6 +156,21 @@ def test_a_cluster_that_loses_a_worker_mid_run_gives_the_same_result(cluster, sh
     assert rows == sweep(settings, GRID, "near")
     out = tsap("tournament", *agents, "--games", 2_000, "--scheduler", address, "--json")[1]
     assert json.loads(out) == vars(tournament(agents, games=2_000))
+
+    def kill_the_scheduler():
+        for _ in range(6_000):
+            if Path("lost/results.csv").exists():
+                return scheduler.kill()
+            time.sleep(0.01)
+
+    flags = "--games", 2, "--seeds", ",".join(map(str, range(20))), "--scheduler", address, "--out", "lost"
+    with ThreadPoolExecutor(1) as killer:
+        killer.submit(kill_the_scheduler)
+        code, _, err = tsap("sweep", *BRIEF_FLAGS, *flags)
+    (line,) = [line for line in err.splitlines() if not line.endswith(" done")]
+    assert (code, "the connection to the scheduler was lost" in line) == (1, True)
+    finished = [row for row in rows_of("lost/results.csv") if not row["error"]]
+    assert 0 < len(finished) == len(list(Path("lost").glob("runs/*/result.json"))) < 20
 
 
 def test_an_unreachable_scheduler_is_a_clear_error(tsap):

@@ -1,8 +1,9 @@
 """Runs that survive."""
 
-import csv
 import errno
+import json
 import os
+import shlex
 import signal
 import subprocess
 import sys
@@ -10,40 +11,49 @@ import time
 
 import pytest
 import torch
-from stable_baselines3.common.callbacks import BaseCallback
 
+from runs import Once, rows_of, skip_pictures
 from tsap_agents import TrainConfig, load, resume, train
 from tsap_agents._training import run_folder
+from tsap_agents._training.run_record import read_record
+from tsap_agents.networks._storage import read_tensors
 
 CONFIG = TrainConfig(steps=10_240, threads=1, width=16, slot_width=8, n_steps=16)
 
 
-class Watcher(BaseCallback):
+@pytest.fixture(autouse=True)
+def quickly(monkeypatch):
+    skip_pictures(monkeypatch)
+
+
+class Watcher(Once):
     """Notes the deals played, and does something once, at the start of the rollout after 4,000 steps."""
 
     def __init__(self, action=None):
-        super().__init__()
-        self.action, self.deals = action, set()
-
-    def _on_rollout_start(self):
-        if self.action and self.model.num_timesteps > 4_000:
-            action, self.action = self.action, None
-            action()
+        super().__init__(action, after=4_000)
+        self.deals = set()
 
     def _on_step(self):
-        self.deals |= set(self.model._tables[0]._batch._games["seed"].tolist())
+        self.deals |= set(self.model._collectors[0].batch.seeds.tolist())
         return True
 
 
 def metrics(run):
-    return list(csv.DictReader((run / "metrics.csv").read_text().splitlines()))
+    return rows_of(run / "metrics.csv")
 
 
-def test_ctrl_c_saves_and_resuming_keeps_the_optimiser_and_schedules_and_replays_no_deal(tmp_path):
-    first, second, run = Watcher(lambda: signal.raise_signal(signal.SIGINT)), Watcher(), tmp_path / "run"
+def last_saved(run):
+    return run_folder.restore(read_record(run), CONFIG).model
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_saves_and_resuming_keeps_the_optimiser_and_schedules_and_replays_no_deal(stop, tmp_path):
+    first, second, run = Watcher(lambda: signal.raise_signal(stop)), Watcher(), tmp_path / "run"
+    handler = signal.getsignal(stop)
     with pytest.raises(KeyboardInterrupt):
         train(CONFIG, run, callback=first, progress=False)
-    restored, _ = run_folder.restore(run, CONFIG)
+    assert signal.getsignal(stop) is handler
+    restored = last_saved(run)
     assert restored.num_timesteps == first.model.num_timesteps
     for part in (
         lambda model: model.policy.state_dict(),
@@ -65,7 +75,6 @@ def test_ctrl_c_saves_and_resuming_keeps_the_optimiser_and_schedules_and_replays
 def test_a_run_saves_ten_times_or_more_and_by_the_clock(tmp_path, monkeypatch):
     saves = []
     monkeypatch.setattr(run_folder, "save", lambda _, model, __: saves.append(model.num_timesteps))
-    monkeypatch.setattr("tsap_agents._training.supervisor.save_figure", lambda *_: None)
     train(CONFIG, tmp_path / "quick", progress=False)
     assert 10 <= len(set(saves)) <= 25
     monkeypatch.setattr("tsap_agents._training.supervisor._SAVE_EVERY_SECONDS", -1)
@@ -83,24 +92,39 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
     monkeypatch.undo()
     assert not list(run.glob("*.partial"))
     load(run)
-    assert run_folder.restore(run, CONFIG)[0].num_timesteps > 4_000
+    assert last_saved(run).num_timesteps > 4_000
     assert resume(run, progress=False).num_timesteps >= CONFIG.steps
 
 
-def test_a_second_writer_is_refused_and_a_killed_run_goes_on(tmp_path):
-    run = tmp_path / "run"
-    flags = f"--steps 200000 --width 16 --threads 1 --num-envs 16 --out {run}".split()
-    with subprocess.Popen(
-        [sys.executable, "-m", "tsap_agents", "train", *flags], stderr=subprocess.DEVNULL
-    ) as process:
+def test_a_second_writer_is_refused_and_sigterm_saves_and_says_how_to_go_on(tmp_path, tsap):
+    run = tmp_path / "my run"
+    command = [
+        sys.executable,
+        "-m",
+        "tsap_agents",
+        "train",
+        "--steps",
+        "1e6",
+        "--num-envs",
+        "16",
+        "--out",
+        run,
+    ]
+    with subprocess.Popen([*command, "--curve-games", "2"], stderr=subprocess.PIPE, text=True) as process:
         try:
-            while process.poll() is None and not ((run / "metrics.csv").exists() and len(metrics(run)) > 1):
-                time.sleep(0.01)
+            while process.poll() is None and not (run / "metrics.csv").exists():
+                time.sleep(0.05)
             with pytest.raises(ValueError, match="in use"):
                 resume(run)
+            process.terminate()
+            err = process.communicate(timeout=120)[1]
         finally:
             process.kill()
-    load(run)
-    assert resume(run, steps=30_000, progress=False).num_timesteps >= 30_000
+    assert (process.returncode, "Traceback" in err) == (130, False)
+    saved = json.loads(read_tensors(run / "model.safetensors")[1])["steps"]
+    assert saved > 0
+    advice = shlex.split(err.partition("Go on with: tsap ")[2].splitlines()[0])
+    assert tsap(*advice, "--steps", saved + 100)[0] == 0
     steps = [int(row["steps"]) for row in metrics(run)]
     assert steps == sorted(set(steps))
+    assert steps[-1] >= saved + 100

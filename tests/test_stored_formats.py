@@ -8,7 +8,8 @@ import pytest
 
 from helpers import FIXTURES
 from tsap_agents import evaluate, load, resume, sweep
-from tsap_agents._training.settings import TRAIN_READERS, config_from, read_config_file
+from tsap_agents._training.config_file import read_config_file
+from tsap_agents._training.settings import TRAIN_READERS, config_from
 from tsap_env import Game, Record, Rules
 
 

@@ -8,18 +8,29 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
+from tsap_agents._players.names import names_code
 from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
 from tsap_agents._training.config import TrainConfig
+from tsap_agents._training.config_file import read_config_file
+from tsap_agents._training.run_record import CONFIG_FILE, RECORD_FILE, read_record
 from tsap_agents._training.settings import (
     RULE_READERS,
     TRAIN_READERS,
     expand_game,
+    flag,
+    listed,
+    map_agents,
     plain_key,
-    read_config_file,
 )
 from tsap_env._support.checks import unknown
 
 Settings = dict[str, Any]
+
+
+class Given(dict[str, Any]):
+    """A command's settings. `flags` names those that came from its flags, and not from a config file."""
+
+    flags: frozenset[str] = frozenset()
 
 
 class Option(NamedTuple):
@@ -98,13 +109,9 @@ def required(settings: Mapping[str, Any], key: str, example: str) -> Any:
     return settings[key]
 
 
-def _flag(key: str) -> str:
-    return "--" + key.replace("_", "-")
-
-
 def _respell(argument: str) -> str:
     name, equals, value = argument.partition("=")
-    return _flag(plain_key(name[2:])) + equals + value if argument.startswith("--") else argument
+    return flag(plain_key(name[2:])) + equals + value if argument.startswith("--") else argument
 
 
 class _Parser(argparse.ArgumentParser):
@@ -112,10 +119,14 @@ class _Parser(argparse.ArgumentParser):
         raise ValueError(f"{message} (see `{self.prog} --help`)")
 
 
+def _commands() -> list[str]:
+    modules = [module.name for module in pkgutil.iter_modules([str(Path(__file__).parent)])]
+    return [name.removesuffix("_command") for name in modules if name.endswith("_command")]
+
+
 def _keys_of_all_commands() -> Iterator[str]:
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if module.name.endswith("_command"):
-            yield from importlib.import_module(f"{__package__}.{module.name}").OPTIONS
+    for command in _commands():
+        yield from importlib.import_module(f"{__package__}.{command}_command").OPTIONS
 
 
 def _make_parser(command: str, summary: str, options: Mapping[str, Option]) -> _Parser:
@@ -129,13 +140,13 @@ def _make_parser(command: str, summary: str, options: Mapping[str, Option]) -> _
             parser.add_argument(key, nargs=option.positional, metavar=key.upper(), help=meaning)
         elif meaning:
             action = argparse.BooleanOptionalAction if option.read is switch else "store"
-            parser.add_argument(_flag(key), action=action, help=meaning)
+            parser.add_argument(flag(key), action=action, help=meaning)
     return parser
 
 
 def parse(
     command: str, summary: str, declared: Mapping[str, Option | str], arguments: Sequence[str]
-) -> Settings:
+) -> Given:
     """The settings that were given: the config file's, overridden by the flags'.
 
     A file may serve several commands: each takes the keys that it has a use for.
@@ -148,7 +159,7 @@ def parse(
     namespace, strays = parser.parse_known_intermixed_args([_respell(argument) for argument in arguments])
     if strays:
         stray = strays[0].partition("=")[0]
-        flags = ["--config", *(_flag(key) for key, one in options.items() if one.help and not one.positional)]
+        flags = ["--config", *(flag(key) for key, one in options.items() if one.help and not one.positional)]
         parser.error(
             unknown("flag", stray, flags).partition(" Choose")[0]
             if stray.startswith("-")
@@ -159,6 +170,29 @@ def parse(
     if len(files) > 1:
         parser.error("give the file once")
     readers = {key: option.read for key, option in options.items() if key != "file"}
-    from_file = read_config_file(Path(files[0]), readers, _keys_of_all_commands) if files else {}
-    from_flags = {key: read_value(_flag(key), value, readers[key]) for key, value in given.items()}
-    return expand_game(from_file) | expand_game(from_flags)
+    from_flags = expand_game(
+        {key: read_value(flag(key), value, readers[key]) for key, value in given.items()}
+    )
+    from_file = _read_file(Path(files[0]), readers, command, from_flags) if files else {}
+    settings = Given(from_file | from_flags)
+    settings.flags = frozenset(from_flags)
+    return settings
+
+
+def _read_file(file: Path, readers: Mapping[str, Reader], command: str, from_flags: Settings) -> Settings:
+    """A user's own config stands for their flags. One that a run wrote is trusted no more than the run is."""
+    settings = read_config_file(file, readers, command, _commands(), _keys_of_all_commands)
+    is_versioned = settings.pop("format_version", None) is not None
+    is_in_a_run = file.name == CONFIG_FILE and file.with_name(RECORD_FILE).exists()
+    if is_in_a_run:
+        record = read_record(file.parent)
+        settings = map_agents(settings, record.where_is)
+        settings = {key: value for key, value in settings.items() if key not in TRUST_OPTIONS}
+    if (is_versioned or is_in_a_run) and not from_flags.get("trust"):
+        for key in sorted(settings.keys() - from_flags.keys()):
+            for name in filter(names_code, listed(settings[key])):
+                raise ValueError(
+                    f"{file} names code ({key} = {name}), and a stored file never makes us import code. "
+                    f"Pass it with {flag(key)} or, if you trust the file, say --trust"
+                )
+    return expand_game(settings)

@@ -4,51 +4,85 @@ import sys
 from pathlib import Path
 
 from tsap_agents._cli.console import print_json
-from tsap_agents._cli.options import JSON_OPTION, RULE_OPTIONS, TRAIN_OPTIONS, Option, Settings, only
+from tsap_agents._cli.options import (
+    JSON_OPTION,
+    RULE_OPTIONS,
+    TRAIN_OPTIONS,
+    TRUST_OPTIONS,
+    Option,
+    Settings,
+    only,
+)
+from tsap_agents._players.names import spelling
 from tsap_agents._support.folders import unused
 from tsap_agents._support.readers import path
-from tsap_agents._training.settings import config_from, settings_of
+from tsap_agents._support.shell import command_line
+from tsap_agents._training.config import CODE_SETTINGS
+from tsap_agents._training.run_record import RECORD_FILE, read_record, read_to_resume
+from tsap_agents._training.settings import AGENT_KEYS, TRAIN_READERS, config_from, flag, listed
+from tsap_agents.networks._imports import is_import_name, name_of
+from tsap_env import Rules
 
 OPTIONS = {
-    "out": "a new folder for the run (default: runs/ppo, runs/ppo-2, ...)",
-    "resume": Option("a run to go on with; only --steps, --threads and --device may change", path),
+    "out": Option("a new folder for the run (default: runs/ppo, runs/ppo-2, ...)", path),
+    "resume": Option(
+        "a run to go on with; only --steps, --threads, --device and --precision may change", path
+    ),
     **JSON_OPTION,
     **TRAIN_OPTIONS,
     **RULE_OPTIONS,
+    **TRUST_OPTIONS,
 }
-_CHANGEABLE = ("steps", "threads", "device")
 
 
 def run(settings: Settings) -> None:
-    config = None if "resume" in settings else config_from(settings)  # Refused, if bad, before torch loads.
     folder = Path(settings.get("resume") or settings.get("out") or unused(Path("runs/ppo")))
-    from tsap_agents._training.train import resume, train
+    # What is bad is refused before torch loads.
+    config = None if "resume" in settings else config_from(settings)
+    if config is None:
+        if Path(settings.get("out", folder)).resolve() != folder.resolve():
+            raise ValueError("a resumed run stays in its folder: leave out --out")
+        read_to_resume(folder)
+    from tsap_agents._training.hardware import keep_freed_memory
+    from tsap_agents._training.train import Resumed, resume_run, train
 
+    keep_freed_memory()
     try:
-        if config is None:
-            _check_unchanged(folder, settings)
-            model = resume(folder, **only(settings, *_CHANGEABLE))
-        else:
-            model = train(config, folder)
+        outcome = (
+            Resumed(train(config, folder)) if config else resume_run(folder, only(settings, *TRAIN_READERS))
+        )
     except KeyboardInterrupt:
-        if (folder / "run.json").exists():
-            print(f"\nGo on with: tsap train --resume {folder}", file=sys.stderr, end="")
+        if (folder / RECORD_FILE).exists():
+            again = command_line("tsap", "train", "--resume", folder, *_to_pass_again(folder, settings))
+            print(f"\nGo on with: {again}", file=sys.stderr, end="")
         raise
+    steps, network = outcome.model.num_timesteps, name_of(outcome.model.policy.network)
+    if outcome.restored:
+        print(f"Restored {', '.join(outcome.restored)} from the trainer's file.", file=sys.stderr)
     if settings.get("json"):
-        print_json({"run": str(folder), "steps": model.num_timesteps})
-    else:
-        print(f"Trained for {model.num_timesteps:,} steps. Measure it with: tsap eval {folder}")
+        print_json({"run": spelling(folder), "steps": steps})
+        return
+    done = (
+        f"It was finished already, at {steps:,} steps"
+        if outcome.was_finished
+        else f"Trained for {steps:,} steps"
+    )
+    print(f"{done}. Measure it with: {command_line('tsap', 'eval', folder, *_to_measure(folder, network))}")
 
 
-def _check_unchanged(folder: Path, settings: Settings) -> None:
-    from tsap_agents._training.run_folder import read_config
+def _to_pass_again(folder: Path, settings: Settings) -> list[str]:
+    stored = read_record(folder).settings
+    code = [key for key in (*CODE_SETTINGS, *AGENT_KEYS) if any(map(is_import_name, listed(stored.get(key))))]
+    trust = [flag(key) for key in TRUST_OPTIONS if settings.get(key)]
+    return [word for key in code for word in (flag(key), ",".join(listed(stored[key])))] + trust
 
-    if Path(settings.get("out", folder)).resolve() != folder.resolve():
-        raise ValueError("a resumed run stays in its folder: leave out --out")
-    stored = settings_of(read_config(folder))
-    for key, value in settings_of(config_from(stored | settings)).items():
-        if key not in _CHANGEABLE and value != stored.get(key):
-            raise ValueError(
-                f"{key} cannot change in a resumed run: it is {stored.get(key)!r}, not {value!r}. "
-                f"To start a new run from these weights, use --init {folder}"
-            )
+
+def _to_measure(folder: Path, network: str) -> list[str]:
+    """The flags with which `tsap eval` opens the run, and plays the game that it was trained for."""
+    stored, words = read_record(folder).settings, []
+    usual = vars(Rules()) | {"memory": "perfect", "opponent_memory": "perfect"}
+    for key in usual:
+        value = stored.get(key)
+        if value != usual[key]:
+            words += [flag(key)] if value is True else [flag(key), ",".join(map(str, listed(value)))]
+    return words + ([] if network.startswith("tsap_agents.") else ["--network", network])

@@ -99,15 +99,3 @@ def heat_map(names: Sequence[str], shares: np.ndarray, fair: float) -> Figure:
         axes.text(column, row, f"{share:.1%}", ha="center", va="center", color=colour)
     axes.set_title("Win share of the row against the column")
     return figure
-
-
-def learning_curve(metrics: Sequence[Mapping[str, Any]], against: str, players: int) -> Figure:
-    rows = [row for row in metrics if "win_share" in row]
-    figure = new_figure()
-    axes = figure.subplots()
-    plot_shares(axes, [row["steps"] / 1e6 for row in rows], rows, f"against {against}")
-    axes.axhline(1 / players, color="grey", linestyle="--", label="a fair share")
-    axes.set_xlabel("million steps")
-    for text in axes.legend(loc="lower right").get_texts():
-        text.set_parse_math(False)
-    return figure

@@ -58,7 +58,7 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
 
 
 def _tidied(code: str) -> str:
-    """TOML refuses the no-break spaces of text pasted from a page, and the True of people who write Python."""
+    """TOML refuses the no-break spaces of pasted text, and the True of people who write Python."""
     code = _ODD_SPACES.sub(" ", code)
     return re.sub(r"(?i)(?<![\w-])(true|false)\b", lambda found: found[0].lower(), code)
 

@@ -1,11 +1,9 @@
 """A grid of trainings, each evaluated, gathered in one CSV."""
 
-import hashlib
 import itertools
-import json
 import math
 import sys
-from collections import defaultdict
+import warnings
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
 from pathlib import Path
@@ -13,30 +11,58 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._evaluation.duplicate import Tally
+from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
-from tsap_agents._support.executors import run_jobs
-from tsap_agents._support.folders import locked, require_empty
-from tsap_agents._sweeps.job import JOB_READERS, SweepJob, run_job
-from tsap_agents._training.settings import plain_keys, read_settings, read_value, settings_of
-from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
+from tsap_agents._support.executors import describe, run_jobs
+from tsap_agents._support.folders import locked
+from tsap_agents._support.readers import text
+from tsap_agents._sweeps.folder import SweepFolder
+from tsap_agents._sweeps.job import JOB_READERS, Parcel, SweepJob, run_job, source_digest
+from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, result_rows
+from tsap_agents._training.config import CODE_SETTINGS
+from tsap_agents._training.settings import (
+    AGENT_KEYS,
+    default_settings,
+    expand_game,
+    listed,
+    plain_key,
+    plain_keys,
+    read_setting,
+)
+from tsap_env._support.files import AnyPath
 
-_FORMAT = "tsap-sweep-result"
-_VERSION = 1
 _MAX_JOBS = 10_000
+_READERS = JOB_READERS | {"small_game": text}
+_NOT_AXES = ("out", "workers", "scheduler", "json")
 
 
 def read_grid(grid: Any) -> dict[str, list[Any]]:
     if not isinstance(grid, Mapping):
-        raise ValueError("a table of lists, such as [grid] with memory = ['perfect', 'none']")
-    axes = plain_keys(grid, JOB_READERS)
-    for name, values in axes.items():
+        raise ValueError(
+            f"the grid must be a table of lists, such as memory = ['perfect', 'none'], not {grid!r}"
+        )
+    for key in grid:
+        if plain_key(key) in _NOT_AXES:
+            raise ValueError(f"{key} cannot differ between jobs: put it above [grid]")
+    try:
+        axes = plain_keys(grid, [*_READERS, "seeds"])
+    except ValueError as error:
+        raise ValueError(f"in the grid: {error}") from None
+    if {"seed", "seeds"} <= axes.keys():
+        raise ValueError("the grid has both seed and seeds: keep one")
+    read = {}
+    for key, values in axes.items():
+        values = values.tolist() if isinstance(values, np.ndarray) else values
         if isinstance(values, str) or not isinstance(values, Sequence) or not values:
-            raise ValueError(f"a table in which {name} is a list of one or more values")
-    return {
-        name: [read_value(name, value, JOB_READERS[name]) for value in values]
-        for name, values in axes.items()
-    }
+            raise ValueError(
+                f"in the grid, {key} must be a list of one or more values, not {values!r}. "
+                "A setting that all jobs share goes above [grid]"
+            )
+        if len(values) > _MAX_JOBS:
+            raise ValueError(f"the grid has {len(values):,} values of {key}; the limit is {_MAX_JOBS:,} jobs")
+        key = "seed" if key == "seeds" else key
+        read[key] = [read_setting(key, value, _READERS[key]) for value in values]
+    return read
 
 
 def sweep(
@@ -46,82 +72,144 @@ def sweep(
     *,
     executor: Executor | None = None,
     progress: bool = True,
+    trust: bool = False,
+    trust_pickle: bool = False,
 ) -> list[dict[str, Any]]:
-    """Train and evaluate each combination in `grid`, and return the rows of `out`/results.csv.
+    """Train and evaluate each combination in `grid`. Jobs already finished in `out` are not run again.
 
-    The keys of both mappings are those of a config file, with `against` and `games` for the evaluation.
-    Put `seed` in the grid for intervals across seeds. Jobs already finished in `out` are not run again.
-    A job that fails gets a row with its `error`, and is tried again next time.
+    A job that fails gets a row with its `error`, and is tried again next time. `out`/results.csv keeps the
+    rows of earlier sweeps into the same folder too.
+
+    Args:
+        settings: those that all jobs share: fields of `TrainConfig` and of `Rules`, and for the evaluation
+            `against` ("counter"), `games` (100,000) and `correct_luck` (False), as in `evaluate`.
+        grid: a list of values for each setting that varies. Put `seed` here for intervals across seeds.
+        out: a folder that is new, empty, or an earlier sweep's.
+        executor: runs the jobs. They take their agents and your code along. With None they run here in turn.
+        progress: report each finished job on standard error.
+        trust: let the files of agents that are given by path run code, as in `load`.
+        trust_pickle: let an agent be a Stable-Baselines3 .zip, which can run any code.
+
+    Returns:
+        A row for each combination: its values; `run`, its folder within `out`; the fields of its
+        `Evaluation`; and `seeds`, `seeds_mean`, `seeds_ci_low` and `seeds_ci_high`, over all the finished
+        runs in `out` that differ from it only in their seed.
+
+    Raises:
+        ValueError: a setting is bad, or `out` is in use or holds files that would be replaced. No job ran.
+
+    Example:
+        >>> rows = sweep({"steps": 2_000, "games": 100}, {"seed": [0, 1]}, "runs/grid", progress=False)
     """
-    shared, axes = read_settings(settings, JOB_READERS), read_value("grid", grid, read_grid)
+    if not isinstance(settings, Mapping):
+        raise TypeError(f"settings must be a dict, such as {{'steps': 1_000_000}}, not {settings!r}")
+    shared = {
+        key: read_setting(key, value, _READERS[key]) for key, value in plain_keys(settings, _READERS).items()
+    }
+    axes, path = read_grid(grid), Path(out).expanduser()
     count = math.prod(map(len, axes.values()))
     if count > _MAX_JOBS:
         raise ValueError(f"the grid has {count:,} jobs; the limit is {_MAX_JOBS:,}")
-    folder, jobs, points = Path(out), {}, {}
-    for values in itertools.product(*axes.values()):
-        point = dict(zip(axes, values, strict=True))
-        job = SweepJob.of(shared | point)
-        jobs[_name(job)], points[_name(job)] = job, point | {"seed": job.config.seed}
-    if not (folder / "runs").is_dir():
-        require_empty(folder)
-    with locked(folder):
-        (folder / "runs").mkdir(exist_ok=True)
-        results = {name: _stored_result(folder / "runs" / name) for name in jobs}
-        waiting = [name for name, result in results.items() if result is None]
-        finishing = run_jobs(run_job, [jobs[name] for name in waiting], executor)
-        for done, (position, future) in enumerate(finishing, 1):
-            name = waiting[position]
-            if error := future.exception():
-                results[name] = {"error": f"{type(error).__name__}: {error}"}
-            else:
-                results[name] = _store(folder / "runs" / name, *future.result())
-            write_csv(folder / "results.csv", _rows(points, results))
-            if progress:
-                print(
-                    f"{done} of {len(waiting)}: {points[name]} {'failed' if error else 'done'}",
-                    file=sys.stderr,
-                )
-        write_csv(folder / "results.csv", _rows(points, results))
-    return _rows(points, results)
-
-
-def _name(job: SweepJob) -> str:
-    """Changes with any setting, so that an edited grid never reuses a result that it did not ask for."""
-    files = [hashlib.sha256(content).hexdigest() for files in job.agents.values() for content in files]
-    settings = json.dumps([settings_of(job.config), job.against, job.games, files], sort_keys=True)
-    return hashlib.sha256(settings.encode()).hexdigest()[:12]
-
-
-def _stored_result(run: Path) -> dict[str, Any] | None:
-    path = run / "result.json"
+    for key in axes.keys() & shared.keys():
+        warnings.warn(
+            f"{key} is in the grid, so {key} = {shared[key]!r} outside it is not used", stacklevel=2
+        )
     if not path.exists():
-        return None
-    return parse_document(read_text(path, "result"), _FORMAT, _VERSION, f"the result {path}").get("result")
+        _plan(SweepFolder.open(path), shared, axes)  # A bad grid leaves no folder behind.
+    elif not path.is_dir():
+        raise ValueError(f"{path} is a file, and a folder is needed")
+    with locked(path), trusting(trust_pickle, trust):
+        folder = SweepFolder.open(path)
+        jobs, points = _plan(folder, shared, axes)
+        _warn_of_old_defaults(folder, shared | axes, jobs)
+        return _run(folder, jobs, points, executor, progress)
 
 
-def _store(run: Path, result: dict[str, Any], files: dict[str, bytes]) -> dict[str, Any]:
-    for name, content in files.items():
-        (run / name).parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(run / name, content)
-    # Last, because it marks the job as finished.
-    write_atomically(
-        run / "result.json", json.dumps({"format": _FORMAT, "format_version": _VERSION, "result": result})
-    )
-    return result
+def _plan(
+    folder: SweepFolder, shared: Mapping[str, Any], axes: Mapping[str, list[Any]]
+) -> tuple[dict[str, SweepJob], dict[str, dict[str, Any]]]:
+    """The jobs by name, and the point of the grid that each stands for."""
+    combinations = [dict(zip(axes, values, strict=True)) for values in itertools.product(*axes.values())]
+    planned = [
+        SweepJob.of(folder.defaults | expand_game({**shared, **point}), folder.read_agent)
+        for point in combinations
+    ]
+    jobs: dict[str, SweepJob] = {}
+    points = {}
+    for name, job, point in zip(folder.name_jobs(planned), planned, combinations, strict=True):
+        if list(map(id, jobs.setdefault(name, job).code())) != list(map(id, job.code())):
+            raise ValueError(
+                "the grid has two classes, functions or agents of one name, whose runs could not be told "
+                "apart: give each a name or a repr of its own"
+            )
+        for key in point.keys() & {*AGENT_KEYS, *CODE_SETTINGS}:
+            if not all(isinstance(one, str) for one in listed(point[key])):
+                point[key] = job.settings[key]
+        points[name] = point | {"seed": job.settings["seed"]}
+    return jobs, points
 
 
-def _rows(
-    points: dict[str, dict[str, Any]], results: Mapping[str, dict[str, Any] | None]
+def _warn_of_old_defaults(
+    folder: SweepFolder, given: Mapping[str, Any], jobs: Mapping[str, SweepJob]
+) -> None:
+    today = default_settings()
+    kept = [
+        f"{key}={folder.defaults.get(key)}"
+        for key in today
+        if key not in given and folder.defaults.get(key) != today[key]
+    ]
+    if folder.from_release_1:
+        kept.append("champion meaning champion-v1")
+    if kept and jobs.keys() - folder.finished.keys():
+        warnings.warn(
+            f"{folder.path} keeps the defaults that it began with ({', '.join(kept)}), so that its runs "
+            "can be compared. For today's, sweep into a new folder",
+            stacklevel=3,
+        )
+
+
+def _run(
+    folder: SweepFolder,
+    jobs: Mapping[str, SweepJob],
+    points: Mapping[str, dict[str, Any]],
+    executor: Executor | None,
+    progress: bool,
 ) -> list[dict[str, Any]]:
-    """A row per finished or failed job, with the mean and interval over the seeds that share its settings."""
-    rows = [points[name] | {"run": f"runs/{name}"} | result for name, result in results.items() if result]
-    groups = defaultdict(list)
-    for row in rows:
-        if "error" not in row:
-            point = points[row["run"].removeprefix("runs/")]
-            groups[repr(point | {"seed": None})].append(row)
-    for group in groups.values():
-        mean, low, high = Tally().add(np.array([row["win_share"] for row in group])).estimate(0.0, 1.0)
-        for row in group:
-            row |= {"seeds": len(group), "seeds_mean": mean, "seeds_ci_low": low, "seeds_ci_high": high}
-    return rows
+    sources = {name: source_digest(job.code()) for name, job in jobs.items()}
+    waiting, failed = [name for name in jobs if name not in folder.finished], {}
+    if edited := [
+        name for name in jobs if name in folder.finished and folder.finished[name].source != sources[name]
+    ]:
+        warnings.warn(
+            f"your code has changed since {len(edited)} of these jobs ran, and their results are those of "
+            "the old code. To run them again, sweep into a new folder",
+            stacklevel=3,
+        )
+    for name in jobs.keys() & folder.finished.keys():
+        folder.finished[name] = folder.finished[name]._replace(
+            settings=jobs[name].settings, digests=jobs[name].digests
+        )
+    parcels = [Parcel.of(jobs[name], folder.from_release_1) for name in waiting]
+
+    def write_results() -> list[dict[str, Any]]:
+        rows = result_rows(folder.finished | failed, points, folder.rows, folder.group_of)
+        write_csv(folder.path / RESULTS_FILE, rows.values())
+        return [rows[name] for name in points if name in rows]
+
+    folder.begin()
+    for done, (position, future) in enumerate(run_jobs(run_job, parcels, executor), 1):
+        name, error = waiting[position], future.exception()
+        result, files = ({"error": describe(error)}, {}) if error else future.result()
+        outcome = JobResult(jobs[name].settings, jobs[name].digests, sources[name], result)
+        if error:
+            failed[name] = outcome
+        else:
+            folder.store(name, outcome, files)
+        if isinstance(error, ConnectionError):  # It costs every waiting job at once, and is reported once.
+            continue
+        write_results()
+        if progress:
+            print(
+                f"{done} of {len(waiting)}: {points[name]} {'failed' if error else 'done'}", file=sys.stderr
+            )
+    return write_results()

@@ -1,79 +1,166 @@
 """One job of a sweep. It carries all that it needs and returns all that it makes: no disk is shared."""
 
+import hashlib
+import inspect
+import json
+import pickle
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import asdict
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._evaluation.duplicate import deals_for
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
-from tsap_agents._players.names import built_in, locate
-from tsap_agents._support.readers import names, whole
+from tsap_agents._players.names import label_of, names_code
+from tsap_agents._players.trust import Trust, granted, trusting
+from tsap_agents._support.packing import pack
+from tsap_agents._support.readers import names, switch, whole
 from tsap_agents._support.threads import torch_threads
-from tsap_agents._training.config import TrainConfig, agents_named, rename_agents
-from tsap_agents._training.settings import TRAIN_READERS, config_from
+from tsap_agents._training import release_1
+from tsap_agents._training.agent_files import AgentFiles, paths_named
+from tsap_agents._training.config import CODE_SETTINGS
+from tsap_agents._training.run_record import RunRecord
+from tsap_agents._training.settings import (
+    AGENT_KEYS,
+    TRAIN_READERS,
+    config_from,
+    listed,
+    map_agents,
+    settings_of,
+)
+from tsap_agents.networks._imports import already_imported, import_name, is_import_name
+from tsap_env._support.checks import whole_number
+from tsap_env.bots import as_opponents
 
-JOB_READERS = TRAIN_READERS | {"against": names, "games": whole}
+JOB_READERS = TRAIN_READERS | {"against": names, "games": whole, "correct_luck": switch}
+EVALUATION_DEFAULTS = {"against": ["counter"], "games": DEFAULT_GAMES, "correct_luck": False}
+_MAX_GAMES = 10**10
 
 
 class SweepJob(NamedTuple):
-    config: TrainConfig
-    against: list[str]
-    games: int
-    agents: dict[str, tuple[bytes, bytes]]  # The description and the weights of each agent given by path.
+    """A training and its evaluation.
+
+    Attributes:
+        given: the settings as they are used, which may hold classes, functions and agents.
+        settings: the same as they are stored.
+        agents: the files of each agent that is given by path.
+    """
+
+    given: dict[str, Any]
+    settings: dict[str, Any]
+    agents: dict[str, AgentFiles]
 
     @classmethod
-    def of(cls, settings: Mapping[str, Any]) -> "SweepJob":
-        config = config_from(settings)
-        against, games = settings.get("against", ["counter"]), settings.get("games", DEFAULT_GAMES)
-        deals_for(games, config.rules.players)
-        paths = {name: locate(name) for name in [*against, *agents_named(config)] if not built_in(name)}
-        return cls(config, against, games, {name: _read_files(path) for name, path in paths.items()})
+    def of(cls, given: Mapping[str, Any], read_agent: Callable[[str], AgentFiles]) -> "SweepJob":
+        config, against = config_from(given), listed(given["against"])
+        as_opponents(against, config.rules, lambda name, _: name)  # One, or one for each seat.
+        settings = settings_of(config) | {
+            "against": [name if isinstance(name, str) else f"<{label_of(name)}>" for name in against],
+            "games": whole_number("games", given["games"], 1, _MAX_GAMES),
+            "correct_luck": given["correct_luck"],
+        }
+        return cls(dict(given), settings, {name: read_agent(name) for name in paths_named(settings)})
+
+    @property
+    def digests(self) -> list[str]:
+        return [digest for files in self.agents.values() for digest in files.digests]
+
+    def code(self) -> list[Any]:
+        """The user's own classes, functions and agents in it, imported if they were given by name."""
+        values = [one for key in (*CODE_SETTINGS, *AGENT_KEYS) for one in listed(self.given.get(key))]
+        return [
+            import_name(one) if isinstance(one, str) else one
+            for one in values
+            if not isinstance(one, str) or (is_import_name(one) and one not in self.agents)
+        ]
 
 
-@lru_cache(maxsize=32)
-def _shared(content: bytes) -> bytes:
-    """One copy of the weights serves all the jobs that use them."""
-    return content
+def job_name(settings: Mapping[str, Any], digests: list[str], neutral: Mapping[str, Any]) -> str:
+    """Changes with any setting, so that an edited grid never reuses a result that it did not ask for.
+
+    A setting that the first release lacked counts only when it departs from that release's behaviour, given
+    in `neutral`. So adding a setting renames no job.
+    """
+    counted = {
+        key: value
+        for key, value in settings.items()
+        if key in release_1.SETTINGS or (key not in ("against", "games") and value != neutral.get(key))
+    }
+    text = json.dumps([counted, settings["against"], settings["games"], digests], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def _read_files(path: Path) -> tuple[bytes, bytes]:
-    return path.with_suffix(".json").read_bytes(), _shared(path.with_suffix(".safetensors").read_bytes())
-
-
-def run_job(job: SweepJob) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The evaluation, and the files of the run."""
-    from tsap_agents._training import run_folder  # Only a worker needs torch.
-    from tsap_agents._training.train import train
-
-    with tempfile.TemporaryDirectory() as scratch:
-        run, here = Path(scratch, "run"), {}
-        for number, (name, (description, weights)) in enumerate(job.agents.items()):
-            path = Path(scratch, f"agent-{number}.safetensors")
-            path.write_bytes(weights)
-            path.with_suffix(".json").write_bytes(description)
-            here[name] = str(path)
-        config = rename_agents(job.config, lambda name: here.get(name, name))
-        train(config, run, progress=False)
-        run_folder.begin(run, job.config)  # With the paths as the user gave them.
-        against = [here.get(name, name) for name in job.against]
-        with torch_threads(config.threads):
-            result = evaluate(
-                run,
-                against,
-                config.rules,
-                games=job.games,
-                seed=config.seed,
-                memory=config.memory,
-                opponent_memory=config.opponent_memory,
+def source_digest(code: list[Any]) -> str:
+    """Of the user's code, to notice that it was edited after a job was run."""
+    digest = hashlib.sha256()
+    for thing in code:
+        with suppress(OSError, TypeError):  # It was typed at a prompt, or is not Python.
+            digest.update(
+                inspect.getsource(thing if hasattr(thing, "__qualname__") else type(thing)).encode()
             )
-        files = {
+    return digest.hexdigest()[:12] if code else ""
+
+
+class Parcel(NamedTuple):
+    """A job on its way to a worker. `given` is pickled apart, with the user's code in it by value."""
+
+    given: bytes
+    settings: dict[str, Any]
+    agents: dict[str, AgentFiles]
+    trust: Trust
+
+    @classmethod
+    def of(cls, job: SweepJob, from_release_1: bool) -> "Parcel":
+        given, settings = dict(job.given), dict(job.settings)
+        if from_release_1:
+            given, settings = (map_agents(one, release_1.frozen_name) for one in (given, settings))
+        named = [one for key in AGENT_KEYS for one in listed(given.get(key)) if names_code(one)]
+        imported = {name: import_name(name) for name in named if name not in job.agents}
+        given |= {key: import_name(given[key]) for key in CODE_SETTINGS if is_import_name(given.get(key))}
+        return cls(
+            pack((given, imported), job.code()), settings, job.agents, granted()._replace(network=None)
+        )
+
+
+def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
+    """The evaluation, and the files of the run."""
+    from tsap_agents._training.train import start_run  # Only a worker needs torch.
+
+    given, imported = pickle.loads(parcel.given)
+    trained = {key: value for key, value in parcel.settings.items() if key in TRAIN_READERS}
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        trusting(parcel.trust.pickles, parcel.trust.imports),
+        already_imported(imported),
+    ):
+        run = Path(scratch, "run")
+        here = {name: str(files.copy_into(Path(scratch))) for name, files in parcel.agents.items()}
+        given = map_agents(given, lambda name: here.get(name, name))
+        config = config_from(given)
+        measure = partial(
+            evaluate,
+            against=given["against"],
+            rules=config.rules,
+            seed=config.seed,
+            memory=config.memory,
+            opponent_memory=config.opponent_memory,
+            correct_luck=given["correct_luck"],
+        )
+        with torch_threads(config.threads):
+            measure("random", games=1)  # What is wrong with the evaluation shows before the training.
+            files = {name: parcel.agents[name] for name in paths_named(trained) if name in parcel.agents}
+            model = start_run(config, RunRecord(run, trained), files)
+            result = measure(model.snapshot(), games=given["games"])
+        made = {
             path.relative_to(run).as_posix(): path.read_bytes()
             for path in run.rglob("[!.]*")
             if path.is_file()
         }
-    measures = asdict(result) | {"against": ", ".join(job.against)}
+    measures = asdict(result) | {
+        "against": ", ".join(parcel.settings["against"]),
+        "precision_used": model.config.precision,
+    }
     del measures["agent"]
-    return measures, files
+    return measures, made

@@ -1,23 +1,24 @@
-"""Settings as people type them, in flags and in TOML files."""
+"""Settings: the fields of `TrainConfig` and of `Rules` in one flat mapping, as flags and files give them."""
 
+import json
+import os
 import re
-import tomllib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import asdict, fields
-from pathlib import Path
 from typing import Any
 
 import tomli_w
 
 from tsap_agents._solving.ladder import small_game
-from tsap_agents._support.readers import Reader, read_value, reader_of
-from tsap_agents._training.config import TrainConfig
+from tsap_agents._support.readers import Reader, names, read_value, reader_of
+from tsap_agents._training.config import CODE_SETTINGS, TrainConfig, plain_settings
 from tsap_env import Rules
-from tsap_env._rules import RULE_NAMES
 from tsap_env._support.checks import unknown
-from tsap_env._support.files import check_version, read_text
 
-CONFIG_VERSION = 1
+CONFIG_VERSION = 2
+RUN_AGENT_KEYS = ("opponents", "init", "curve_opponents")
+AGENT_KEYS = ("against", *RUN_AGENT_KEYS)  # In the order in which a sweep job hashes their files.
+
 RULE_READERS = {field.name: reader_of(field.type) for field in fields(Rules)}
 TRAIN_READERS = RULE_READERS | {
     field.name: field.metadata.get("reader") or reader_of(field.type)
@@ -27,53 +28,63 @@ TRAIN_READERS = RULE_READERS | {
 
 
 def plain_key(key: str) -> str:
-    return key.strip().lower().replace("-", "_")
+    return re.sub(r"[-\s]", "_", str(key).strip().lower().lstrip("-"))
 
 
-def plain_keys(table: Mapping[str, Any], valid: Iterable[str]) -> dict[str, Any]:
-    """Keys in their plain spelling, with those of a [rules] table brought up among the rest."""
+def flag(key: str) -> str:
+    return "--" + key.replace("_", "-")
+
+
+def plain_keys(
+    table: Mapping[str, Any], valid: Iterable[str], groups: Collection[str] = ("rules",)
+) -> dict[str, Any]:
+    """Keys in their plain spelling, with those of a table in `groups` brought up among the rest."""
     plain: dict[str, Any] = {}
     valid = list(valid)
     for typed, value in table.items():
         key = plain_key(typed)
-        entries = (
-            plain_keys(value, RULE_NAMES) if key == "rules" and isinstance(value, dict) else {key: value}
-        )
-        for name in entries:
-            if name not in valid:
-                raise ValueError(unknown("key", typed, valid))
-            if name in plain:
-                raise ValueError(f"{name} is set twice")
+        if key in groups and isinstance(value, Mapping | Rules):
+            entries = plain_keys(asdict(value) if isinstance(value, Rules) else value, valid, groups)
+        elif key in valid:
+            entries = {key: value}
+        elif isinstance(value, Mapping):
+            raise ValueError(
+                f"unknown heading [{typed}]. Keys need none, and a sweep's lists go under [grid]"
+            )
+        else:
+            raise ValueError(unknown("key", typed, valid))
+        for name in entries.keys() & plain.keys():
+            raise ValueError(f"{name} is set twice")
         plain |= entries
     return plain
 
 
-def read_settings(table: Mapping[str, Any], readers: Mapping[str, Reader]) -> dict[str, Any]:
-    return {key: read_value(key, value, readers[key]) for key, value in plain_keys(table, readers).items()}
+def read_setting(key: str, value: Any, reader: Reader) -> Any:
+    """From Python come also None, classes, functions and agents, which `TrainConfig` checks."""
+    is_typed = [isinstance(one, str | os.PathLike | int | float | dict) for one in listed(value)]
+    if value is None or (key in (*AGENT_KEYS, *CODE_SETTINGS) and not all(is_typed)):
+        return value
+    return read_value(key, value, reader)
 
 
-def read_config_file(
-    path: Path, readers: Mapping[str, Reader], other_keys: Callable[[], Iterable[str]] = tuple
-) -> dict[str, Any]:
-    # TOML refuses the no-break spaces of text pasted from a page, and the True of people who write Python.
-    source = re.sub(r"(?m)^[^\"'\n]+", lambda found: found[0].replace("\xa0", " "), read_text(path, "config"))
-    source = re.sub(
-        r"(?im)^([\w\- \t]+=\s*)(true|false)\b", lambda found: found[1] + found[2].lower(), source
-    )
-    try:
-        table = tomllib.loads(source)
-    except tomllib.TOMLDecodeError as error:
-        raise ValueError(f"the config {path} is not valid TOML: {error}") from None
-    for key in [key for key in table if plain_key(key) == "format_version"]:
-        check_version(table.pop(key), CONFIG_VERSION, f"the config {path}")
-    try:
-        try:
-            plain = plain_keys(table, readers)
-        except ValueError:
-            plain = plain_keys(table, [*readers, *other_keys()])
-        return {key: read_value(key, value, readers[key]) for key, value in plain.items() if key in readers}
-    except ValueError as error:
-        raise ValueError(f"in the config {path}: {error}") from None
+def listed(value: Any) -> list[Any]:
+    """A setting that holds none, one or several agents, as a list."""
+    return [] if value is None else list(value) if isinstance(value, list | tuple) else [value]
+
+
+def map_names(value: Any, change: Callable[[Any], Any]) -> Any:
+    """Such a setting with each agent changed."""
+    if isinstance(value, list | tuple):
+        return [change(one) for one in value]
+    return None if value is None else change(value)
+
+
+def map_agents(settings: Mapping[str, Any], change: Callable[[str], str]) -> dict[str, Any]:
+    """The settings with each agent's name or path changed."""
+    return dict(settings) | {
+        key: map_names(settings[key], lambda one: change(one) if isinstance(one, str) else one)
+        for key in settings.keys() & AGENT_KEYS
+    }
 
 
 def expand_game(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -85,22 +96,42 @@ def expand_game(settings: Mapping[str, Any]) -> dict[str, Any]:
 
 
 def rules_from(settings: Mapping[str, Any]) -> Rules:
-    return Rules(**{name: settings[name] for name in RULE_NAMES if name in settings})
+    return Rules(**{name: settings[name] for name in RULE_READERS if name in settings})
 
 
 def config_from(settings: Mapping[str, Any]) -> TrainConfig:
     """Takes the settings that bear on training, and leaves the rest."""
-    own = {
-        name: value for name, value in settings.items() if name in TRAIN_READERS and name not in RULE_NAMES
-    }
+    own = {name: settings[name] for name in settings if name in TRAIN_READERS and name not in RULE_READERS}
     return TrainConfig(rules=rules_from(settings), **own)
 
 
+def as_stored(value: Any) -> Any:
+    """As it would come back from JSON, so that it compares equal to what was stored."""
+    return json.loads(json.dumps(value))
+
+
 def settings_of(config: TrainConfig) -> dict[str, Any]:
-    """`config_from` reversed. TOML has no null, so what is None is left out."""
-    settings = asdict(config)
-    return {name: value for name, value in (settings.pop("rules") | settings).items() if value is not None}
+    """`config_from` reversed, as files hold it: code goes by its name, and what is None is left out."""
+    return as_stored(plain_settings(config))
 
 
-def config_text(config: TrainConfig) -> str:
-    return tomli_w.dumps({"format_version": CONFIG_VERSION} | settings_of(config))
+def default_settings() -> dict[str, Any]:
+    return settings_of(TrainConfig())
+
+
+def config_text(settings: Mapping[str, Any]) -> str:
+    def storable(key: str, value: Any) -> Any:
+        if (
+            TRAIN_READERS[key] is names
+            and isinstance(value, str)
+            and ("," in value or value != value.strip())
+        ):
+            return [value]  # Or it would be read as several names, or trimmed.
+        try:
+            tomli_w.dumps({key: value})
+        except TypeError:  # TOML has no null, so a table that holds one is written as JSON text.
+            return json.dumps(value)
+        return value
+
+    values = {key: storable(key, value) for key, value in settings.items()}
+    return tomli_w.dumps({"format_version": CONFIG_VERSION} | values)

@@ -1,0 +1,86 @@
+"""What the tests of runs and sweeps share."""
+
+import csv
+from pathlib import Path
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+# Two rollouts of one game: the least that has a checkpoint between its first and its last.
+BRIEF = {"steps": 32, "n_steps": 16, "width": 8, "slot_width": 4}
+BRIEF_FLAGS = [word for key, value in BRIEF.items() for word in (f"--{key}", value)]
+
+OWN_CODE = """
+import torch
+
+import tsap_agents
+import tsap_env
+
+
+class Linear(tsap_agents.Network):
+    def __init__(self, rules, scale=1):
+        super().__init__(rules)
+        self.scale = scale
+        self.layer = torch.nn.Linear(tsap_env.observation_space(rules).shape[0], rules.num_actions + 1)
+
+    def forward(self, inputs):
+        outputs = self.layer(inputs.observations) * self.scale
+        return outputs[:, 1:], outputs[:, 0]
+
+    def losses(self, inputs, hidden):
+        return {"size": self.layer.weight.square().mean(), "steps": self.layer.bias.square().mean()}
+
+
+class Other(Linear):
+    pass
+
+
+def bonus(step):
+    return 0.01 * (step.actions == 15)
+
+
+def first_legal(observation, mask):
+    return int(mask.argmax())
+"""
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in Path(folder).rglob("*") if path.is_file()}
+
+
+def rows_of(path):
+    with Path(path).open(newline="", encoding="utf-8") as file:
+        return list(csv.DictReader(file))
+
+
+def replace_in(path, old, new):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new))
+
+
+def skip_pictures(monkeypatch):
+    """Drawing takes longer than a brief run trains."""
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", lambda *_, **__: None)
+
+
+class Once(BaseCallback):
+    """Does something once, at the start of the first rollout after so many steps."""
+
+    def __init__(self, action, after=0):
+        super().__init__()
+        self.action, self.after = action, after
+
+    def _on_rollout_start(self):
+        if self.action and self.model.num_timesteps > self.after:
+            action, self.action = self.action, None
+            action()
+
+    def _on_step(self):
+        return True
+
+
+class Refusing:
+    """An executor for a sweep that must have nothing to do."""
+
+    def submit(self, *_):
+        raise AssertionError("a finished job was run again")

@@ -1,0 +1,124 @@
+"""Config files as people type them: read as meant, or refused with the fix."""
+
+import json
+import tomllib
+from pathlib import Path
+
+import pytest
+
+from helpers import FIXTURES
+from runs import BRIEF_FLAGS, skip_pictures
+from tsap_agents import TrainConfig
+
+EVAL = "eval", "counter", "--against", "threshold", "--json"
+FLAGS = "--max_turns", 4, "--games", 300, "--open-cards", "--memory", "none"
+LINES = 'players = 3;max_turns = 4;games = 300;open_cards = true;memory = "none"'
+
+
+@pytest.mark.parametrize(
+    ("lines", "encoding", "newline"),
+    [
+        (LINES, "utf-8-sig", "\r\n"),
+        (LINES, "utf-16-le", "\r\n"),
+        (
+            'Players = 3;MAX-TURNS = 4;games = 3e2;Open-Cards = True;memory = "None";steps = 1_0',
+            "utf-8",
+            "\n",
+        ),
+        ('games = "3e2";memory = "none";[Rules];players = 3;max_turns = 4;open_cards = true', "utf-16", "\n"),
+        (LINES.replace(" ", "\xa0"), "utf-8", "\n"),
+        (f"# Три игрока;{LINES} # без памяти", "cp1251", "\r\n"),
+        (f"[train];{LINES};out = 'runs/mine'", "utf-8", "\n"),
+        (f"[rules];{LINES}", "utf-8", "\n"),
+        (f"games = 7;[train];seed = 5;[eval];{LINES}", "utf-8", "\n"),
+        (
+            '[train];players = 3;max_turns = 4;open_cards = true;memory = "none";[eval];games = 300',
+            "utf-8",
+            "\n",
+        ),
+    ],
+)
+def test_a_config_as_people_save_it_reads_like_the_flags_which_override_it(lines, encoding, newline, tsap):
+    Path("mine.toml").write_text(lines.replace(";", "\n"), encoding, newline=newline)
+    assert tsap(*EVAL, "--config", "mine.toml") == tsap(*EVAL, *FLAGS, "--players", 3)
+    assert tsap(*EVAL, "--players", 5, "--config", "mine.toml") == tsap(*EVAL, *FLAGS, "--players", 5)
+
+
+BAD = [
+    ("stpes = 5", "Did you mean 'steps'"),
+    ("steps = true", "steps must be a whole number"),
+    ("max_turns = 5\nmax-turns = 6", "twice"),
+    ("seed = 5\nseed = 6", "line 2 is `seed = 6`, and that is set twice"),
+    ("steps = ", "give steps a value"),
+    ("format_version = 3\nnovelty = 1", "newer"),
+    ('reward = "wins"', "Did you mean 'win'"),
+    ("[gird]\nseed = [0]", "unknown heading [gird]"),
+    (
+        r'out = "runs\new"',
+        r"""a backslash between double quotes starts an escape. Use single quotes, 'runs\new'""",
+    ),
+    (r'out = "C:\Users\me"', '"C:/Users/me"'),
+    ('format_version = 2\nout = "runs\\two"', "backslash"),
+    ('init = "runs\\"', "backslash"),
+    ("learning_rate = 0,003", "write `learning_rate = 0.003`"),
+    ("gamma = .9", "write `gamma = 0.9`"),
+    ("seed = 1\nmemory = none  # hard", 'write `memory = "none"`'),
+    ("memory = forget:0.25", 'write `memory = "forget:0.25"`'),
+    ("memory = “none”", 'write `memory = "none"`'),
+    ("steps = 10,000,000", "write `steps = 10_000_000`"),
+    ("steps = 10M", "write `steps = 10e6`"),
+    ("steps = 10.000", "steps must be a whole number, such as 1000, 10_000 or 1e7, not 10.000"),
+    ("steps: 500", "write `steps = 500`"),
+    ("table_sizes = 2, 3", "write `table_sizes = [2, 3]`"),
+    ("opponents = [hasty, counter]", 'write `opponents = ["hasty", "counter"]`'),
+    ("[grid]\nlearning_rate = [0,003, 0,01]", "write `learning_rate = [0.003, 0.01]`"),
+    ("; a note", "a comment begins with #"),
+    ("out = 'папка'".encode("cp1251"), "line 1 of the config mine.toml is not UTF-8"),
+    ("deck = " + "[" * 5_000 + "]" * 5_000, "more than 32 deep"),
+    ("a." * 5_000 + "a = 1", "more than 32 parts"),
+    ("#" * 2**21, "over 1 MiB"),
+]
+
+
+@pytest.mark.parametrize(("content", "cause"), BAD, ids=[repr(content[:30]) for content, _ in BAD])
+def test_a_bad_config_gets_one_line_that_shows_the_fix(content, cause, tsap):
+    Path("mine.toml").write_bytes(content if isinstance(content, bytes) else content.encode())
+    code, _, err = tsap("train", "--config", "mine.toml", *BRIEF_FLAGS)
+    assert (code, err.count("\n")) == (2, 1)
+    assert cause in err
+    assert list(Path().iterdir()) == [Path("mine.toml")]
+
+
+def test_a_tilde_is_the_home_folder_and_a_heading_is_read_as_meant(tsap, tmp_path, monkeypatch):
+    skip_pictures(monkeypatch)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    Path("mine.toml").write_text('[train]\nout = "~/x"\nseed = 7')
+    assert tsap("train", "--config", "mine.toml", *BRIEF_FLAGS)[0] == 0
+    assert json.loads(Path("home/x/run.json").read_text())["seed"] == 7
+    assert not Path("~").exists()
+
+
+def test_only_a_config_of_release_1_takes_its_defaults(tsap, monkeypatch):
+    skip_pictures(monkeypatch)
+    for name, first_line in ("old", "format_version = 1"), ("new", ""):
+        Path("mine.toml").write_text(f"{first_line}\nseed = 3")
+        tsap("train", "--config", "mine.toml", *BRIEF_FLAGS, "--out", name)
+    old, new = (tomllib.loads(Path(name, "config.toml").read_text()) for name in ("old", "new"))
+    assert (old["optimizer"], old["learning_rate"], old["gae_lambda"]) == ("adam", 3e-3, 0.8)
+    today = TrainConfig()
+    assert (new["optimizer"], new["learning_rate"]) == (today.optimizer, today.learning_rate)
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ('"seed":', '"seed": 5, "seed":', 'it gives "seed" two different values'),
+        ('"seed":', f'"notes": {"[" * 5_000}{"]" * 5_000}, "seed":', "more than 32 deep"),
+    ],
+    ids=["twice", "nested"],
+)
+def test_a_record_that_contradicts_itself_or_nests_without_end_is_refused(old, new, cause, tsap):
+    Path("game.json").write_text(
+        (FIXTURES / "playthroughs" / "two_players.json").read_text().replace(old, new)
+    )
+    assert cause in tsap("replay", "game.json")[2]

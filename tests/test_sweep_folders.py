@@ -1,0 +1,142 @@
+"""A sweep replaces only its own files, keeps every finished run, and knows its jobs again."""
+
+import dataclasses
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import released
+from helpers import FIXTURES
+from runs import BRIEF, BRIEF_FLAGS, Refusing, contents, replace_in, rows_of, skip_pictures
+from tsap_agents import evaluate, sweep
+
+SETTINGS = BRIEF | {"games": 20}
+OLD = FIXTURES / "release_1"
+
+
+@pytest.fixture(autouse=True)
+def in_this_process(monkeypatch, tmp_path):
+    from contextlib import nullcontext
+
+    skip_pictures(monkeypatch)
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("tsap_agents._cli.sweep_command.open_executor", lambda **_: nullcontext())
+
+
+@pytest.mark.parametrize("table", ["name,result\nmine,1\n", "run,seed\nmine,1\n", ""])
+def test_an_unrelated_results_file_is_never_replaced(table, tsap):
+    Path("runs").mkdir()
+    Path("results.csv").write_text(table)
+    code, _, err = tsap("sweep", *BRIEF_FLAGS, "--games", 2, "--seeds", 0, "--out", ".")
+    assert (code, "results.csv was not written by a sweep" in err) == (2, True)
+    assert contents(".") == {Path("results.csv"): table.encode()}
+
+
+def test_a_column_of_the_users_own_is_never_lost():
+    shutil.copytree(OLD / "sweep", "sweep")
+    replace_in("sweep/results.csv", "\n", ",notes\n")
+    with pytest.raises(ValueError, match="edited"):
+        sweep(*released.SWEEP, "sweep")
+
+
+def test_every_finished_run_keeps_its_row_and_joins_its_own_setting():
+    sweep(SETTINGS, {"gamma": [1, 0.5], "seed": [0]}, "sweep")
+    (row,) = sweep(SETTINGS, {"seed": [2]}, "sweep")
+    sweep(SETTINGS | {"reward": "margin"}, {"seed": [2]}, "sweep")
+    assert row["seeds"] == 2
+    rows = rows_of("sweep/results.csv")
+    assert [(row["gamma"], row["reward"], row["seed"], row["seeds"]) for row in rows] == [
+        ("1", "win", "0", "2"),
+        ("0.5", "win", "0", "1"),
+        ("1", "win", "2", "2"),
+        ("1", "margin", "2", "1"),
+    ]
+    shutil.rmtree(Path("sweep", rows[1]["run"]))
+    sweep(SETTINGS, {"seed": [0]}, "sweep", executor=Refusing())
+    assert sorted(row["run"] for row in rows_of("sweep/results.csv")) == sorted(row["run"] for row in rows)
+
+
+def test_a_sweep_of_release_1_gets_another_seed_under_the_defaults_that_it_had():
+    shutil.copytree(OLD / "sweep", "sweep")
+    with pytest.warns(UserWarning, match="keeps the defaults that it began with .*optimizer=adam"):
+        (row,) = sweep(released.SWEEP[0], {"opponents": ["hasty"], "seed": [2]}, "sweep")
+    assert json.loads(Path("sweep", row["run"], "run.json").read_text())["config"]["optimizer"] == "adam"
+    assert [(row["seed"], row["seeds"]) for row in rows_of("sweep/results.csv")] == [
+        (seed, "3") for seed in "012"
+    ]
+    sweep(released.SWEEP[0], {"opponents": ["hasty"], "seed": [0, 1, 2]}, "sweep", executor=Refusing())
+
+
+def test_jobs_and_runs_are_known_again_after_a_setting_is_added_and_a_default_changed(monkeypatch):
+    from tsap_agents import resume
+    from tsap_agents._training import settings
+
+    shutil.copytree(OLD / "sweep", "old")
+    (row,) = sweep(SETTINGS, {"seed": [0]}, "new")
+    fields = [("novelty", int, 7), ("ent_coef", float, 0.5)]
+    later = dataclasses.make_dataclass(
+        "Later", fields, bases=(settings.TrainConfig,), frozen=True, kw_only=True
+    )
+    monkeypatch.setattr(settings, "TrainConfig", later)
+    monkeypatch.setitem(settings.TRAIN_READERS, "novelty", int)
+    assert len(sweep(*released.SWEEP, "old", executor=Refusing())) == 2
+    assert sweep(SETTINGS, {"seed": [0]}, "new", executor=Refusing()) == [row]
+    assert resume(Path("new", row["run"])).config.novelty == 7
+
+
+def test_a_moved_sweep_goes_on_with_its_agents_wherever_they_are_or_without_them():
+    def settings(agent):
+        return SETTINGS | dict.fromkeys(("opponents", "init", "against"), str(Path(agent).absolute()))
+
+    shutil.copytree(OLD / "runs" / "opponents", "here/opp")
+    (first,) = sweep(settings("here/opp"), {"seed": [0]}, "here/sweep")
+    Path("here").rename("there")
+    (again,) = sweep(settings("there/opp"), {"seed": [0]}, "there/sweep", executor=Refusing())
+    assert again["run"] == first["run"]
+    shutil.rmtree("there/opp")
+    assert [row["seeds"] for row in sweep(settings("there/opp"), {"seed": [0, 1]}, "there/sweep")] == [2, 2]
+    # Another agent at the same path makes another setting.
+    shutil.copytree(OLD / "sweep" / "runs" / "1d302c703248", "there/opp")
+    assert sweep(settings("there/opp"), {"seed": [0]}, "there/sweep")[0]["seeds"] == 1
+
+
+def test_a_flag_overrides_the_grid_and_says_so(tsap):
+    Path("grid.toml").write_text("games = 4\n[grid]\nplayers = [2]\nseeds = [5]")
+    code, out, err = tsap("sweep", "grid.toml", *BRIEF_FLAGS, "--players", 4, "--json")
+    assert code == 0
+    assert [(row["players"], row["seed"]) for row in json.loads(out)["results"]] == [(4, 5)]
+    assert "--players replaces the grid's players = [2]" in err
+
+
+def test_a_shared_setting_that_the_grid_overrides_is_reported():
+    with pytest.warns(UserWarning, match="players = 4 outside it is not used"):
+        assert sweep(SETTINGS | {"players": 4}, {"players": [2]}, "sweep")[0]["players"] == 2
+
+
+def test_a_row_is_what_evaluate_gives_with_or_without_the_luck():
+    for row in sweep(SETTINGS, {"correct_luck": [False, True]}, "sweep"):
+        result = evaluate(Path("sweep", row["run"]), games=20, correct_luck=row["correct_luck"])
+        assert (row["win_share"], row["ci_high"]) == (result.win_share, result.ci_high)
+        assert row["precision_used"] in ("float32", "bfloat16")
+
+
+@pytest.mark.parametrize(
+    ("axes", "cause"),
+    [
+        ({"memroy": ["none"]}, "'memory'"),
+        ({"players": [2, 9]}, "not 9"),
+        ({"players": 2}, "list"),
+        ({"against": ["nobody"]}, "nobody"),
+        ({"against": ["hasty,counter"]}, "opponents"),
+        ({"out": ["a", "b"]}, r"above \[grid\]"),
+        ({"seed": range(10**9)}, "10,000"),
+        ({"shaped_reward": [lambda step: 0, lambda step: 1]}, "of one name"),
+        ({"network": ["no_such_module:Net"]}, "cannot be imported"),
+    ],
+)
+def test_a_bad_grid_is_refused_before_any_job(axes, cause):
+    with pytest.raises(ValueError, match=cause):
+        sweep(SETTINGS, axes, "sweep")
+    assert not Path("sweep").exists()
