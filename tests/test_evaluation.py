@@ -2,8 +2,10 @@ import numpy as np
 import pytest
 
 from helpers import END, never_calls
-from tsap_agents import evaluate
+from tsap_agents import evaluate, load
 from tsap_env import IllegalActionError
+
+NONE = {"memory": "none", "opponent_memory": "none"}
 
 
 @pytest.mark.parametrize("players", range(2, 7))
@@ -49,3 +51,17 @@ def test_an_agent_may_leave_out_ids():
 def test_an_illegal_action_is_an_error():
     with pytest.raises(IllegalActionError, match="action 14"):
         evaluate(lambda *_: END, games=2)
+
+
+@pytest.mark.parametrize(
+    ("make", "score"),
+    [
+        (lambda: evaluate("random", "counter", games=9_000, players=3, seed=4), 19.611333333333334),
+        (
+            lambda: evaluate(*(load("recurrent", seed=n, sample=True) for n in (0, 3)), games=60, **NONE),
+            14.516666666666667,
+        ),
+    ],
+)
+def test_a_seed_plays_the_games_that_it_played_in_the_first_release(make, score):
+    assert make().mean_score == pytest.approx(score)

@@ -12,7 +12,8 @@ from stable_baselines3.common.vec_env import VecCheckNan, VecEnvWrapper, VecFram
 
 from helpers import ENV_ID, FIXTURES
 from tsap_agents import evaluate, load, make_vec_env
-from tsap_env import Batch
+from tsap_agents._players.loading import to_agent
+from tsap_env import Batch, Rules
 
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0, "policy_kwargs": {"net_arch": [16]}}
 AGENTS = """
@@ -85,13 +86,11 @@ def wrapped(kinds, size=4):
     ],
 )
 def test_a_model_plays_as_it_does_under_its_wrappers(kinds, tmp_path):
-    from tsap_agents._players.loading import to_agent
-
     env = wrapped(kinds)
     model = MaskablePPO("MlpPolicy", env, **SMALL).learn(256)
     if normalizer := model.get_vec_normalize_env():
         normalizer.training = False
-    agent, plain = to_agent(model, Batch(size=1).rules, 0), wrapped([])
+    agent, plain = to_agent(model, Rules(), 0), wrapped([])
     env.seed(7), plain.seed(7)
     seen, raw, starts = env.reset(), plain.reset(), np.ones(4, bool)
     for _ in range(60):
@@ -161,3 +160,12 @@ def test_a_sampling_model_draws_from_its_probabilities(tmp_path):
     actions = agent.act(batch.observations.repeat(4_000, 0), batch.masks.repeat(4_000, 0))
     expected = agent.assess(batch.observations, batch.masks).probabilities[0]
     assert np.bincount(actions, minlength=32) / 4_000 == pytest.approx(expected, abs=0.03)
+
+
+def test_a_model_with_a_memory_keeps_one_for_each_seat_without_being_given_ids():
+    model = MaskablePPO("MlpPolicy", wrapped([VecFrameStack]), **SMALL)
+    told, untold, batch = to_agent(model, Rules(), 0), to_agent(model, Rules(), 0), Batch(size=8)
+    for _ in range(30):
+        expected = told.assess(batch.observations, batch.masks, batch.ids, batch.starts)
+        assert untold.assess(batch.observations, batch.masks).values.tolist() == expected.values.tolist()
+        batch.step(expected.probabilities.argmax(axis=1))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._evaluation.duplicate import deal_numbers, deals_for, duplicate_batch, start_deals
+from tsap_agents._evaluation.duplicate import deal_numbers, deals_for, duplicate_batch
 from tsap_agents._players.loading import load_opponents, to_agent
 from tsap_env import NUMBERS, Action, Agent, Batch, Rules
 from tsap_env._support.checks import check_seed
@@ -27,6 +27,7 @@ def call_values(
     reward: str = "win",
     memory: str = "perfect",
     opponent_memory: str = "perfect",
+    with_scores: bool = False,
     **rule_fields: Any,
 ) -> dict[str, np.ndarray]:
     """Play both branches of each chance to call that an agent meets in its own play.
@@ -43,14 +44,15 @@ def call_values(
         reward: what the branches are measured in: "win" or "margin".
         memory: the agent's: "perfect", "forget:P" or "none".
         opponent_memory: the opponents'.
+        with_scores: add a match's score sheet before the round: `own_total`, `rival_total` (the lowest),
+            `own_wins` and `rival_wins` (the most).
         **rule_fields: fields of `Rules`, such as `players=4`.
 
     Returns:
         Columns with a row for each chance. `deal` numbers the deal, and `called` is what the agent did.
         `turn` (its own, from 1), `has_extra_move`, `own_sum`, `own_unknown` and `rival_sum` (the lowest) are
         what it knew, a special or an unknown card counting 4.5. `if_called` and `if_not` are its reward for
-        the game on each branch, the agent playing on as usual. In a match there are also `own_total` and
-        `rival_total` (the lowest), and `own_wins` and `rival_wins` (the most).
+        the game on each branch, the agent playing on as usual.
 
     Raises:
         ValueError: a setting is out of range, or an agent cannot be loaded.
@@ -73,12 +75,13 @@ def call_values(
     )
     columns = defaultdict(list)
     for numbers in deal_numbers(batch, deals):
-        rows = start_deals(batch, derive_seed(seed, "calls"), numbers)
+        rows = np.arange(len(numbers))
+        batch.reset(rows, seed=derive_seed(seed, "calls"), deals=numbers, seats=rows % rules.players)
         while len(rows := rows[~batch.dones[rows]]):
             can_call = batch.masks[rows, Action.CALL]
             chances = rows[can_call]
             if len(chances):
-                found = _summarise(batch, chances) | {
+                found = _summarise(batch, chances, with_scores) | {
                     "deal": numbers[chances],
                     "if_called": _branch(batch, player, chances, call=True),
                     "if_not": _branch(batch, player, chances, call=False),
@@ -91,7 +94,7 @@ def call_values(
     return {name: np.concatenate(values) for name, values in columns.items()}
 
 
-def _summarise(batch: Batch, rows: np.ndarray) -> dict[str, np.ndarray]:
+def _summarise(batch: Batch, rows: np.ndarray, with_scores: bool) -> dict[str, np.ndarray]:
     """What the seats to move know, in the terms that a person at the table would use."""
     known = batch.knowledge[rows]
     cards = known["cards"][:, : batch.rules.players]
@@ -104,7 +107,7 @@ def _summarise(batch: Batch, rows: np.ndarray) -> dict[str, np.ndarray]:
         "own_unknown": (~is_number[:, 0]).sum(axis=-1),
         "rival_sum": sums[:, 1:].min(axis=1),
     }
-    if batch.rules.round_limit > 1:
+    if with_scores:
         scores, players = batch.scores, batch.rules.players
         clockwise = rows[:, None], (batch.seats[rows, None] + np.arange(players)) % players
         totals, wins = scores.totals[clockwise], scores.wins[clockwise]

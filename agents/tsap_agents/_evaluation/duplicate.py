@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._support.intervals import Tally  # noqa: F401
 from tsap_env import Batch, Rules
 from tsap_env._support.checks import whole_number
 
@@ -41,10 +40,3 @@ def deal_numbers(batch: Batch, deals: int) -> Iterator[np.ndarray]:
     at_once = batch.size // players
     for first in range(0, deals, at_once):
         yield np.arange(first, min(first + at_once, deals)).repeat(players)
-
-
-def start_deals(batch: Batch, seed: int, numbers: np.ndarray) -> np.ndarray:
-    """Start these deals in the first rows, and return the rows."""
-    rows = np.arange(len(numbers))
-    batch.reset(rows, seed=seed, deals=numbers, seats=rows % batch.rules.players)
-    return rows

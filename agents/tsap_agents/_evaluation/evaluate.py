@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._evaluation.duplicate import MAX_GAMES, deal_numbers, deals_for, duplicate_batch, start_deals
+from tsap_agents._evaluation.duplicate import MAX_GAMES, deal_numbers, deals_for, duplicate_batch
 from tsap_agents._evaluation.game_log import MAX_LOGGED_GAMES, GameLog
 from tsap_agents._evaluation.luck import luck_of, model_for
 from tsap_agents._players.loading import load_opponents, to_agent
@@ -155,8 +155,8 @@ class Trial:
 
     def _play(self, agent: Agent, sheet: _Sheet, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         batch, players = self._batch, self._rules.players
-        rows = start_deals(batch, derive_seed(self._seed, "evaluate"), numbers)
-        batch.play(agent, rows)
+        rows = np.arange(len(numbers))
+        batch.play(agent, rows, seed=derive_seed(self._seed, "evaluate"), deals=numbers, seats=rows % players)
         scores, seats = batch.scores, batch.seats[rows]
         sheet.sums["rounds"] += int(scores.rounds[rows].sum())
         for field in "totals", "calls", "right_calls", "call_turns":

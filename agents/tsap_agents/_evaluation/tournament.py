@@ -5,7 +5,7 @@ import math
 import statistics
 import warnings
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,10 +26,10 @@ from tsap_agents._evaluation.luck import model_for
 from tsap_agents._evaluation.ratings import rate
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import label_of
-from tsap_agents._players.packing import pack
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
+from tsap_agents._support.packing import pack
 from tsap_agents._support.threads import torch_threads
 from tsap_env import Memory, Rules
 from tsap_env._support.checks import check_seed
@@ -157,7 +157,7 @@ def tournament(
     with trusting(trust_pickle, trust):
         loaded = [to_agent(agent, rules, seed, memory) for agent in agents]
     names = _told_apart([label_of(agent) for agent in loaded] if labels is None else list(map(str, labels)))
-    packed = [pack(agent) for agent in loaded]
+    packed = [pack(agent, _parts(agent)) for agent in loaded]
     # With two players, one match gives both entries.
     pairs = (itertools.combinations if rules.players == 2 else itertools.permutations)(range(len(agents)), 2)
     # Each pair has its own deals, so that the errors which go into a rating are independent.
@@ -179,6 +179,14 @@ def tournament(
     ratings = rate(entries, sorted(results), rules.players, deals * rules.players).tolist()
     shares, lows, highs = entries.transpose(2, 0, 1).tolist()
     return Tournament(names, rules.players, deals * rules.players, shares, lows, highs, *ratings, gain)  # type: ignore
+
+
+def _parts(agent: Any) -> Iterator[Any]:
+    """An agent, and what our wrappers hold: a user's function, network or agent, whose code must travel."""
+    yield agent
+    if type(agent).__module__.startswith(("tsap_env", "tsap_agents._players", "tsap_agents.networks._agent")):
+        for part in getattr(agent, "__dict__", {}).values():
+            yield from _parts(part)
 
 
 def _told_apart(names: list[str]) -> list[str]:

@@ -7,10 +7,11 @@ from typing import Any
 import numpy as np
 
 from tsap_agents._players.loading import to_agent
-from tsap_agents._players.names import baseline_name, label_of
+from tsap_agents._players.names import baseline_name, built_in, label_of
 from tsap_agents._players.policies import choice_probabilities, one_hot, uses_chance
 from tsap_agents.networks._assessment import Assessment
 from tsap_env import Action, Agent, Rules
+from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import ask, checked_batch, needs_history, with_own_memory
 
 
@@ -129,4 +130,6 @@ def cross(cards: Any, calls: Any, rules: Rules | None = None, seed: int = 0, **r
         >>> evaluate(cross(cards="counter", calls="champion"), games=1_000).win_share
     """
     rules = Rules.resolve(rules, **rule_fields)
-    return _Crossed(to_agent(cards, rules, seed), copy.deepcopy(to_agent(calls, rules, seed)), rules)
+    # With one seed, the two would draw the same numbers, and the call would depend on the card play.
+    calls_seed = derive_seed(seed, "calls") if built_in(cards) == built_in(calls) == "random" else seed
+    return _Crossed(to_agent(cards, rules, seed), copy.deepcopy(to_agent(calls, rules, calls_seed)), rules)
