@@ -30,6 +30,7 @@ LINES = 'players = 3;max_turns = 4;games = 300;open_cards = true;memory = "none"
         (f"# Три игрока;{LINES} # без памяти", "cp1251", "\r\n"),
         (f"[train];{LINES};out = 'runs/mine'", "utf-8", "\n"),
         (f"[rules];{LINES}", "utf-8", "\n"),
+        (f"```toml;{LINES};```;", "utf-8", "\n"),
         (f"games = 7;[train];seed = 5;[eval];{LINES}", "utf-8", "\n"),
         (
             '[train];players = 3;max_turns = 4;open_cards = true;memory = "none";[eval];games = 300',
@@ -87,6 +88,11 @@ def test_a_bad_config_gets_one_line_that_shows_the_fix(content, cause, tsap):
     assert (code, err.count("\n")) == (2, 1)
     assert cause in err
     assert list(Path().iterdir()) == [Path("mine.toml")]
+
+
+def test_a_config_that_sets_nothing_is_reported(tsap):
+    Path("mine.toml").write_text("# players = 3")
+    assert "sets nothing" in tsap(*EVAL, "--games", 2, "--config", "mine.toml")[2]
 
 
 def test_a_tilde_is_the_home_folder_and_a_heading_is_read_as_meant(tsap, tmp_path, monkeypatch):

@@ -129,6 +129,7 @@ def cluster(tmp_path):
             process.wait()
 
 
+@pytest.mark.filterwarnings("ignore:width and slot_width")
 def test_a_cluster_needs_no_shared_disk_and_its_losses_cost_no_finished_work(cluster, tsap, monkeypatch):
     client, scheduler, workers = cluster
     address, pids = client.scheduler.address, client.run(os.getpid)

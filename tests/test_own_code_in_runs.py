@@ -60,6 +60,12 @@ def test_a_runs_config_cannot_grant_itself_trust(tsap):
     assert "mine" not in sys.modules
 
 
+def test_a_grid_with_a_version_imports_nothing_unasked(tsap):
+    Path("grid.toml").write_text('format_version = 2\n[grid]\nnetwork = ["auto", "mine:Linear"]')
+    assert "--trust" in tsap("sweep", "grid.toml")[2]
+    assert "mine" not in sys.modules
+
+
 def test_objects_and_lambdas_must_be_passed_again():
     mine, calls = importlib.import_module("mine"), []
     code = {

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,6 @@ OLD = FIXTURES / "release_1"
 
 @pytest.fixture(autouse=True)
 def in_this_process(monkeypatch, tmp_path):
-    from contextlib import nullcontext
-
     skip_pictures(monkeypatch)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("tsap_agents._cli.sweep_command.open_executor", lambda **_: nullcontext())
@@ -54,7 +53,7 @@ def test_every_finished_run_keeps_its_row_and_joins_its_own_setting():
         ("1", "margin", "2", "1"),
     ]
     shutil.rmtree(Path("sweep", rows[1]["run"]))
-    sweep(SETTINGS, {"seed": [0]}, "sweep", executor=Refusing())
+    sweep(SETTINGS | {"against": "Counter"}, {"seed": [0]}, "sweep", executor=Refusing())
     assert sorted(row["run"] for row in rows_of("sweep/results.csv")) == sorted(row["run"] for row in rows)
 
 
@@ -140,3 +139,11 @@ def test_a_bad_grid_is_refused_before_any_job(axes, cause):
     with pytest.raises(ValueError, match=cause):
         sweep(SETTINGS, axes, "sweep")
     assert not Path("sweep").exists()
+
+
+def test_a_sweep_of_release_1_is_known_again_after_its_agent_has_moved():
+    shutil.copytree(FIXTURES / "sweep_v1_with_agents", "sweep")
+    shutil.copytree(OLD / "runs" / "opponents", "opp")
+    settings = BRIEF | {"games": 21, "opponents": "opp", "against": "opp"}
+    (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
+    assert [row["run"]] == [row["run"] for row in rows_of(FIXTURES / "sweep_v1_with_agents" / "results.csv")]

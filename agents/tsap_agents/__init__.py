@@ -24,7 +24,8 @@ if TYPE_CHECKING:
     from tsap_agents._training.config import TrainConfig
     from tsap_agents._training.exploit import exploit
     from tsap_agents._training.ppo import SelfPlayPPO
-    from tsap_agents._training.train import resume, train
+    from tsap_agents._training.resume import resume
+    from tsap_agents._training.train import train
     from tsap_agents.networks._export import export
     from tsap_agents.networks._network import Network
 
@@ -48,7 +49,7 @@ _HOMES = {
     "make_vec_env": "_players.vec_env",
     "mean_interval": "_support.intervals",
     "plot": "_sweeps.plot",
-    "resume": "_training.train",
+    "resume": "_training.resume",
     "review": "_evaluation.review",
     "small_game": "_solving.ladder",
     "solve": "_solving.solve",

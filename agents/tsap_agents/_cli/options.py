@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import pkgutil
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from pathlib import Path
@@ -18,7 +19,6 @@ from tsap_agents._training.settings import (
     TRAIN_READERS,
     expand_game,
     flag,
-    listed,
     map_agents,
     plain_key,
 )
@@ -189,10 +189,26 @@ def _read_file(file: Path, readers: Mapping[str, Reader], command: str, from_fla
         settings = map_agents(settings, record.where_is)
         settings = {key: value for key, value in settings.items() if key not in TRUST_OPTIONS}
     if (is_versioned or is_in_a_run) and not from_flags.get("trust"):
-        for key in sorted(settings.keys() - from_flags.keys()):
-            for name in filter(names_code, listed(settings[key])):
+        _refuse_code(file, {key: value for key, value in settings.items() if key not in from_flags})
+    if not settings:
+        warnings.warn(f"the config {file} sets nothing that `tsap {command}` uses", stacklevel=1)
+    return expand_game(settings)
+
+
+def _refuse_code(file: Path, settings: Mapping[str, Any]) -> None:
+    for key, value in settings.items():
+        if key not in ("out", "resume", "network_options"):
+            for name in filter(names_code, _words(value)):
                 raise ValueError(
                     f"{file} names code ({key} = {name}), and a stored file never makes us import code. "
-                    f"Pass it with {flag(key)} or, if you trust the file, say --trust"
+                    "Pass it with its flag or, if you trust the file, say --trust"
                 )
-    return expand_game(settings)
+
+
+def _words(value: Any) -> Iterator[str]:
+    """All that could be read as a name in a value, which for a grid is a table of lists."""
+    if isinstance(value, str):
+        yield from names(value)
+    elif isinstance(value, dict | list):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from _words(item)

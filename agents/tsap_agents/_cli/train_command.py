@@ -44,7 +44,8 @@ def run(settings: Settings) -> None:
             raise ValueError("a resumed run stays in its folder: leave out --out")
         read_to_resume(folder)
     from tsap_agents._training.hardware import keep_freed_memory
-    from tsap_agents._training.train import Resumed, resume_run, train
+    from tsap_agents._training.resume import Resumed, resume_run
+    from tsap_agents._training.train import train
 
     keep_freed_memory()
     try:

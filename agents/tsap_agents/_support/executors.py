@@ -19,6 +19,7 @@ from tsap_env._support.checks import whole_number
 
 _CONNECT_SECONDS = 4
 _EXIT_SECONDS = 5
+_WORKER_NAME = "tsap-worker"
 _KILLED = "the job's process was killed, perhaps for want of memory"
 _LOST = "the job was cancelled: the connection to the scheduler was lost, or the executor was shut down"
 
@@ -94,6 +95,10 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def is_local_worker() -> bool:
+    return multiprocessing.current_process().name == _WORKER_NAME
+
+
 def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
@@ -104,8 +109,10 @@ def _exit_with_parent() -> None:
 def _serve(pipe: Connection) -> None:
     """A worker leaves Ctrl-C to its parent, and does not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    warnings.formatwarning = lambda message, *_, **__: f"tsap: warning: {message}\n"
     threading.Thread(target=_exit_with_parent, daemon=True).start()
-    with suppress(EOFError, ConnectionError):
+    # Training listens for signals itself, and passes them on as KeyboardInterrupt.
+    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
         while True:
             request = pipe.recv_bytes()
             try:
@@ -129,7 +136,7 @@ class _Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,))
+        self.process = context.Process(target=_serve, args=(far_end,), name=_WORKER_NAME)
         self.process.start()
         far_end.close()
         self.busy = False

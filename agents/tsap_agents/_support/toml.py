@@ -37,6 +37,7 @@ def _float(typed: str) -> float:
 def read_toml(path: Path, what: str) -> dict[str, Any]:
     source = read_text(path, what, limit=_MAX_BYTES, errors="surrogateescape")
     what = f"the {what} {path}"
+    source = re.sub(r"\A\s*```\w*|```\s*\Z", "", source)  # Pasted from a page, with its fence.
     pieces = _STRING_OR_COMMENT.split(source)
     pieces[::2] = map(_tidied, pieces[::2])
     pieces[1::2] = ["" if piece.startswith("#") else piece for piece in pieces[1::2]]

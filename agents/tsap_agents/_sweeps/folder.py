@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tsap_agents._players.names import built_in
 from tsap_agents._support.folders import require_empty, require_writable
 from tsap_agents._sweeps.job import EVALUATION_DEFAULTS, SweepJob, job_name
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, read_own_rows
@@ -132,7 +133,9 @@ def _outline(settings: Mapping[str, Any], neutral: Mapping[str, Any]) -> str:
     """The settings less the seed and the games, with numbers in place of the agents' paths."""
     numbers = {name: number for number, name in enumerate(paths_named(settings))}
     outline = {
-        key: map_names(value, lambda name: numbers.get(name, name)) if key in AGENT_KEYS else value
+        key: map_names(value, lambda name: numbers.get(name, built_in(name) or name))
+        if key in AGENT_KEYS
+        else value
         for key, value in settings.items()
         if key not in ("seed", "games") and value != neutral.get(key)
     }

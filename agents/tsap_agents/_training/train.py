@@ -1,4 +1,4 @@
-"""Training into a run folder, and going on from one."""
+"""Training into a run folder."""
 
 import signal
 import sys
@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 
@@ -15,22 +15,18 @@ from tsap_agents._players.trust import trusting
 from tsap_agents._support.folders import locked, require_empty
 from tsap_agents._support.shell import command_line
 from tsap_agents._support.threads import torch_threads
-from tsap_agents._training import resuming, run_folder
+from tsap_agents._training import run_folder
 from tsap_agents._training.agent_files import AgentFiles, paths_named
-from tsap_agents._training.config import NETWORKS, TrainConfig, rename_agents
-from tsap_agents._training.curve import curve_against, draw_curve
+from tsap_agents._training.config import TrainConfig, rename_agents
+from tsap_agents._training.curve import curve_against
 from tsap_agents._training.hardware import settle_precision
 from tsap_agents._training.ppo import SelfPlayPPO
 from tsap_agents._training.run_record import (
-    CHANGEABLE,
     CONFIG_FILE,
-    CURVE_FILE,
     RECORD_FILE,
-    TRAINER_FILE,
     RunRecord,
-    read_to_resume,
 )
-from tsap_agents._training.settings import flag, map_agents, settings_of
+from tsap_agents._training.settings import map_agents, settings_of
 from tsap_agents._training.supervisor import Supervisor
 from tsap_env import Rules
 from tsap_env._support.files import AnyPath
@@ -106,7 +102,7 @@ def start_run(
             _require_new(record.folder)
             try:
                 record.write(0, files)
-                return _learn(supervisor, callback)
+                return learn(supervisor, callback)
             except Exception:
                 run_folder.clear_if_untrained(record.folder)
                 raise
@@ -117,119 +113,7 @@ def _as_utf8(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def resume(
-    run: AnyPath,
-    *,
-    steps: int | None = None,
-    threads: int | None = None,
-    device: str | None = None,
-    precision: str | None = None,
-    callback: BaseCallback | None = None,
-    progress: bool = True,
-    network: Any = None,
-    opponents: Any = None,
-    curve_opponents: Any = None,
-    shaped_reward: Any = None,
-    next_opponents: Any = None,
-    trust: bool = False,
-    trust_pickle: bool = False,
-) -> SelfPlayPPO:
-    """Go on from a run's last checkpoint, on new deals. A finished run only gets back any files that it lost.
-
-    A run stores your code by name, and never imports it unasked: pass the same code again, or `trust=True`.
-    Agents that were passed as objects, lambdas and local classes can only be passed again.
-
-    Args:
-        run: the run's folder, which may have been moved or copied.
-        steps: a new total, over which the schedules are stretched.
-        threads: a new number of CPU threads.
-        device: a new torch device.
-        precision: a new number type, such as "auto" on another machine.
-        callback: a Stable-Baselines3 callback. Those of earlier calls are not stored.
-        progress: report on standard error.
-        network: the run's own `Network` class again, or its "module:Class".
-        opponents: the run's opponents again, if any is your own code or object.
-        curve_opponents: the opponents of its learning curve again, likewise.
-        shaped_reward: the run's hook again.
-        next_opponents: the run's hook again.
-        trust: import the code that the run names.
-        trust_pickle: open an opponent that is a Stable-Baselines3 .zip, which can run any code.
-
-    Returns:
-        The trained model.
-
-    Raises:
-        ValueError: the run is in use, its files disagree, or something must be passed. No file has changed.
-        KeyboardInterrupt: Ctrl-C or SIGTERM came. A checkpoint was saved first.
-
-    Example:
-        >>> model = resume("runs/tiny", steps=40_000, progress=False)
-    """
-    given = {
-        "steps": steps,
-        "threads": threads,
-        "device": device,
-        "precision": precision,
-        "network": network,
-        "opponents": opponents,
-        "curve_opponents": curve_opponents,
-        "shaped_reward": shaped_reward,
-        "next_opponents": next_opponents,
-    }
-    given = {key: value for key, value in given.items() if value is not None}
-    with trusting(trust_pickle, trust):
-        return resume_run(Path(run).expanduser(), given, callback, progress).model
-
-
-class Resumed(NamedTuple):
-    model: SelfPlayPPO
-    was_finished: bool = False
-    restored: tuple[str, ...] = ()  # The files of a finished run that were made again.
-
-
-def resume_run(
-    folder: Path, given: Mapping[str, Any], callback: BaseCallback | None = None, progress: bool = True
-) -> Resumed:
-    """`given` may hold any setting, so long as it does not change one that cannot change."""
-    stored, given = read_to_resume(folder).settings, dict(given)  # What is no run gets no lock file.
-    # A run that began from a user's network has that network, though its settings do not name it.
-    is_inherited = "init" in stored and stored["network"] == "auto" and given.get("network") not in NETWORKS
-    with locked(folder), trusting(network=given.pop("network", None) if is_inherited else None):
-        record = read_to_resume(folder)
-        config, files, missing = resuming.prepare(record, given)
-        config = settle_precision(config)
-        record.curve_against = record.curve_against or curve_against(record.settings)
-        if not (folder / TRAINER_FILE).exists():
-            _require_agents(folder, missing)
-        with torch_threads(config.threads):
-            restored = run_folder.restore(record, config)
-            if restored.model.num_timesteps >= config.steps:
-                return Resumed(restored.model, True, _complete(record, restored))
-            _require_agents(folder, {key: name for key, name in missing.items() if key != "init"})
-            supervisor = Supervisor(restored.model, record, restored.metrics, progress)
-            record.settings |= {key: getattr(config, key) for key in CHANGEABLE}
-            record.write(restored.model.num_timesteps, files)
-            return Resumed(_learn(supervisor, callback))
-
-
-def _require_agents(folder: Path, missing: Mapping[str, str]) -> None:
-    for key, name in missing.items():
-        raise ValueError(
-            f"the run {folder} needs the agent {name}, which is gone: "
-            f"say where it is now, with {flag(key)} PATH"
-        )
-
-
-def _complete(record: RunRecord, restored: run_folder.Restored) -> tuple[str, ...]:
-    if restored.outdated:
-        run_folder.write_results(record.folder, restored.model, restored.metrics)
-    if (record.folder / CURVE_FILE).exists():
-        return tuple(restored.outdated)
-    draw_curve(record, restored.metrics)
-    return (*restored.outdated, CURVE_FILE)
-
-
-def _learn(supervisor: Supervisor, callback: BaseCallback | None) -> SelfPlayPPO:
+def learn(supervisor: Supervisor, callback: BaseCallback | None) -> SelfPlayPPO:
     model = supervisor.model
     model.set_logger(supervisor.make_logger())
     callbacks: list[BaseCallback] = [supervisor] if callback is None else [supervisor, callback]
