@@ -3,14 +3,17 @@ BIN := .venv/bin
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 STEPS := 10_000_000
 
-.PHONY: train test lint bench
+.PHONY: train test lint docs bench
 
 train: .venv/.installed
 	$(BIN)/tsap train --steps $(STEPS) --out $(RUN)
 	$(BIN)/tsap eval $(RUN)
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n 2 --dist worksteal
+	$(BIN)/pytest -q -n 2 --dist worksteal -rs
+
+docs: .venv/.installed
+	$(BIN)/python tools/generate_docs.py
 
 lint: .venv/.installed
 	$(BIN)/ruff check .

@@ -1,11 +1,15 @@
-"""Speed: our environments beside other card environments, then threads, scaling and training.
+"""Speed: our environments beside other card environments, then threads, scaling, waiting and training.
 
 Run it on a quiet machine. The peers need the `bench` extra. They play other games, with other observations.
 """
 
 import argparse
 import os
+import subprocess
+import sys
+import tempfile
 import time
+import timeit
 import tracemalloc
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +20,11 @@ import numpy as np
 
 import tsap_agents
 import tsap_env
-from benchmark_peers import PEERS, aec
+from benchmark_peers import PEERS, aec, gymnasium_single
 from timing import Stepper, Stopwatch, steps_per_second
+
+TRAINING_STEPS = 10_000_000
+STOCK_STEPS = 500_000
 
 
 @contextmanager
@@ -91,6 +98,7 @@ def environments() -> None:
         "Gymnasium vector, 1,024 games against counter": gymnasium_vector,
         "SB3 VecEnv, 1,024 games against counter": sb3_vector,
         "SB3 VecEnv, masks through get_action_masks": lambda: sb3_vector(stacked=True),
+        "Gymnasium environment against counter": lambda: gymnasium_single("TsapTsarapych-v0"),
         "AEC environment": lambda: aec(tsap_env.env()),
     }
     made = {}
@@ -154,6 +162,7 @@ def scaling() -> None:
 
 
 def training() -> None:
+    """Whole runs, as our trainer gets faster as its policy gets surer. The rival's settings are tuned."""
     import torch
     from sb3_contrib import MaskablePPO
 
@@ -161,19 +170,43 @@ def training() -> None:
         began = time.perf_counter()
         return model.learn(steps).num_timesteps / (time.perf_counter() - began)
 
-    with cores(2):
-        stock, ours = MaskablePPO("MlpPolicy", gymnasium.make("TsapTsarapych-v0")), tsap_agents.SelfPlayPPO()
-        for count in 1, 2:
-            torch.set_num_threads(count)
-            # The median leaves out the first turn, which compiles.
-            theirs, mine = np.median([(rate(stock, 4_096), rate(ours, 500_000)) for _ in range(5)], axis=0)
-            print(
-                f"Training, threads={count}: {mine:,.0f} steps/s, stock {theirs:,.0f}: {mine / theirs:.0f}x"
-            )
+    def stock(steps: int) -> float:
+        torch.set_num_threads(1)
+        envs = tsap_agents.make_vec_env(1_024)
+        return rate(MaskablePPO("MlpPolicy", envs, n_steps=64, n_epochs=1, batch_size=4_096), steps)
+
+    def ours(steps: int, threads: int) -> float:
+        torch.set_num_threads(threads)
+        with cores(threads):
+            return rate(tsap_agents.SelfPlayPPO(tsap_agents.TrainConfig(steps=steps, threads=threads)), steps)
+
+    stock(1), ours(10_000, 1)  # Compile.
+    with cores(1):
+        before = stock(STOCK_STEPS)
+    one, two = ours(TRAINING_STEPS, 1), ours(TRAINING_STEPS, 2)
+    with cores(1):
+        theirs = (before + stock(STOCK_STEPS)) / 2
+    print(f"Training on one core: {one:,.0f} steps/s, tuned MaskablePPO {theirs:,.0f}: {one / theirs:.1f}x")
+    print(f"Training on two threads: {two:,.0f} steps/s, {two / one:.2f}x of one")
+
+
+def waiting() -> None:
+    game = tsap_env.Game(tsap_env.Rules(players=4))
+    seconds = min(timeit.repeat(lambda: game.view(1), number=100, repeat=20)) / 100
+    print(f"Game.view, 4 players: {1e6 * seconds:.0f} microseconds")
+    script = (
+        "import time, gymnasium, tsap_env; env = gymnasium.make('TsapTsarapych-v0');"
+        "began = time.perf_counter(); env.reset(); print(time.perf_counter() - began)"
+    )
+    with tempfile.TemporaryDirectory() as folder:
+        for cache in "empty", "full":
+            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
+            seconds = float(subprocess.check_output([sys.executable, "-c", script], env=environment))
+            print(f"The first reset(), with the kernels' cache {cache}: {seconds:.1f} s")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (environments, threads, scaling, training)}
+    parts = {part.__name__: part for part in (environments, threads, scaling, waiting, training)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--only", choices=parts)
     chosen = parser.parse_args().only

@@ -1,39 +1,63 @@
 """Other card environments, each as a function that plays one random step and returns the steps it made.
 
-All produce the mover's observation and mask at every step. Each is driven through its usual Python interface.
+All produce the mover's observation and legal actions at every step. Each is driven by its fastest documented path.
 """
 
 import random
 from collections.abc import Callable
 from typing import Any
 
+import gymnasium
 import numpy as np
 
 from timing import Stepper, Stopwatch
 
 
 def open_spiel(name: str) -> tuple[Stepper, int]:
+    """The observation goes into a buffer that is made once. `observation_tensor()` would build a list."""
     import pyspiel
+    from open_spiel.python.observation import make_observation
 
     game = pyspiel.load_game(name)
-    state = game.new_initial_state()
+    state, observation = game.new_initial_state(), make_observation(game)
 
     def step(watch: Stopwatch) -> int:
         nonlocal state
         with watch:
-            while state.is_terminal() or state.is_chance_node():
-                if state.is_terminal():
+            player = state.current_player()
+            while player < 0:  # The game is over, or chance is to move.
+                if player == terminal:
                     state = game.new_initial_state()
                 else:
                     state.apply_action(random.choice(state.legal_actions()))
-            state.observation_tensor()
-            state.legal_actions_mask()
-        action = random.choice(state.legal_actions())
+                player = state.current_player()
+            observation.set_from(state, player)
+            legal = state.legal_actions()
+        action = random.choice(legal)
         with watch:
             state.apply_action(action)
         return 1
 
-    return step, game.observation_tensor_size()
+    terminal = int(pyspiel.PlayerId.TERMINAL)
+    return step, observation.tensor.size
+
+
+def gymnasium_single(name: str) -> tuple[Stepper, int]:
+    """Also drives our own Gymnasium environment. Both are as `gymnasium.make` wraps them."""
+    env = gymnasium.make(name)
+    observation, info = env.reset(seed=0)
+
+    def step(watch: Stopwatch) -> int:
+        nonlocal info
+        legal = np.flatnonzero(info["action_mask"]).tolist() if "action_mask" in info else (0, 1)
+        action = random.choice(legal)
+        with watch:
+            _, _, terminated, truncated, info = env.step(action)
+            if terminated or truncated:
+                _, info = env.reset()
+        return 1
+
+    return step, observation.size
 
 
 def rlcard(name: str) -> tuple[Stepper, int]:
@@ -107,6 +131,7 @@ def pgx(name: str, size: int = 1024) -> tuple[Stepper, int]:
 PEERS: dict[str, Callable[[], tuple[Stepper, int]]] = {
     "OpenSpiel crazy_eights": lambda: open_spiel("crazy_eights"),
     "OpenSpiel gin_rummy": lambda: open_spiel("gin_rummy"),
+    "Gymnasium CartPole-v1": lambda: gymnasium_single("CartPole-v1"),
     "RLCard uno": lambda: rlcard("uno"),
     "PettingZoo texas_holdem": texas_holdem,
     "Pgx leduc_holdem, 1,024 games": lambda: pgx("leduc_holdem"),

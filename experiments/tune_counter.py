@@ -1,6 +1,6 @@
 """Tune the constants of `counter` with CMA-ES, against `threshold` and against its own earlier versions.
 
-Prints the constants for tsap_env/_bots/tuning.py. It starts from those that are there.
+Prints the constants for tsap_env/bots/_tuning.py. It starts from those that are there.
 """
 
 import argparse
@@ -9,12 +9,8 @@ import itertools
 import cma
 import numpy as np
 
-from tsap_agents._evaluation.duplicate import arena_size, of_heroes, start_deals
-from tsap_env import Rules
-from tsap_env._games.arena import Arena
-from tsap_env._support.seeds import derive_seed
+from tsap_env import Batch, Rules, bots
 from tsap_env.bots import Tuning
-from tsap_env.bots._compiled import CompiledBot, Kind
 
 # Players, and deals against each rival.
 TABLES = {2: 2_500, 4: 400}
@@ -31,16 +27,19 @@ STEPS = {
 }
 
 
-def edge(tuning: Tuning, rivals: list[tuple[Kind, Tuning]], seed: int) -> float:
-    """The win share above a fair one, over all the games."""
+def edge(tuning: Tuning, rivals: list[Tuning | None], seed: int) -> float:
+    """The win share above a fair one, over all the games. A rival of None is `threshold`."""
     edges: list[np.ndarray] = []
-    for (players, deals), (kind, rival_tuning) in itertools.product(TABLES.items(), rivals):
-        rules = Rules(players=players)
-        lineup = [CompiledBot(Kind.COUNTER, rules, tuning=tuning)]
-        lineup += [CompiledBot(kind, rules, tuning=rival_tuning)] * (players - 1)
-        arena = Arena(rules, arena_size(deals, players), lineup)
-        for rows in start_deals(arena, deals, derive_seed(seed, len(edges))):
-            edges.append(of_heroes(arena, rows, "win_shares").ravel() - 1 / players)
+    for (players, deals), rival in itertools.product(TABLES.items(), rivals):
+        rules, games = Rules(players=players), np.arange(deals * players)
+        opponent = bots.make("threshold" if rival is None else "counter", rules, tuning=rival)
+        batch = Batch(rules, len(games), opponents=opponent, autoreset=False)
+        # Each deal is played from every seat, and no two rivals get the same deals.
+        numbers = len(edges) * max(TABLES.values()) + games // players
+        batch.play(
+            bots.make("counter", rules, tuning=tuning), seed=seed, deals=numbers, seats=games % players
+        )
+        edges.append(batch.scores.win_shares[games, batch.seats] - 1 / players)
     return float(np.concatenate(edges).mean())
 
 
@@ -55,11 +54,10 @@ def main() -> None:
     )
     means, random = [np.array(Tuning())], np.random.default_rng(0)
     for generation in range(generations):
-        # The candidates of a generation share their deals, which no evaluation ever uses.
-        seed = derive_seed(generation, "tune")
+        # The candidates of a generation share their deals. Evaluations hash their seeds, so never use these.
+        seed = generation
         # Against its latest self alone, it drifts into bluffs that fool nobody else.
-        rivals = [(Kind.COUNTER, Tuning(*mean)) for mean in random.choice(means, EARLIER_SELVES)]
-        rivals.append((Kind.THRESHOLD, Tuning()))
+        rivals = [*(Tuning(*mean) for mean in random.choice(means, EARLIER_SELVES)), None]
         candidates = search.ask()
         edges = [edge(Tuning(*candidate), rivals, seed) for candidate in candidates]
         search.tell(candidates, np.negative(edges))

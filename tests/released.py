@@ -5,14 +5,15 @@
 It uses public names alone, so the tests run the same functions on today's code and compare.
 """
 
+import contextlib
 import hashlib
 import importlib
 import inspect
+import io
 import json
 import os
 import pickle
 import re
-import subprocess
 import sys
 import warnings
 import zipfile
@@ -38,6 +39,17 @@ TRAININGS = {
     "recurrent": TINY | {"memory": "none", "batch_size": 64},
 }
 SWEEP = {"steps": 600, "width": 8, "slot_width": 4, "games": 100}, {"opponents": ["hasty"], "seed": [0, 1]}
+CALL_COLUMNS = [
+    "called",
+    "deal",
+    "has_extra_move",
+    "if_called",
+    "if_not",
+    "own_sum",
+    "own_unknown",
+    "rival_sum",
+    "turn",
+]
 
 
 def digest(*parts):
@@ -163,7 +175,7 @@ def golden_play(champion="champion"):
         for table in tables
     }
     chances = tsap_agents.call_values("counter", "random", MATCH, games=30, reward="margin")
-    play["call values"] = digest(*(chances[name] for name in sorted(chances)))
+    play["call values"] = digest(*(chances[name] for name in CALL_COLUMNS))
     play["search's score"] = tsap_agents.evaluate("search", "counter", games=40).mean_score
     return play
 
@@ -199,9 +211,11 @@ def interface():
                 value = getattr(thing, member)
                 is_function = inspect.isfunction(value) or inspect.ismethod(value)
                 names[f"{path}.{member}"] = parameters(value) if is_function else None
-    flags = {}
-    for command in importlib.import_module("tsap_agents._cli.main").COMMANDS:
-        text = subprocess.check_output([sys.executable, "-m", "tsap_agents", command, "--help"], text=True)
+    flags, cli = {}, importlib.import_module("tsap_agents._cli.main")
+    for command in cli.COMMANDS:
+        with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.suppress(SystemExit):
+            cli.main([command, "--help"])
+        text = output.getvalue()
         flags[command] = sorted(set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text.partition("\n\n")[0])))
     return {"names": names, "flags": flags}
 

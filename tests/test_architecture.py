@@ -2,37 +2,38 @@
 
 import ast
 import importlib.metadata
-import os
+import itertools
 import re
-import shutil
 import subprocess
 import sys
 import tomllib
 
 import pytest
 
-import tsap_agents
-import tsap_env
 from helpers import ROOT
+from tsap_env._support.aliases import MOVED
 
-# A module may import only from its own layer and those before it. The longest matching prefix decides.
-LAYERS = [
-    ["tsap_env._support.checks", "tsap_env._support.files", "tsap_env._rules", "tsap_env._actions"],
-    ["tsap_env._engine"],
-    ["tsap_env._observation.layout", "tsap_env._observation.vector", "tsap_env._observation.view"],
-    ["tsap_env.bots._agent", "tsap_env._bots"],
-    [
-        "tsap_env._games.game",
-        "tsap_env._games.batch",
-        "tsap_env._games.arena",
-        "tsap_env._show",
-        "tsap_env._records.record",
-    ],
-    ["tsap_env._envs", "tsap_env"],
-    [f"tsap_agents._{name}" for name in ("names", "states", "network", "sb3_models", "loading", "vec_env")],
-    ["tsap_agents"],
-    ["tsap_agents._cli", "tsap_agents.__main__"],
+# A module may import only from its own room and those before it. The longest matching prefix decides.
+ENV_ROOMS = (
+    "_support _rules _actions _engine _observation bots _games _tree _show _records envs _openspiel openspiel"
+)
+AGENTS_ROOMS = "_support networks _players _evaluation _solving _training _sweeps _web _cli __main__"
+ROOMS = [
+    *(f"tsap_env.{room}" for room in ENV_ROOMS.split()),
+    "tsap_env",
+    *(f"tsap_agents.{room}" for room in AGENTS_ROOMS.split()),
+    "tsap_agents",
 ]
+PUBLIC = [
+    "tsap_env",
+    "tsap_env.bots",
+    "tsap_env.envs",
+    "tsap_env.openspiel",
+    "tsap_agents",
+    "tsap_agents.networks",
+]
+# It scores showdowns with the engine's own kernels, so as not to restate the rules.
+MAY_CALL_THE_ENGINE = {"tsap_agents._training.equity"}
 SOURCES = {
     ".".join(path.relative_to(root).with_suffix("").parts): path
     for root, package in ((ROOT, "tsap_env"), (ROOT / "agents", "tsap_agents"))
@@ -41,38 +42,73 @@ SOURCES = {
 
 
 def imports(path):
+    """Every name that a file imports, in full."""
     for node in ast.walk(ast.parse(path.read_text("utf-8"))):
         if isinstance(node, ast.Import):
             yield from (alias.name for alias in node.names)
         elif isinstance(node, ast.ImportFrom):
-            yield node.module
+            assert not node.level, f"{path} has a relative import"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
 
 
-def layer(module):
-    matches = [
-        (len(name), rank)
-        for rank, names in enumerate(LAYERS)
-        for name in names
-        if f"{module}.".startswith(f"{name}.")
+def within(name, package):
+    return f"{name}.".startswith(f"{package}.")
+
+
+def room(name):
+    return max(((len(room), rank) for rank, room in enumerate(ROOMS) if within(name, room)), default=(0, -1))[
+        1
     ]
-    return max(matches)[1] if matches else -1
+
+
+def is_public(name):
+    module, _, last = name.rpartition(".")
+    return name in PUBLIC or (module in PUBLIC and last in importlib.import_module(module).__all__)
+
+
+def test_every_file_has_a_room():
+    assert len(SOURCES) > 100
+    loose = [name for name in SOURCES if "." not in ROOMS[room(name)]]
+    assert sorted(loose) == ["tsap_agents.__init__", "tsap_env.__init__"]
 
 
 def test_imports_run_one_way():
-    assert len(SOURCES) > 50
     assert [
-        (name, other)
+        (name, other) for name, path in SOURCES.items() for other in imports(path) if room(other) > room(name)
+    ] == []
+
+
+def test_our_agents_use_the_front_door():
+    trespassers = {
+        name: other
         for name, path in SOURCES.items()
         for other in imports(path)
-        if layer(other) > layer(name)
-    ] == []
+        if within(name, "tsap_agents") and within(other, "tsap_env")
+        if not is_public(other) and not within(other, "tsap_env._support")
+    }
+    assert trespassers.keys() == MAY_CALL_THE_ENGINE, trespassers
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "experiments").rglob("*.py")), ids=lambda path: path.name)
+def test_experiments_use_public_names_alone(path):
+    assert [name for name in imports(path) if name.startswith("tsap_") and not is_public(name)] == []
+    private = [
+        ast.unparse(node)
+        for node in ast.walk(ast.parse(path.read_text("utf-8")))
+        if isinstance(node, ast.Attribute) and re.fullmatch(r"_[a-z]\w*", node.attr)
+        if ast.unparse(node.value) != "self" and node.attr not in ("_fields", "_replace", "_asdict")
+    ]
+    assert private == []
 
 
 def test_the_dependencies_are_exactly_what_is_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
+    extras = [
+        lines for name, lines in project["optional-dependencies"].items() if name not in ("bench", "dev")
+    ]
     declared = {
-        re.split("[>=]", line)[0]
-        for line in project["dependencies"] + project["optional-dependencies"]["cluster"]
+        re.split("[>=]", line)[0].replace("_", "-")
+        for line in itertools.chain(project["dependencies"], *extras)
     }
     modules = {module.split(".")[0] for path in SOURCES.values() for module in imports(path)}
     homes = importlib.metadata.packages_distributions()
@@ -80,58 +116,41 @@ def test_the_dependencies_are_exactly_what_is_imported():
     assert {homes[module][0].lower().replace("_", "-") for module in outside} == declared
 
 
-@pytest.mark.parametrize("package", [tsap_env, tsap_agents])
-def test_only_the_exported_names_are_public(package):
-    assert all(getattr(package, name) for name in package.__all__)
-    assert [
-        name
-        for name in SOURCES
-        if name.startswith(package.__name__) and not name.split(".")[1].startswith("_")
-    ] == []
+def test_only_the_exported_names_are_public():
+    for module in map(importlib.import_module, PUBLIC):
+        assert all(getattr(module, name) is not None for name in module.__all__)
+    visible = {name.removesuffix(".__init__") for name in SOURCES}
+    assert {name for name in visible if "._" not in name} == set(PUBLIC)
 
 
-def python(script, **environment):
-    result = subprocess.run(
-        [sys.executable, "-c", script], env=os.environ | environment, capture_output=True, text=True
-    )
+def test_every_moved_class_is_still_found_by_its_old_name():
+    for old, new in MOVED.items():
+        module, _, name = old.partition(":")
+        home = importlib.import_module(new.partition(":")[0])
+        names = (
+            [name]
+            if name
+            else [one for one, value in vars(home).items() if isinstance(value, type) and one[0].isupper()]
+        )
+        assert names, old
+        assert all(isinstance(getattr(importlib.import_module(module), one), type) for one in names)
+    with pytest.raises(ModuleNotFoundError):
+        importlib.import_module("tsap_env._never_was")
+
+
+def python(script):
+    result = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert result.returncode == 0, result.stderr
     return result.stdout.splitlines()[-1]
 
 
-def test_importing_loads_no_torch_and_compiles_nothing(tmp_path):
-    script = "import sys, tsap_env; print({'torch', 'tsap_agents', 'matplotlib'} & set(sys.modules))"
-    assert python(script, NUMBA_CACHE_DIR=str(tmp_path)) == "set()"
-    assert not list(tmp_path.rglob("*.nbi"))
+def test_a_stored_file_may_name_an_old_module_before_anything_is_imported():
+    assert (
+        python("import pickle; print(pickle.loads(b'ctsap_agents._states\\nStatesById\\n.').__name__)")
+        == "StatesById"
+    )
 
 
 def test_help_loads_nothing_heavy():
     script = "import sys, atexit; atexit.register(lambda: print({'torch', 'numpy'} & set(sys.modules)));"
     assert python(script + "from tsap_agents._cli.main import main; main(['--help'])") == "set()"
-
-
-def test_a_second_process_finds_the_kernels_in_the_cache():
-    tsap_env.Game()
-    script = "import tsap_env; tsap_env.Game(); print(len(tsap_env._games.game._start.stats.cache_hits))"
-    assert python(script) == "1"
-
-
-def test_it_runs_where_no_cache_can_be_written():
-    script = (
-        "import numba.core.caching as caching\n"
-        "def refuse(self): raise PermissionError\n"
-        "caching._CacheLocator.ensure_cache_path = refuse\n"
-        "import tsap_env; print(tsap_env.Game().legal_actions(), tsap_env._games.game._start.stats.cache_path)"
-    )
-    assert python(script) == "[0, 1, 2, 3, 4] None"
-
-
-def test_a_cached_kernel_notices_a_change_in_another_file(tmp_path):
-    package = shutil.copytree(
-        ROOT / "tsap_env", tmp_path / "tsap_env", ignore=shutil.ignore_patterns("__pycache__")
-    )
-    script = f"import sys; sys.path.insert(0, {str(tmp_path)!r});"
-    script += "from tsap_env._engine import piles; print(piles.is_number(9))"
-    assert python(script) == "True"
-    rules = package / "_rules.py"
-    rules.write_text(rules.read_text("utf-8").replace("NUMBERS = 10", "NUMBERS = 10 - 1"), "utf-8")
-    assert python(script) == "False"

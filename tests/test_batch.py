@@ -1,6 +1,7 @@
 import copy
 import multiprocessing
 import pickle
+import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -10,6 +11,9 @@ import pytest
 from helpers import END, VARIANTS, random_legal
 from reference import Reference
 from tsap_env import Batch, Game, IllegalActionError, Rules
+from tsap_env._games.stepping import advance_together
+from tsap_env._support.jit import kernel
+from tsap_env._support.workers import Workers, offer_all
 
 
 def run(batch, steps=60):
@@ -52,12 +56,12 @@ def test_seeds_games_and_episodes_share_no_deals():
     for seed in 0, 1:
         batch = Batch(size=200, seed=seed)
         run(batch)
-        decks |= set(batch._games["seed"].tolist()) | set(Batch(size=200, seed=seed)._games["seed"].tolist())
+        decks |= set(batch.seeds.tolist()) | set(Batch(size=200, seed=seed).seeds.tolist())
     assert len(decks) == 800
 
 
 def test_the_shuffle_is_fair():
-    first_cards = Batch(size=20_000)._games["hands"][:, 0, 0]
+    first_cards = Batch(size=20_000).hands[:, 0, 0]
     assert np.bincount(first_cards) / 20_000 == pytest.approx(np.array([5] * 10 + [8, 7, 7]) / 72, abs=0.008)
 
 
@@ -82,6 +86,56 @@ def test_bad_options_are_refused(options):
 @pytest.mark.parametrize("threads", [2, 5])
 def test_threads_do_not_change_the_results(threads):
     assert run(Batch(Rules(players=3), 4, threads=threads)) == run(Batch(Rules(players=3), 4))
+
+
+def share_a_step(workers, helper_does):
+    """Stand in for the stepping kernel: the caller offers the parts, takes none, and waits for them."""
+
+    def work(tickets, first_part):
+        if first_part == 0:
+            offer(tickets)
+            deadline = time.monotonic() + 60
+            while tickets.any() and time.monotonic() < deadline:
+                time.sleep(0.001)
+            assert not tickets.any()
+        else:
+            while not tickets.all():
+                time.sleep(0.001)
+            helper_does(tickets)
+
+    workers.run(work)
+
+
+@kernel
+def offer(tickets):
+    offer_all(tickets)
+
+
+def test_a_helper_thread_does_its_share_of_the_real_kernel(monkeypatch):
+    batch, alone, threads = Batch(size=64, threads=2), Batch(size=64), []
+
+    def only_helpers_work(tickets, first_part, *arguments):
+        if first_part:
+            threads.append(threading.current_thread())
+            while not tickets.all():
+                time.sleep(0.001)
+            advance_together(tickets, first_part, *arguments)
+        else:
+            offer(tickets)
+            deadline = time.monotonic() + 60
+            while tickets.any() and time.monotonic() < deadline:
+                time.sleep(0.001)
+
+    monkeypatch.setattr("tsap_env._games.runner.advance_together", only_helpers_work)
+    batch.observations, alone.observations  # noqa: B018 (new arrays, so that a new helper starts)
+    assert run(batch, 1) == run(alone, 1)
+    assert len(threads) == 1
+    assert threads[0] is not threading.current_thread()
+
+
+def test_a_helpers_exception_reaches_the_caller():
+    with pytest.raises(ZeroDivisionError):
+        share_a_step(Workers(2), lambda tickets: 1 / 0)
 
 
 def test_helpers_that_have_slept_or_serve_other_batches_change_nothing():

@@ -18,9 +18,18 @@ from helpers import (
     wander,
 )
 from tsap_agents import evaluate, load
-from tsap_env import Game, Rules, encode_action
+from tsap_env import Game, Rules, bots, decode_observations, encode_action
 from tsap_env._engine.setup import new_games
-from tsap_env.bots._determinize import imagine_cards, rebuild_table
+from tsap_env._games.logs import new_logs
+from tsap_env._support.jit import kernel
+from tsap_env.bots._determinize import determinize, rebuild_table
+
+
+@kernel
+def deal_to_fit(games, knowledge, bot, pool):
+    fits = rebuild_table(games[0], knowledge[0])
+    determinize(games[0], knowledge[0], bot[0], pool)
+    return fits
 
 
 def choice(name, game):
@@ -51,6 +60,29 @@ def test_bots_choose_legal_actions(name, rules, memory):
 )
 def test_threshold_plays_as_described(own, top, draws, actions, expected):
     assert choice("threshold", play(stacked([own, (5, 6, 7, 8)], top, draws), *actions)) == expected
+
+
+@pytest.mark.parametrize("name", bots.NAMES)
+def test_a_bot_keeps_to_a_mask_that_has_been_narrowed(name):
+    rules, generator = Rules(players=3), np.random.default_rng(0)
+    game, bot = Game(rules, 3), bots.make(name, rules)
+    for _ in wander(game, 3, call_chance=0.05):
+        observation, mask = game.observe(game.player)[None], game.action_mask(game.player)[None]
+        while mask.sum() > 1:  # Take away its favourite, and now and then another.
+            action = bot.act(observation, mask)[0]
+            assert mask[0, action]
+            mask[0, action if generator.random() < 0.7 else generator.choice(np.flatnonzero(mask))] = False
+            if name == "search" and mask.sum() > 4:
+                mask[0, np.flatnonzero(mask)[4:]] = False
+        assert mask[0, bot.act(observation, mask)[0]]
+
+
+def test_a_tuning_changes_counter_and_no_other_bot_takes_one():
+    game = Game.from_position("0 0 0 0", phase="pause")
+    assert game.ask(bots.make("counter")) == CALL
+    assert game.ask(bots.make("counter", tuning=bots.Tuning(call_lead=99))) == END
+    with pytest.raises(ValueError, match="only counter"):
+        bots.make("threshold", tuning=bots.Tuning())
 
 
 def test_hasty_calls_at_its_first_chance():
@@ -89,13 +121,14 @@ def test_search_decides_from_its_own_seats_knowledge_alone(rules, memory):
 
 @pytest.mark.parametrize("memory", MEMORIES)
 @pytest.mark.parametrize("rules", VARIANTS)
-def test_the_games_that_search_imagines_fit_the_observation(rules, memory):
-    game, games, bot = Game(rules, 8, memory), new_games(rules, 1), load("counter", rules)._record[0]
+def test_the_games_that_search_determinizes_fit_the_observation(rules, memory):
+    game, games, bot = Game(rules, 8, memory), new_games(rules, 1), bots.make("counter", rules)._record
     for _ in wander(game, 8):
         seat = game.player
-        assert rebuild_table(games[0], game.observe(seat))
-        imagine_cards(games[0], game.observe(seat), bot, np.zeros(13, np.int64))
-        imagined = Game._of_record(rules, games)
+        assert deal_to_fit(
+            games, decode_observations(game.observe(seat)[None], rules), bot, np.zeros(13, int)
+        )
+        imagined = Game._of_record(rules, games, new_logs(1, 0))
         mine, real = imagined.view(0), game.view(seat)
         assert mine.cards == real.cards[seat:] + real.cards[:seat]
         assert (mine.unaccounted, mine.deck_size, mine.turn) == (real.unaccounted, real.deck_size, real.turn)

@@ -1,6 +1,8 @@
 """The manual's examples and links, and the experiment scripts, still work."""
 
+import dataclasses
 import importlib
+import inspect
 import json
 import re
 import shlex
@@ -57,8 +59,43 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
-def test_the_table_of_parts_is_the_layouts(experiment):
-    assert experiment("layout_table").table() in (ROOT / "docs" / "environment.md").read_text("utf-8")
+@pytest.fixture
+def generator(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "tools")
+    return importlib.import_module("generate_docs")
+
+
+def test_the_generated_pages_are_current(generator):
+    stale = [page.name for page, text in generator.pages().items() if page.read_text("utf-8") != text]
+    assert stale == [], "run `make docs`"
+
+
+def test_every_public_name_member_and_field_is_documented(generator):
+    missing = []
+    for path, thing in generator.public_names():
+        text = thing.__doc__ or ""
+        names = getattr(thing, "_fields", ()) if path != "tsap_env.bots.Tuning" else ()
+        if dataclasses.is_dataclass(thing):
+            names = [field.name for field in dataclasses.fields(thing) if "help" not in field.metadata]
+        elif inspect.ismodule(thing):
+            names = [name for name in thing.__all__ if name.isupper()]
+        missing += [
+            f"{path}.{name}" for name in names if name[0] != "_" and not re.search(rf"\b{name}\b", text)
+        ]
+        missing += [path] * (len(text) < 30)
+        for name in generator.members(thing) if inspect.isclass(thing) else ():
+            missing += [f"{path}.{name}"] * (not inspect.getdoc(getattr(thing, name)))
+    assert missing == []
+
+
+def test_rule_keywords_work_wherever_rules_does(generator):
+    def lacks_them(function):
+        parameters = inspect.signature(function).parameters
+        return "rules" in parameters and not any(one.kind == one.VAR_KEYWORD for one in parameters.values())
+
+    functions = {path: thing for path, thing in generator.public_names() if inspect.isfunction(thing)}
+    assert len(functions) > 25
+    assert [path for path, function in functions.items() if lacks_them(function)] == []
 
 
 @pytest.mark.parametrize(
@@ -102,6 +139,7 @@ def test_the_benchmark_drives_our_environments(experiment):
         benchmark.batch(size=4),
         benchmark.gymnasium_vector(4),
         benchmark.sb3_vector(4),
+        benchmark.gymnasium_single("TsapTsarapych-v0"),
         benchmark.aec(benchmark.tsap_env.env()),
     ]
     assert all(sum(step(benchmark.Stopwatch()) for _ in range(50)) > 25 for step, _ in ours)

@@ -5,6 +5,7 @@ import warnings
 import gymnasium
 import numpy as np
 import pytest
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.utils.env_checker import check_env, data_equivalence
 from gymnasium.vector import AutoresetMode
 from stable_baselines3.common.env_checker import check_env as sb3_check_env
@@ -124,6 +125,7 @@ def test_a_copy_made_mid_move_has_the_same_future(duplicate):
             "rounds": 2,
             "memory": "forget:0.2",
             "reward": "margin",
+            "history": 12,
             "opponents": ["random", never_calls, "counter"],
         },
     ],
@@ -149,6 +151,52 @@ def test_the_native_vector_environment_behaves_as_sync_does(mode, options):
     assert games > 20
     for ours, theirs in kept:  # Compared only now, so that a reused buffer would show.
         assert data_equivalence(ours, theirs, exact=True)
+
+
+def test_the_native_vector_environment_reaches_its_games_as_sync_does():
+    native, sync = (
+        gymnasium.make_vec(ENV_ID, 3, mode, players=3, render_mode="ansi")
+        for mode in ("vector_entry_point", "sync")
+    )
+    for use in [
+        lambda env: env.reset(seed=[4, 9, 2]),
+        lambda env: (env.np_random_seed, [generator.random() for generator in env.np_random]),
+        lambda env: (env.call("action_masks"), env.call("render"), env.render(), env.metadata),
+        lambda env: [repr(env.get_attr(name)) for name in ("rules", "render_mode", "action_space")],
+        lambda env: (env.set_attr("label", [1, 2, 3]), env.get_attr("label"), env.copy, env.observation_mode),
+        lambda env: (env.envs[1].reset(seed=5), env.envs[1].step(0), env.np_random_seed),
+        lambda env: [game.hands for game in env.get_attr("game")],
+        lambda env: (env.close(), env.closed),
+    ]:
+        assert data_equivalence(use(native), use(sync), exact=True)
+    assert 0 <= native.np_random.random() < 1
+    with pytest.raises(AttributeError, match="fixed"):
+        native.set_attr("rules", Rules())
+    with pytest.raises(AttributeError, match="nonsense"):
+        native.get_attr("nonsense")
+
+
+def test_the_environments_give_their_game_and_its_history():
+    env = gymnasium.make(ENV_ID, history=True, seat=1).unwrapped
+    envs = gymnasium.make_vec(ENV_ID, 2, history=True, seat=1)
+    (_, info), (_, infos) = env.reset(seed=8), envs.reset(seed=7)
+    history = env.game.history(1)
+    assert np.array_equal(info["history"], history)
+    assert np.array_equal(infos["history"][1, : len(history)], history)
+    assert tsap_env.Record.of(envs.game(1)) == tsap_env.Record.of(env.game)
+    env.game.step(0)
+    assert np.array_equal(env.game.history(1), history)
+
+
+def test_a_spec_that_went_through_json_makes_the_same_environment():
+    rules = Rules(players=3, deck=(4,) * 13, target_wins=2)
+    spec = EnvSpec.from_json(gymnasium.make(ENV_ID, rules=rules, memory="none").spec.to_json())
+    assert gymnasium.make(spec).unwrapped.rules == gymnasium.make_vec(spec, 2).rules == rules
+
+
+def test_an_unknown_keyword_is_refused_in_the_words_on_which_torchrl_retries():
+    with pytest.raises(TypeError, match="unexpected keyword argument 'frameskip'"):
+        gymnasium.make(ENV_ID, frameskip=1)
 
 
 def test_the_autoreset_mode_belongs_to_the_instance():

@@ -111,8 +111,10 @@ def test_a_game_that_fits_the_history_could_have_been_played(seed):
             if event.event == Event.RESHUFFLE:
                 assert not +deck
                 deck = collections.Counter(table_from(events[:position], 2)[1][:-1])
-            elif event.event in (Event.DEAL, Event.DRAW) or event.discarded == event.card != None:  # noqa: E711
-                deck[event.card] -= event.event in (Event.DEAL, Event.DRAW, Event.TURN_UP)
+            elif event.event in (Event.DEAL, Event.DRAW) or (
+                event.event == Event.TURN_UP and event.card < 10
+            ):
+                deck[event.card] -= 1
         assert +deck == collections.Counter(twin.deck)
         assert not -deck
 
@@ -131,11 +133,12 @@ def test_fitting_the_history_keeps_a_put_back_special_in_its_place_and_follows_w
 
 def test_pasts_that_share_an_observation_have_different_histories():
     def after(first, second):
-        game = stacked([*HANDS, (0, 0, 0, 0)], 9, [PEEK, first, second, PEEK, PEEK, PEEK, 7, 7])
-        return play(game, *[DRAW, DISCARD, END] * 8, DRAW, DISCARD, END)
+        """Seats 1 and 2 throw these away, and then other numbers, which the observation recalls in their place."""
+        game = stacked([*HANDS, (0, 0, 0, 0)], 9, [PEEK, first, second, PEEK, 7, 7, PEEK, 1, 1])
+        return play(game, *[DRAW, DISCARD, END] * 9)
 
     one, other = after(2, 8), after(8, 2)
-    assert np.array_equal(one.observe(0), other.observe(0)) is False or one.view(0) == other.view(0)
+    assert np.array_equal(one.observe(0), other.observe(0))
     assert one.information_state(0) != other.information_state(0)
     assert not np.array_equal(one.history(0), other.history(0))
 

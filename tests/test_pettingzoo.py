@@ -4,6 +4,7 @@ import pickle
 import numpy as np
 import pettingzoo
 import pytest
+import supersuit
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test import state_test as run_state_test
 
@@ -29,6 +30,34 @@ def test_pettingzoos_own_tests_pass(options):
     seed_test(make, num_cycles=50)
     render_test(make)
     run_state_test(make(), StateOnly(make()))
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_the_flat_form_shows_the_same_and_passes_the_same_tests():
+    api_test(tsap_env.env(flat=True, history=16, players=3), num_cycles=50)
+    flat, plain = tsap_env.env(flat=True, history=True), tsap_env.env()
+    flat.reset(seed=1)
+    plain.reset(seed=1)
+    for action in wander(plain.game.clone(), 1):
+        for seat, agent in enumerate(plain.agents):
+            assert np.array_equal(flat.observe(agent), plain.observe(agent)["observation"])
+            assert np.array_equal(flat.infos[agent]["action_mask"], plain.observe(agent)["action_mask"])
+            assert np.array_equal(flat.infos[agent]["history"], plain.game.history(seat))
+        flat.step(action)
+        plain.step(action)
+
+
+def test_supersuit_stacks_frames_and_marks_agents_on_the_flat_form():
+    inner = tsap_env.env(flat=True, players=3)
+    env, steps = supersuit.agent_indicator_v0(supersuit.frame_stack_v1(inner, 2)), 0
+    env.reset(seed=0)
+    for agent in env.agent_iter():
+        observation, _, terminated, _, info = env.last()
+        assert np.array_equal(observation[607:], [*inner.observe(agent), *np.eye(3)[int(agent[-1])]])
+        env.step(None if terminated else env.action_space(agent).sample(info["action_mask"]))
+        steps += 1
+    assert inner.game.done
+    assert steps > 6
 
 
 def test_it_is_in_the_registry():

@@ -47,7 +47,7 @@ def test_the_turn_the_deck_and_the_score_are_as_given():
     )
     assert (game.held, game.totals, game.round, game.round_scores) == (PEEK, (95, 68), 3, None)
     play(game, DISCARD, DRAW, KEEP, END, DRAW, DISCARD, CALL, DRAW, DISCARD)
-    assert game.totals[0] == 95 or game.done
+    assert (game.done, game.totals) == (True, (95, 68 + 8 + 27))
     assert Game.from_position(phase="pause").legal_actions() == [END, CALL]
 
 

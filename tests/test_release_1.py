@@ -2,19 +2,23 @@
 
 import json
 import pickle
+import re
 import shutil
 import zipfile
+from dataclasses import replace
 
 import gymnasium
+import numpy as np
 import pytest
 import safetensors.torch
 import torch
 from gymnasium.envs.registration import EnvSpec
 
 import released
-from helpers import FIXTURES
+from helpers import ENV_ID, FIXTURES
 from tsap_agents import SelfPlayPPO, evaluate, load, resume, sweep
-from tsap_env import Rules
+from tsap_agents._training.config import RELEASE_1_DEFAULTS
+from tsap_env import Batch, Game, Record, Rules
 
 FOLDER = FIXTURES / "release_1"
 EXPECTED = json.loads((FOLDER / "expected.json").read_text())
@@ -63,10 +67,32 @@ def test_a_game_or_environment_pickled_in_mid_game_goes_on_as_it_would_have(name
 
 
 def test_pickled_results_open():
-    for name, value in released.values().items():
+    def without_intervals(value):  # Those of small samples were too narrow, and have been corrected.
+        return re.sub(r"\b(ci|rating)_(low|high)'?(=|: )[^,)}]+", "", repr(value))
+
+    values = released.values()
+    values["config"] = replace(values["config"], **RELEASE_1_DEFAULTS)
+    for name, value in values.items():
         stored = unpickled(name)
         assert type(stored) is type(value)
-        assert repr(stored) == repr(value)
+        assert without_intervals(stored) == without_intervals(value)
+
+
+@pytest.mark.parametrize("name", ["game", "stacked game", "aec"])
+def test_a_pickled_game_gains_its_history_and_keeps_its_record(name):
+    thing = unpickled(name)
+    game = getattr(thing, "game", thing)
+    assert np.array_equal(Record.of(game).replay().history(1), game.history(1))
+    assert len(Record.of(game).actions) >= 6
+
+
+@pytest.mark.parametrize(
+    "make", [Game, lambda: Batch(size=1), lambda: gymnasium.make(ENV_ID).unwrapped._seat]
+)
+def test_a_pickle_from_a_later_release_is_refused(make):
+    thing = make()
+    with pytest.raises(ValueError, match="upgrade tsap-env"):
+        thing.__setstate__(thing.__getstate__() | {"format_version": 99})
 
 
 def test_a_stored_environment_spec_makes_its_environment():
@@ -75,7 +101,7 @@ def test_a_stored_environment_spec_makes_its_environment():
 
 
 def test_the_agents_choose_as_they_did():
-    assert released.golden_play() == EXPECTED["play"]
+    assert released.golden_play("champion-v1") == EXPECTED["play"]
 
 
 def test_a_saved_model_predicts_as_it_did_plays_and_learns_on():

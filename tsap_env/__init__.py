@@ -1,4 +1,16 @@
-"""«Цап-Царапыч» as a reinforcement-learning environment. Importing it registers it."""
+"""«Цап-Царапыч» as a reinforcement-learning environment.
+
+Importing it registers "TsapTsarapych-v0" with Gymnasium and PettingZoo. `Game` is one game, `Batch` is many,
+and `bots` has the baselines.
+
+Attributes:
+    SLOTS: 4, the cards in a hand.
+    NUMBERS: 10. The codes below it are the number cards.
+    CODES: 13, the kinds of card: the numbers, and then those of `Card`.
+    REWARDS: the settings of `reward=`.
+    LANGUAGES: the settings of `language=`.
+    __version__: the release.
+"""
 
 import importlib.metadata as _metadata
 

@@ -53,14 +53,20 @@ def as_agent(player: Any, rules: Rules | None = None, **rule_fields: Any) -> Age
     )
 
 
-def as_opponents(opponents: Any, rules: Rules, make: Callable[[Any, Rules], Agent] = as_agent) -> list[Agent]:
+def as_opponents(
+    opponents: Any,
+    rules: Rules | None = None,
+    make: Callable[[Any, Rules], Agent] = as_agent,
+    **rule_fields: Any,
+) -> list[Agent]:
     """One agent for each of the other seats, clockwise.
 
     Args:
         opponents: one player for all those seats, or a list. A player named twice is made once.
-        rules: those of the table.
+        rules: those of the table, or their fields as keywords.
         make: what turns a player and the rules into an agent.
     """
+    rules = Rules.resolve(rules, **rule_fields)
     others = rules.players - 1
     if not isinstance(opponents, list | tuple):
         opponents = [opponents]
