@@ -1,6 +1,7 @@
 """Other card environments, each as a function that plays one random step and returns the steps it made.
 
-All produce the mover's observation and legal actions at every step. Each is driven by its fastest documented path.
+All produce the mover's observation and legal actions at every step.
+Each is driven by its fastest documented path.
 """
 
 import random

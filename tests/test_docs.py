@@ -13,7 +13,8 @@ import pytest
 from helpers import ROOT
 from tsap_agents import SelfPlayPPO
 from tsap_agents._cli.options import parse
-from tsap_agents._training.settings import TRAIN_READERS, config_from, read_config_file
+from tsap_agents._training.config_file import read_config_file
+from tsap_agents._training.settings import TRAIN_READERS, config_from
 from tsap_agents.networks._storage import read_checkpoint, read_tensors
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

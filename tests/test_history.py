@@ -133,7 +133,7 @@ def test_fitting_the_history_keeps_a_put_back_special_in_its_place_and_follows_w
 
 def test_pasts_that_share_an_observation_have_different_histories():
     def after(first, second):
-        """Seats 1 and 2 throw these away, and then other numbers, which the observation recalls in their place."""
+        """Seats 1 and 2 throw these away, and then others, which the observation recalls instead."""
         game = stacked([*HANDS, (0, 0, 0, 0)], 9, [PEEK, first, second, PEEK, 7, 7, PEEK, 1, 1])
         return play(game, *[DRAW, DISCARD, END] * 9)
 

@@ -68,7 +68,7 @@ def test_a_game_or_environment_pickled_in_mid_game_goes_on_as_it_would_have(name
 
 def test_pickled_results_open():
     def without_intervals(value):  # Those of small samples were too narrow, and have been corrected.
-        return re.sub(r"\b(ci|rating)_(low|high)'?(=|: )[^,)}]+", "", repr(value))
+        return re.sub(r"\b(ci|rating)_(low|high)'?(=|: )(\[\[.*?\]\]|\[.*?\]|[^,)}]+)", "", repr(value))
 
     values = released.values()
     values["config"] = replace(values["config"], **RELEASE_1_DEFAULTS)

@@ -81,6 +81,7 @@ def test_attributes_and_methods_are_those_of_the_dummy_one():
         assert make_vec_env(2).get_images() == [None, None]
 
 
+@pytest.mark.filterwarnings("ignore:The environment is already wrapped")
 def test_a_monitor_files_a_finished_game_under_its_own_seat():
     env, seats = VecMonitor(make_vec_env(16), info_keywords=("seat",)), []
     env.reset()

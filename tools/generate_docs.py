@@ -1,4 +1,4 @@
-"""Write the parts of the manual that come from the code: docs/api.md, and the table of an observation's parts."""
+"""Write what the manual takes from the code: docs/api.md, and the table of an observation's parts."""
 
 import dataclasses
 import enum
@@ -23,7 +23,8 @@ MODULES = (
 )
 _HEAD = """# API reference
 
-Every public name, from its docstring. `make docs` rewrites this page. Anything else is private, and may change.
+Every public name, from its docstring. `make docs` rewrites this page.
+Anything else is private, and may change.
 """
 _SECTION = re.compile(
     r"(?m)^(Args|Attributes|Returns|Yields|Raises|Warns|Examples?):\n((?:(?: {4}.*)?(?:\n|\Z))+)"
