@@ -148,8 +148,9 @@ class Recalling(Counting):
 
 
 @pytest.mark.filterwarnings("ignore:.*was trained for")
-def test_agents_that_cannot_be_read_exactly_are_refused_with_the_reason():
+def test_agents_that_cannot_be_read_exactly_are_refused_before_the_walk(monkeypatch):
     assert 0 < exploitability(Recalling(), SMALL) <= 0.5
+    monkeypatch.delattr("tsap_env._tree.tree.sequence_form")
     half = SimpleNamespace(act=Shaky(1).act, assess=lambda _, masks: SimpleNamespace(probabilities=masks / 2))
     for agent, reason in [
         ("recurrent", "has a memory of its own"),
@@ -159,7 +160,7 @@ def test_agents_that_cannot_be_read_exactly_are_refused_with_the_reason():
         (lambda observation, mask: 31, r"action 31 \(swap\) is illegal"),
     ]:
         with pytest.raises(ValueError, match=reason):
-            exploitability(agent, SMALL)
+            exploitability(agent, "call")
 
 
 @pytest.mark.parametrize(
@@ -179,14 +180,25 @@ def test_large_games_are_refused(rules, reason):
         exploitability("counter", rules)
 
 
-def test_the_walk_stops_by_itself_if_the_estimate_was_too_low(monkeypatch):
+@pytest.mark.parametrize(
+    ("rules", "limits", "reason"),
+    [
+        (SMALL, {"MAX_HISTORIES": 1000}, r"limit of 2\.0e\+03 histories"),
+        (SMALL, {"MAX_NODES": 8}, "limit of .* deals"),
+        (rules_of({0: 10}, rounds=6), {}, "limit of 64 cards and actions"),
+    ],
+)
+def test_the_walk_stops_by_itself_if_the_estimate_was_too_low(rules, limits, reason, monkeypatch):
     monkeypatch.setattr("tsap_env._tree.tree.check_size", lambda rules: 1.0)
-    monkeypatch.setattr("tsap_env._tree.tree.MAX_HISTORIES", 1000)
-    with pytest.raises(ValueError, match=r"past the limit of 2\.0e\+03 histories"):
-        GameTree(SMALL)
-    with pytest.raises(ValueError, match="too many ways"):
-        monkeypatch.setattr("tsap_env._tree.tree._MAX_NODES", 8)
-        GameTree(SMALL)
+    for name, limit in limits.items():
+        monkeypatch.setattr(f"tsap_env._tree.sequence_form.{name}", limit)
+    with pytest.raises(ValueError, match=reason):
+        GameTree(rules).plan("random", 0)
+
+
+def test_a_game_that_is_always_tied_is_solved_at_once():
+    tied = solve(rules_of({5: 10}), progress=False)
+    assert (tied.exploitability, tied.value) == (0, 0.5)
 
 
 def test_the_small_games_are_within_the_limit():

@@ -44,15 +44,18 @@ class Policy:
         self._agent: Any = as_agent(player, rules)
         self._rules = rules
         self.needs_histories = needs_history(self._agent)
-        self.recurrent = getattr(self._agent, "recurrent", None) is True
+        sample, recurrent = (getattr(self._agent, name, None) for name in ("sample", "recurrent"))
+        self.recurrent = recurrent is True
         self.probabilities: Callable[[Positions], np.ndarray]
         if isinstance(self._agent, CompiledBot | SearchBot):
             self.probabilities = self._uniform if repr(self._agent) == "random" else self._acted
-            return
-        trial = self._random_positions()
-        self.probabilities = self._assessed if self._samples(trial) else self._acted
-        if not self.recurrent:
-            self._check_repeats(trial)
+        elif isinstance(sample, bool) and isinstance(recurrent, bool) and hasattr(self._agent, "assess"):
+            self.probabilities = self._assessed if sample else self._acted
+        else:
+            trial = self._random_positions()
+            self.probabilities = self._assessed if self._samples(trial) else self._acted
+            if not self.recurrent:
+                self._check_repeats(trial)
 
     def _call(self, method: str, positions: Positions) -> Any:
         asked: Any = SimpleNamespace(act=getattr(self._agent, method))

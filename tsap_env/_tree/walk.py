@@ -18,6 +18,9 @@ from tsap_env._tree.keys import extend_key
 SEATS = 2
 ACTIONS = Rules(players=SEATS).num_actions
 MAX_MOVES = 64  # Cards and actions. A game with longer paths is far too large, or endless.
+MAX_NODES = 2**18  # On the stack. Only the pages that are used take memory.
+_TOO_LONG = f"it can go on past the limit of {MAX_MOVES} cards and actions"
+_TOO_WIDE = f"it is past the limit of {MAX_NODES:.1e} deals"
 
 _PATH = struct(length="i1", moves=("i1", MAX_MOVES))
 
@@ -56,7 +59,7 @@ WALK = struct(
 @subroutine
 def _push_copy(walk: Struct, nodes: np.ndarray, index: int) -> Struct:
     if walk.nodes == len(nodes):
-        raise OverflowError("it can be dealt in too many ways")
+        raise OverflowError(_TOO_WIDE)
     nodes[walk.nodes] = nodes[index]
     walk.nodes += 1
     return nodes[walk.nodes - 1]
@@ -65,7 +68,7 @@ def _push_copy(walk: Struct, nodes: np.ndarray, index: int) -> Struct:
 @subroutine
 def _note_move(walk: Struct, node: Struct, move: int) -> None:
     if node.path.length == MAX_MOVES:
-        raise OverflowError("it can go on for too long")
+        raise OverflowError(_TOO_LONG)
     node.path.moves[node.path.length] = move
     node.path.length += 1
     if node.game.phase != Phase.OVER:

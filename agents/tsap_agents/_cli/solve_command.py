@@ -42,7 +42,7 @@ def run(settings: Settings) -> None:
 
 def _measure(names: list[str], rules: Rules, settings: Settings) -> None:
     from tsap_agents._solving.exploitability import best_response_shares
-    from tsap_agents._solving.sequence_form import exploitability_of
+    from tsap_agents._solving.responses import exploitability_of
 
     for key in only(settings, "target", "iterations", "out"):
         raise ValueError(f"--{key} is for solving the game: leave it out, or leave out the agents")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from tsap_agents._solving.sequence_form import SEATS, sequence_values
+from tsap_agents._solving.responses import SEATS, sequence_values
 from tsap_env import GameTree
 from tsap_env._support.jit import kernel
 

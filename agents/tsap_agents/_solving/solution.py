@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from tsap_agents._solving.sequence_form import resolve_game
+from tsap_agents._solving.responses import resolve_game
 from tsap_env import GameTree, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath, parse_document, write_atomically
@@ -59,9 +59,10 @@ class Solution:
             `exploitability` of this.
         iterations: how many iterations of CFR it took.
         sample: True, as it draws its actions.
+        recurrent: False, as it reads each seat's history and keeps no memory of its own.
     """
 
-    sample = True
+    sample, recurrent = True, False
 
     def __init__(
         self,

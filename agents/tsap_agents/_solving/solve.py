@@ -7,7 +7,7 @@ import numpy as np
 from tqdm import tqdm
 
 from tsap_agents._solving.cfr import RegretMinimizer, iterate
-from tsap_agents._solving.sequence_form import (
+from tsap_agents._solving.responses import (
     FAIR_SHARE,
     SEATS,
     best_response_share,
