@@ -6,13 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from study import SEED, Study, measured
+from study import SEED, Study, mean_over_deals, measured
 from tsap_agents import call_values, cross, evaluate
-from tsap_agents._evaluation.duplicate import Tally
-from tsap_agents._evaluation.knowledge import summarise
-from tsap_env import Rules, encode_action
+from tsap_env import NUMBERS, Action, Rules, decode_observations
 
-CALL, TURNS = encode_action("call"), 4  # The last turn stands for all later ones too.
+TURNS = 4  # The last turn stands for all later ones too.
 Columns = dict[str, np.ndarray]
 MEASURES: dict[str, Callable[[Columns], np.ndarray]] = {
     "own sum": lambda known: known["own_sum"],
@@ -28,9 +26,12 @@ class RuleOfThumb:
     limits: list[int]
 
     def act(self, observations: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        known = summarise(observations, Rules())
-        calls = MEASURES[self.measure](known) <= np.take(self.limits, known["turn"] - 1, mode="clip")
-        return np.where(calls & ~known["has_extra_move"] & masks[:, CALL], CALL, masks.argmax(axis=1))
+        known = decode_observations(observations, Rules())
+        cards = known["cards"][:, :2]
+        own, rival = np.where((cards >= 0) & (cards < NUMBERS), cards, 4.5).sum(axis=-1).T
+        value = MEASURES[self.measure]({"own_sum": own, "rival_sum": rival})
+        calls = (value <= np.take(self.limits, known["turn"], mode="clip")) & (known["extra_moves"] == 0)
+        return np.where(calls & masks[:, Action.CALL], Action.CALL, masks.argmax(axis=1))
 
 
 def distil(chances: Columns, measure: str, last_turn: int) -> RuleOfThumb:
@@ -64,8 +65,7 @@ def second_guess(fitting: Columns, scoring: Columns) -> list[dict[str, Any]]:
     }
     rows = []
     for way, (chances, overruled) in ways.items():
-        per_deal = np.bincount(chances["deal"], gain(chances) * overruled)
-        mean, low, high = Tally().add(per_deal * len(per_deal) / len(overruled)).estimate()
+        mean, low, high = mean_over_deals(gain(chances) * overruled, chances["deal"])
         rows.append(
             {"overruled": way, "chances": len(overruled), "gain": mean, "ci_low": low, "ci_high": high}
         )
@@ -80,7 +80,7 @@ def main() -> None:
     rows = [measured(evaluate(study.agent, games=study.games, seed=SEED), calls="its own", limits=None)]
     for rule in [distil(fitting, measure, last_turn) for measure in MEASURES for last_turn in (1, TURNS)]:
         result = evaluate(cross(study.agent, rule), games=study.games, seed=SEED)
-        rows.append(measured(result, calls=rule.measure, limits=rule.limits, agent=study.agent))
+        rows.append(measured(result, calls=rule.measure, limits=str(rule.limits), agent=study.agent))
     study.table("call_rule", rows)
 
 

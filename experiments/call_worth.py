@@ -1,8 +1,7 @@
 """Is the call learned? An agent's card play crossed with each baseline's calling, and the reverse."""
 
-from study import SEED, Study, measured
+from study import SEED, Study, measured, new_figure
 from tsap_agents import cross, evaluate
-from tsap_agents._support.figures import new_figure
 
 
 def main() -> None:

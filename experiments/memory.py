@@ -3,9 +3,8 @@
 import warnings
 from pathlib import Path
 
-from study import SEED, Study, measured
+from study import SEED, Study, measured, new_figure, plot_shares
 from tsap_agents import TrainConfig, evaluate
-from tsap_agents._support.figures import new_figure, plot_shares
 
 RATES = (0.0, 0.1, 0.25, 0.5, 1.0)
 

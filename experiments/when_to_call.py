@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from study import SEED, Study
+from study import SEED, Study, mean_over_deals, new_figure
 from tsap_agents import TrainConfig, call_values
-from tsap_agents._support.figures import new_figure
 from tsap_env import Rules
 from tsap_env.bots import NAMES as BOT_NAMES
 
@@ -20,29 +19,29 @@ LEAST_CHANCES = 100
 Rows = list[dict[str, Any]]
 
 
-def cell(chances: dict[str, np.ndarray], chosen: np.ndarray) -> dict[str, Any]:
+def cell(chances: dict[str, np.ndarray], chosen: np.ndarray, limit: float) -> dict[str, Any]:
     gains = (chances["if_called"] - chances["if_not"])[chosen]
-    # The chances of one deal are not independent, so the error is taken over deals.
-    error = np.linalg.norm(np.bincount(chances["deal"][chosen], gains - gains.mean())) / len(gains)
+    gain, low, high = mean_over_deals(gains, chances["deal"][chosen], limit)
     return {
         "chances": len(gains),
         "mean_sum": chances["own_sum"][chosen].mean(),
         "call_rate": chances["called"][chosen].mean(),
-        "gain": gains.mean(),
-        "ci_low": gains.mean() - 1.96 * error,
-        "ci_high": gains.mean() + 1.96 * error,
+        "gain": gain,
+        "ci_low": low,
+        "ci_high": high,
     }
 
 
 def cells(chances: dict[str, np.ndarray]) -> Rows:
     turns, sums = np.minimum(chances["turn"], TURNS[-1]), chances["own_sum"] // 2 * 2
+    limit = np.abs(chances["if_called"] - chances["if_not"]).max()
     groups = {
         (turn, own): (sums == own) & (turn == "any" or turns == turn)
         for turn in (*TURNS, "any")
         for own in SUMS
     }
     return [
-        {"turn": turn, "own_sum": own} | cell(chances, chosen)
+        {"turn": turn, "own_sum": own} | cell(chances, chosen, limit)
         for (turn, own), chosen in groups.items()
         if chosen.sum() >= LEAST_CHANCES
     ]

@@ -1,0 +1,179 @@
+import csv
+import json
+import os
+import pickle
+import shutil
+import signal
+import warnings
+from concurrent.futures import Executor, Future
+from dataclasses import asdict
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sb3_contrib import MaskablePPO
+
+from helpers import FIXTURES, never_calls
+from tsap_agents import compare, evaluate, load, make_vec_env, tournament
+from tsap_agents._support.executors import open_executor
+from tsap_env import Record, Rules
+
+MATCH = Rules(players=3, target_points=30)
+
+
+def test_a_comparison_is_of_the_games_that_evaluate_plays():
+    result = compare("counter", "hasty", "threshold", games=5_000, seed=3)
+    a, b = (evaluate(name, "threshold", games=5_000, seed=3) for name in ("counter", "hasty"))
+    assert (result.a, result.b) == ([a], [b])
+    assert 0 < result.ci_low < result.difference == pytest.approx(a.win_share - b.win_share)
+
+
+def test_pairing_narrows_the_interval_of_similar_agents():
+    result = compare("hasty", "hasty", games=2_000)
+    assert result.difference == 0
+    assert 0 < result.ci_high - result.ci_low < (result.a[0].ci_high - result.a[0].ci_low) / 3
+
+
+def test_groups_widen_the_interval_by_their_spread():
+    alike, unlike = (compare(["counter", other], "random", games=2_000) for other in ("counter", "hasty"))
+    single = compare("counter", "random", games=2_000)
+    assert (alike.ci_low, alike.ci_high) == pytest.approx((single.ci_low, single.ci_high))
+    assert unlike.difference == pytest.approx(
+        np.mean([run.win_share for run in unlike.a]) - unlike.b[0].win_share
+    )
+    assert unlike.ci_high - unlike.ci_low > 5 * (single.ci_high - single.ci_low)
+    with pytest.raises(ValueError, match="side b is an empty list"):
+        compare("counter", [])
+
+
+def test_each_row_is_a_game_that_its_record_replays():
+    options = {"games": 60, "memory": "forget:0.3", "opponent_memory": "none"}
+    result = evaluate("random", ["counter", never_calls], MATCH, per_game=True, **options)
+    assert result == evaluate("random", ["counter", never_calls], MATCH, **options)
+    log = pickle.loads(pickle.dumps(result)).per_game
+    frame = pd.DataFrame(log)
+    assert frame["win_share"].mean() == pytest.approx(result.win_share)
+    assert frame["deal"].tolist() == [game // 3 for game in range(60)]
+    for row in frame.itertuples():
+        record = log.record(row.game)
+        game = record.replay()
+        assert (game.totals, game.round + 1) == ((row.score_0, row.score_1, row.score_2), row.rounds)
+        assert (game.win_shares[row.seat], game.totals[row.seat]) == (row.win_share, row.score)
+        assert (record.memory[row.seat], game.caller) == (
+            "forget:0.3",
+            None if row.caller < 0 else row.caller,
+        )
+    with pytest.raises(AttributeError, match="per_game=True"):
+        _ = evaluate("hasty", games=2).per_game
+
+
+def test_the_command_compares_groups_and_writes_its_games(tsap):
+    for name in "mine-1", "mine-2":
+        shutil.copytree(FIXTURES / "run_v1", name)
+    flags = (
+        "--games",
+        40,
+        "--memory",
+        "none",
+        "--per-game",
+        "games.csv",
+        "--records",
+        "100",
+        "--out",
+        "out.csv",
+    )
+    code, out, _ = tsap("compare", "mine-*", "hasty", *flags, "--correct-luck")
+    assert (code, "A: mine-2" in out, "the seeds of A." in out) == (0, True, True)
+    games = list(csv.DictReader(Path("games.csv").read_text().splitlines()))
+    assert [game["agent"] for game in games[::40]] == ["mine-1", "mine-2", "hasty"]
+    assert Record.load("game-100.json").replay().totals[0] == int(games[100]["score_0"])
+    assert len(Path("out.csv").read_text().splitlines()) == 4
+    assert "already exists" in tsap("compare", "mine-*", "hasty", *flags)[2]
+    out = tsap("compare", "counter,hasty", "random", "--games", 100, "--json")[1]
+    assert json.loads(out) == asdict(compare(["counter", "hasty"], "random", games=100))
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        ("compare counter", "both sides"),
+        ("compare counter runs/x-*", "nothing matches"),
+        ("eval counter --per-game a.csv", "--against"),
+        ("eval counter --against hasty --games 10 --records 10", "from 0 to 9"),
+        ("eval counter --against hasty --per-game a.csv --out a.csv", "different files"),
+        ("tournament counter hasty --labels one", "2 different names"),
+    ],
+)
+def test_bad_input_is_refused_before_the_games(arguments, cause, tsap):
+    code, _, err = tsap(*arguments.split())
+    assert (code, cause in err, list(Path().iterdir())) == (2, True, [])
+
+
+def test_the_advice_about_a_zip_can_be_followed(tsap):
+    MaskablePPO("MlpPolicy", make_vec_env(2), seed=0).save("model.zip")
+    calls = [
+        lambda **trust: evaluate("hasty", "model.zip", games=2, **trust),
+        lambda **trust: compare("model.zip", "hasty", games=2, **trust),
+        lambda **trust: tournament(["model.zip", "hasty"], games=2, **trust),
+    ]
+    for call in calls:
+        assert call(trust_pickle=True) == call(trust=True)
+        with pytest.raises(ValueError, match="trust_pickle=True"):
+            call()
+    with pytest.raises(ValueError, match="True or False"):
+        load("model.zip", trust_pickle="no")
+    for command in "eval hasty --against model.zip", "compare model.zip hasty":
+        assert "--trust-pickle" in tsap(*command.split(), "--games", 2)[2]
+        assert tsap(*command.split(), "--games", 2, "--trust-pickle")[0] == 0
+
+
+def test_a_tournament_takes_any_agents_under_labels():
+    result = tournament({"quiet": never_calls, "=quick": "hasty"}, games=50, players=3)
+    assert result == tournament(
+        [never_calls, "hasty"], Rules(players=3), games=50, labels=["quiet", "=quick"]
+    )
+    assert result.agents == ["quiet", "=quick"]
+    assert tournament(["hasty", "hasty"], games=2).agents == ["hasty", "hasty (2)"]
+
+
+def test_a_killed_worker_costs_no_pair_and_code_travels_to_the_workers(tsap, tmp_path):
+    Path("fragile.py").write_text(
+        "import os, pathlib\n"
+        "def agent(observation, mask):\n"
+        f"    if os.getpid() != {os.getpid()} and not pathlib.Path('killed').exists():\n"
+        "        pathlib.Path('killed').touch()\n"
+        f"        os.kill(os.getpid(), {int(signal.SIGTERM)})\n"
+        "    return 15 if mask[15] else int(mask.argmax())\n"
+    )
+    agents = ["hasty", "counter", "fragile:agent"]
+    with open_executor(workers=1) as executor, warnings.catch_warnings(action="error"):
+        assert tournament(agents, games=20, executor=executor) == tournament(agents, games=20)
+    assert Path("killed").exists()
+
+
+class LosesItsScheduler(Executor):
+    def __init__(self, jobs):
+        self.jobs = jobs
+
+    def submit(self, work, job):
+        future, self.jobs = Future(), self.jobs - 1
+        if self.jobs >= 0:
+            future.set_result(work(job))
+        else:
+            future.set_exception(ConnectionError("the scheduler was lost"))
+        return future
+
+
+@pytest.mark.parametrize("finished", [1, 2])
+def test_the_pairs_that_were_played_outlive_the_cluster(finished, tsap, monkeypatch):
+    monkeypatch.setattr(
+        "tsap_agents._cli.tournament_command.open_executor", lambda: LosesItsScheduler(finished)
+    )
+    agents = ["random", "hasty", "counter"]
+    code, out, err = tsap("tournament", *agents, "--games", 50, "--json", "--out", "cup")
+    result, whole = json.loads(out), tournament(agents, games=50)
+    assert (code, err.count("\n"), f"{3 - finished} of 3 pairs were not played" in err) == (1, 1, True)
+    assert (result["win_share"][0][1], result["win_share"][1][2]) == (whole.win_share[0][1], None)
+    assert (result["rating"][0] is None) == (finished == 1)
+    assert len(Path("cup/pairs.csv").read_text().splitlines()) == 1 + 2 * finished
