@@ -1,5 +1,6 @@
 """A user's network, hooks and agents through train, resume and sweep. No stored file imports any of them."""
 
+import functools
 import importlib
 import json
 import shlex
@@ -84,6 +85,27 @@ def test_objects_and_lambdas_must_be_passed_again():
     calls.clear()
     assert resume("run", **code).num_timesteps >= 64
     assert calls
+
+
+def scaled_bonus(scale, step):
+    return scale * (step.actions == 15)
+
+
+def test_what_an_object_holds_is_part_of_a_job_and_cannot_be_imported():
+    def rows(*scales, **options):
+        hooks = [functools.partial(scaled_bonus, scale) for scale in scales]
+        return sweep(
+            BRIEF | {"games": 2, "against": load("champion")}, {"shaped_reward": hooks}, "sweep", **options
+        )
+
+    first, second = rows(0.1, 0.2)
+    assert (first["seeds"], first["shaped_reward"][-2:], second["shaped_reward"][-2:]) == (1, "#1", "#2")
+    assert rows(0.2, executor=Refusing())[0]["run"] == second["run"]
+    with pytest.raises(AssertionError, match="run again"):
+        rows(0.3, executor=Refusing())
+    with pytest.raises(ValueError, match="shaped_reward="):
+        resume(Path("sweep", first["run"]), trust=True)
+    resume(Path("sweep", first["run"]), shaped_reward=functools.partial(scaled_bonus, 0.1))
 
 
 def test_a_run_that_began_from_a_users_network_takes_that_network_again(tsap):

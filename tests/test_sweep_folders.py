@@ -131,7 +131,7 @@ def test_a_row_is_what_evaluate_gives_with_or_without_the_luck():
         ({"against": ["hasty,counter"]}, "opponents"),
         ({"out": ["a", "b"]}, r"above \[grid\]"),
         ({"seed": range(10**9)}, "10,000"),
-        ({"shaped_reward": [lambda step: 0, lambda step: 1]}, "of one name"),
+        ({"shaped_reward": [lambda step: 0, lambda step: 0]}, "of one name"),
         ({"network": ["no_such_module:Net"]}, "cannot be imported"),
     ],
 )

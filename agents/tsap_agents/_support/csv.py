@@ -41,7 +41,7 @@ def csv_text(rows: Iterable[Mapping[str, Any]]) -> str:
     """The columns are those of all the rows, in the order in which they first appear."""
     rows = list(rows)
     columns = list(dict.fromkeys(name for row in rows for name in row))
-    lines = [columns, *([row.get(name) for name in columns] for row in rows)]
+    lines: list[list[Any]] = [columns, *([row.get(name) for name in columns] for row in rows)]
     return "".join((",".join(map(_cell, line)) or '""') + "\n" for line in lines)
 
 

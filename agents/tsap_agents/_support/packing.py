@@ -1,5 +1,8 @@
 """Sending users' classes and functions to workers that cannot import them."""
 
+import copy
+import functools
+import pickle
 import sys
 import sysconfig
 import threading
@@ -30,6 +33,7 @@ def _neighbours(things: Iterable[Any]) -> list[ModuleType]:
     """The modules that define these, and the loaded ones from the same project, which they may use."""
     roots = set()
     for thing in things:
+        thing = thing.func if isinstance(thing, functools.partial) else thing
         name = getattr(thing, "__module__", None) or ""
         if file := _file_of(sys.modules.get(name)):
             roots.add(file.parents[name.count(".") + (file.stem == "__init__")])
@@ -61,3 +65,20 @@ def pack(value: Any, things: Iterable[Any]) -> bytes:
             for name in modules.keys() & cloudpickle.list_registry_pickle_by_value():
                 cloudpickle.unregister_pickle_by_value(modules[name])
         return cloudpickle.dumps(value)
+
+
+class Packed:
+    """A value that is packed only if it leaves this process, and unpacked only where it is used.
+
+    Unpickling a class by value in the process that defined it would cut it off from its module's globals.
+    """
+
+    def __init__(self, value: Any, things: Iterable[Any], pickled: bytes | None = None) -> None:
+        self._value, self._things, self._pickled = value, things, pickled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Packed, (None, (), self._pickled or pack(self._value, self._things))
+
+    def open(self) -> Any:
+        """A copy, so that no job finds an agent as another job left it."""
+        return copy.deepcopy(self._value) if self._pickled is None else pickle.loads(self._pickled)

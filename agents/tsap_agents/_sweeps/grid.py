@@ -16,8 +16,9 @@ from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
 from tsap_agents._support.folders import locked
 from tsap_agents._support.readers import text
+from tsap_agents._sweeps.fingerprints import source_digest
 from tsap_agents._sweeps.folder import SweepFolder
-from tsap_agents._sweeps.job import JOB_READERS, Parcel, SweepJob, run_job, source_digest
+from tsap_agents._sweeps.job import JOB_READERS, Parcel, SweepJob, run_job
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, result_rows
 from tsap_agents._training.config import CODE_SETTINGS
 from tsap_agents._training.settings import (
@@ -29,6 +30,7 @@ from tsap_agents._training.settings import (
     plain_keys,
     read_setting,
 )
+from tsap_agents.networks._imports import name_of
 from tsap_env._support.files import AnyPath
 
 _MAX_JOBS = 10_000
@@ -144,9 +146,15 @@ def _plan(
             )
         for key in point.keys() & {*AGENT_KEYS, *CODE_SETTINGS}:
             if not all(isinstance(one, str) for one in listed(point[key])):
-                point[key] = job.settings[key]
+                point[key] = _label(job.settings[key], point[key], axes[key])
         points[name] = point | {"seed": job.settings["seed"]}
     return jobs, points
+
+
+def _label(name: Any, value: Any, axis: list[Any]) -> Any:
+    """Code goes by its name in the results. Several of one kind, such as lambdas, are numbered too."""
+    alike = [one for one in axis if name_of(one) == name_of(value)]
+    return name if len(alike) == 1 else f"{name} #{[one is value for one in alike].index(True) + 1}"
 
 
 def _warn_of_old_defaults(
@@ -176,7 +184,8 @@ def _run(
     progress: bool,
 ) -> list[dict[str, Any]]:
     sources = {name: source_digest(job.code()) for name, job in jobs.items()}
-    waiting, failed = [name for name in jobs if name not in folder.finished], {}
+    waiting = [name for name in jobs if name not in folder.finished]
+    failed: dict[str, JobResult] = {}
     if edited := [
         name for name in jobs if name in folder.finished and folder.finished[name].source != sources[name]
     ]:

@@ -1,12 +1,9 @@
 """One job of a sweep. It carries all that it needs and returns all that it makes: no disk is shared."""
 
 import hashlib
-import inspect
 import json
-import pickle
 import tempfile
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -16,9 +13,10 @@ from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
 from tsap_agents._players.names import label_of, names_code
 from tsap_agents._players.trust import Trust, granted, trusting
 from tsap_agents._support.executors import is_local_worker
-from tsap_agents._support.packing import pack
+from tsap_agents._support.packing import Packed
 from tsap_agents._support.readers import names, switch, whole
 from tsap_agents._support.threads import torch_threads
+from tsap_agents._sweeps.fingerprints import value_digests
 from tsap_agents._training import release_1
 from tsap_agents._training.agent_files import AgentFiles, paths_named
 from tsap_agents._training.config import CODE_SETTINGS
@@ -47,11 +45,13 @@ class SweepJob(NamedTuple):
         given: the settings as they are used, which may hold classes, functions and agents.
         settings: the same as they are stored.
         agents: the files of each agent that is given by path.
+        digests: the hashes of those files, and of the values in any objects.
     """
 
     given: dict[str, Any]
     settings: dict[str, Any]
     agents: dict[str, AgentFiles]
+    digests: list[str]
 
     @classmethod
     def of(cls, given: Mapping[str, Any], read_agent: Callable[[str], AgentFiles]) -> "SweepJob":
@@ -62,20 +62,22 @@ class SweepJob(NamedTuple):
             "games": whole_number("games", given["games"], 1, _MAX_GAMES),
             "correct_luck": given["correct_luck"],
         }
-        return cls(dict(given), settings, {name: read_agent(name) for name in paths_named(settings)})
-
-    @property
-    def digests(self) -> list[str]:
-        return [digest for files in self.agents.values() for digest in files.digests]
+        agents = {name: read_agent(name) for name in paths_named(settings)}
+        digests = [digest for files in agents.values() for digest in files.digests]
+        objects = [one for one in _code_and_agents(given) if not isinstance(one, str)]
+        return cls(dict(given), settings, agents, digests + value_digests(objects))
 
     def code(self) -> list[Any]:
         """The user's own classes, functions and agents in it, imported if they were given by name."""
-        values = [one for key in (*CODE_SETTINGS, *AGENT_KEYS) for one in listed(self.given.get(key))]
         return [
             import_name(one) if isinstance(one, str) else one
-            for one in values
+            for one in _code_and_agents(self.given)
             if not isinstance(one, str) or (is_import_name(one) and one not in self.agents)
         ]
+
+
+def _code_and_agents(given: Mapping[str, Any]) -> list[Any]:
+    return [one for key in (*CODE_SETTINGS, *AGENT_KEYS) for one in listed(given.get(key))]
 
 
 def job_name(settings: Mapping[str, Any], digests: list[str], neutral: Mapping[str, Any]) -> str:
@@ -93,21 +95,10 @@ def job_name(settings: Mapping[str, Any], digests: list[str], neutral: Mapping[s
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 
-def source_digest(code: list[Any]) -> str:
-    """Of the user's code, to notice that it was edited after a job was run."""
-    digest = hashlib.sha256()
-    for thing in code:
-        with suppress(OSError, TypeError):  # It was typed at a prompt, or is not Python.
-            digest.update(
-                inspect.getsource(thing if hasattr(thing, "__qualname__") else type(thing)).encode()
-            )
-    return digest.hexdigest()[:12] if code else ""
-
-
 class Parcel(NamedTuple):
-    """A job on its way to a worker. `given` is pickled apart, with the user's code in it by value."""
+    """A job on its way to a worker. `given` holds its settings as used, and the agents that were imported."""
 
-    given: bytes
+    given: Packed
     settings: dict[str, Any]
     agents: dict[str, AgentFiles]
     trust: Trust
@@ -121,7 +112,7 @@ class Parcel(NamedTuple):
         imported = {name: import_name(name) for name in named if name not in job.agents}
         given |= {key: import_name(given[key]) for key in CODE_SETTINGS if is_import_name(given.get(key))}
         return cls(
-            pack((given, imported), job.code()), settings, job.agents, granted()._replace(network=None)
+            Packed((given, imported), job.code()), settings, job.agents, granted()._replace(network=None)
         )
 
 
@@ -133,7 +124,7 @@ def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
 
     if is_local_worker():  # A user's own process, or a cluster's, is not ours to tune.
         keep_freed_memory()
-    given, imported = pickle.loads(parcel.given)
+    given, imported = parcel.given.open()
     trained = {key: value for key, value in parcel.settings.items() if key in TRAIN_READERS}
     with (
         tempfile.TemporaryDirectory() as scratch,

@@ -66,7 +66,8 @@ def result_rows(
     differing = [key for key in JOB_READERS if any(one.get(key) != known[0].get(key) for one in known)]
     columns = list(dict.fromkeys([*first_point, *([] if is_alone else old_columns + differing)]))
 
-    rows, groups = {}, defaultdict(list)
+    rows: dict[str, dict[str, Any]] = {}
+    groups = defaultdict(list)
     for name in [*(name for name in {**old_rows, **jobs} if name not in points), *points]:
         job, old = jobs.get(name), old_rows.get(name, {})
         if job is None or not job.settings:

@@ -12,7 +12,7 @@ from tsap_agents._training import release_1
 from tsap_agents._training.agent_files import AgentFiles, is_path
 from tsap_agents._training.config import CODE_SETTINGS, TrainConfig, is_lost
 from tsap_agents._training.run_record import RunRecord, differences
-from tsap_agents._training.settings import AGENT_KEYS, config_from, flag, listed, settings_of
+from tsap_agents._training.settings import AGENT_KEYS, AN_OBJECT, config_from, flag, listed, settings_of
 from tsap_agents.networks._imports import is_import_name, name_of
 
 
@@ -74,7 +74,7 @@ def _stands_in(key: str, name: str, value: Any) -> bool:
 
 
 def _last_word(name: str) -> str:
-    return name.strip().replace(":", ".").rpartition(".")[2]
+    return name.strip().removesuffix(AN_OBJECT).replace(":", ".").rpartition(".")[2]
 
 
 def _must_be_passed(name: str) -> bool:

@@ -1,5 +1,6 @@
 """Settings: the fields of `TrainConfig` and of `Rules` in one flat mapping, as flags and files give them."""
 
+import inspect
 import json
 import os
 import re
@@ -16,6 +17,7 @@ from tsap_env import Rules
 from tsap_env._support.checks import unknown
 
 CONFIG_VERSION = 2
+AN_OBJECT = ".<object>"  # After a hook's name: importing that name would lose what the object held.
 RUN_AGENT_KEYS = ("opponents", "init", "curve_opponents")
 AGENT_KEYS = ("against", *RUN_AGENT_KEYS)  # In the order in which a sweep job hashes their files.
 
@@ -112,7 +114,12 @@ def as_stored(value: Any) -> Any:
 
 def settings_of(config: TrainConfig) -> dict[str, Any]:
     """`config_from` reversed, as files hold it: code goes by its name, and what is None is left out."""
-    return as_stored(plain_settings(config))
+    settings = as_stored(plain_settings(config))
+    for key in CODE_SETTINGS:
+        code = getattr(config, key)
+        if callable(code) and not (inspect.isclass(code) or inspect.isfunction(code)):
+            settings[key] += AN_OBJECT
+    return settings
 
 
 def default_settings() -> dict[str, Any]:
