@@ -5,8 +5,10 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
+import torch
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
+from tsap_agents._training.collector import Collector
 from tsap_agents._training.rollout import Rollout
 from tsap_env import encode_observations
 
@@ -41,6 +43,44 @@ class LazyArray(NDArrayOperatorsMixin):
 
     def __len__(self) -> int:
         return len(self._array)
+
+
+class StepView:
+    """One step of all the games, a row for each. Changes to `rewards` are trained on."""
+
+    def __init__(self, collectors: Sequence[Collector], step: int, earned: Sequence[np.ndarray]) -> None:
+        self._collectors, self._step, self._earned = collectors, step, np.concatenate(earned)
+        self.rewards, self._dones = self._earned.copy(), self._joined("dones")
+        by_collector = zip(collectors, earned, strict=True)
+        self._infos = [info for collector, rewards in by_collector for info in collector.infos(step, rewards)]
+
+    def _joined(self, name: str) -> np.ndarray:
+        return np.concatenate([getattr(one.rollout, name)[self._step] for one in self._collectors])
+
+    def locals(self) -> dict[str, Any]:
+        collectors, step = self._collectors, self._step
+        masks = [collector.rollout.seen["masks"][step] for collector in collectors]
+        return {
+            "actions": self._joined("actions"),
+            "rewards": self.rewards,
+            "dones": self._dones,
+            "infos": self._infos,
+            "values": torch.from_numpy(self._joined("values"))[:, None],
+            "log_probs": torch.from_numpy(self._joined("log_probs")),
+            "action_masks": LazyArray(lambda: side_by_side(masks)),
+            "new_obs": LazyArray(lambda: side_by_side([one.batch.observations for one in collectors])),
+            "n_steps": step,
+            "n_rollout_steps": len(collectors[0].rollout.seats),
+        }
+
+    def ended_infos(self) -> list[dict[str, Any]]:
+        return [self._infos[row] for row in np.flatnonzero(self._dones).tolist() if self._infos[row]]
+
+    def write_back(self) -> None:
+        if (changes := self.rewards - self._earned).any():
+            edges = np.cumsum([collector.size for collector in self._collectors])[:-1]
+            for collector, bonuses in zip(self._collectors, np.split(changes, edges), strict=True):
+                collector.add_bonuses(self._step, bonuses)
 
 
 class RolloutView:

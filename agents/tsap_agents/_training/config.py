@@ -134,9 +134,11 @@ class TrainConfig:
     gae_lambda: float = setting(0.8, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")
     curve_opponents: str | Sequence[str] | None = setting(
-        None, "whom the learning curve is measured against", names
+        None, "the learning curve's opponents (default: the fixed opponents, else counter)", names
     )
-    curve_games: int | None = setting(None, "games for each point of the learning curve", whole)
+    curve_games: int | None = setting(
+        None, "games for each point of the learning curve (default: steps / 1000)", whole
+    )
     threads: int = setting(1, "CPU threads; the network is small, and more help only on cores of their own")
     device: str = setting("cpu", "a torch device, such as cuda")
     precision: str = setting("auto", "float32, bfloat16, or auto: bfloat16 on a CPU that has it")

@@ -12,7 +12,7 @@ from stable_baselines3.common.utils import LinearSchedule, explained_variance, s
 from stable_baselines3.common.vec_env import VecEnv
 from torch.nn.utils import clip_grad_norm_
 
-from tsap_agents._training.callback_views import LazyArray, RolloutView, side_by_side
+from tsap_agents._training.callback_views import RolloutView, StepView
 from tsap_agents._training.collector import Collector
 from tsap_agents._training.config import TrainConfig, games_by_variant
 from tsap_agents._training.hardware import settle_precision, torch_device
@@ -207,41 +207,16 @@ class SelfPlayPPO(Inherited):
         return True
 
     def _step(self, step: int, random: np.random.Generator, callback: BaseCallback) -> bool:
-        collectors = self._collectors
         with torch.no_grad(), self._autocast():
-            earned = [collector.play(step, random, self._shaped_reward) for collector in collectors]
-        infos = [
-            info for one, rewards in zip(collectors, earned, strict=True) for info in one.infos(step, rewards)
-        ]
-        rollouts, rewards = [collector.rollout for collector in collectors], np.concatenate(earned)
-        actions, dones, values, log_probs = (
-            np.concatenate([getattr(rollout, name)[step] for rollout in rollouts])
-            for name in ("actions", "dones", "values", "log_probs")
-        )
-        self.num_timesteps += len(actions)
-        shown = {
-            "actions": actions,
-            "rewards": rewards,
-            "dones": dones,
-            "infos": infos,
-            "values": torch.from_numpy(values)[:, None],
-            "log_probs": torch.from_numpy(log_probs),
-            "action_masks": LazyArray(lambda: side_by_side([one.seen["masks"][step] for one in rollouts])),
-            "new_obs": LazyArray(lambda: side_by_side([one.batch.observations for one in collectors])),
-            "n_steps": step,
-            "n_rollout_steps": len(rollouts[0].seats),
-        }
-        callback.update_locals(shown)
+            earned = [collector.play(step, random, self._shaped_reward) for collector in self._collectors]
+        view = StepView(self._collectors, step, earned)
+        self.num_timesteps += len(view.rewards)
+        callback.update_locals(view.locals())
         if not callback.on_step():
             return False
-        ended = [infos[row] for row in np.flatnonzero(dones).tolist() if infos[row]]
+        ended = view.ended_infos()
         self._update_info_buffer(ended, np.ones(len(ended), bool))
-        if (
-            changes := rewards - np.concatenate(earned)
-        ).any():  # A callback may shape them, as in the parent.
-            edges = np.cumsum([collector.size for collector in collectors])[:-1]
-            for collector, bonuses in zip(collectors, np.split(changes, edges), strict=True):
-                collector.add_bonuses(step, bonuses)
+        view.write_back()
         return True
 
     def train(self) -> None:
