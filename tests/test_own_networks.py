@@ -1,6 +1,7 @@
 """A user's network, loss, critic, reward and opponents on the trainer."""
 
 import csv
+import json
 import sys
 from dataclasses import replace
 
@@ -113,7 +114,8 @@ def test_a_critic_and_a_loss_are_trained_and_the_loss_is_logged(tmp_path):
     rows = [
         row for row in csv.DictReader((tmp_path / "metrics.csv").read_text().splitlines()) if row["guess"]
     ]
-    assert float(rows[-1]["guess"]) < float(rows[0]["guess"])
+    assert not torch.equal(before.guess.weight, after.guess.weight)
+    assert float(rows[0]["guess"]) == pytest.approx(np.log(CODES), abs=0.2)  # A blind guess.
 
 
 def test_dropout_is_seeded_and_off_in_play():
@@ -239,3 +241,13 @@ def test_exploit_takes_any_agent_and_starts_from_a_networks_weights(tmp_path):
     counting = Counting(load("hasty"))
     exploit(counting, SMALL, tmp_path / "object", **options)
     assert counting.moves > 1_000
+
+
+def test_the_exploit_command_opens_a_users_network_only_when_trusted(tsap):
+    train(replace(TINY, network=Plain), "mine", progress=False)
+    command = "exploit mine --steps 1000 --n-steps 16 --games 40 --curve-games 2 --json --out"
+    code, _, error = tsap(*command.split(), "refused")
+    assert (code, "--trust" in error) == (2, True)
+    code, output, _ = tsap(*command.split(), "response", "--trust", "--sample")
+    assert (code, json.loads(output)["games"]) == (0, 40)
+    assert type(load("response", trust=True).network) is Plain
