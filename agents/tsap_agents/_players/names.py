@@ -11,6 +11,7 @@ from tsap_env._support.files import AnyPath
 from tsap_env.bots import NAMES as BOT_NAMES
 
 SHIPPED = ("champion", "champion-v1", "recurrent")
+_NEWEST_CHAMPION = "champion-v1"
 MODEL_FILE = "model.safetensors"
 WEIGHTS = Path(__file__).parents[1] / "weights"
 _SUFFIXES = (".safetensors", ".json", ".zip", ".npz")
@@ -58,8 +59,9 @@ def locate(name: AnyPath, players: int = 2) -> Path:
     """The file that holds a trained agent."""
     if built_in(name) in SHIPPED:
         warn_if_also_a_run(name)
-        specialist = WEIGHTS / f"{built_in(name)}-{players}.safetensors"
-        return specialist if specialist.exists() else WEIGHTS / f"{built_in(name)}.safetensors"
+        stem = _NEWEST_CHAMPION if built_in(name) == "champion" else built_in(name)
+        specialist = WEIGHTS / f"{stem}-{players}.safetensors"
+        return specialist if specialist.exists() else WEIGHTS / f"{stem}.safetensors"
     if built_in(name):
         raise ValueError(f"{name!r} is a baseline, and has no weights")
     path = Path(name).expanduser()
