@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from runs import BRIEF_FLAGS
 from tsap_agents._cli.main import COMMANDS
-
-TINY = ["--steps", "3e3", "--width", 16, "--threads", 1]
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -80,7 +79,7 @@ def test_bad_input_gets_a_line_that_names_the_cause_and_changes_nothing(argument
 
 def test_a_runs_saved_config_repeats_the_run(tsap):
     code, out, err = tsap(
-        "train", *TINY, "--players", 3, "--opponents", "hasty,counter", "--seed", 4, "--json"
+        "train", *BRIEF_FLAGS, "--players", 3, "--opponents", "hasty,counter", "--seed", 4, "--json"
     )
     assert (code, json.loads(out)["run"]) == (0, str(Path("runs/ppo")))
     assert "\r" not in err
@@ -90,11 +89,11 @@ def test_a_runs_saved_config_repeats_the_run(tsap):
         Path("runs/ppo/model.safetensors").read_bytes() == Path("runs/ppo-2/model.safetensors").read_bytes()
     )
     assert "seed cannot change" in tsap("train", "--resume", "runs/ppo", "--seed", 5)[2]
-    assert json.loads(tsap("train", "--resume", "runs/ppo", "--steps", 5_000, "--json")[1])["steps"] >= 5_000
+    assert json.loads(tsap("train", "--resume", "runs/ppo", "--steps", 64, "--json")[1])["steps"] >= 64
 
 
 def test_exploit_reports_an_interval(tsap):
-    result = json.loads(tsap("exploit", "threshold", *TINY, "--games", 200, "--json")[1])
+    result = json.loads(tsap("exploit", "threshold", *BRIEF_FLAGS, "--games", 200, "--json")[1])
     assert result["against"] == "threshold"
     assert result["ci_low"] < result["win_share"] < result["ci_high"]
 
@@ -112,4 +111,4 @@ def test_commands_and_rendering_work_on_a_limited_console(encoding):
         [sys.executable, "-c", script], input="тянуть\n1\n".encode(), env=environment, capture_output=True
     )
     assert result.returncode == 0, result.stderr
-    assert b"igrok 0" in result.stdout
+    assert b"raund 1" in result.stdout

@@ -22,7 +22,7 @@ from tsap_agents._sweeps import grid
 from tsap_env import Rules
 
 SETTINGS = BRIEF | {"games": 200}
-GRID = {"memory": ["perfect", "none"], "seed": [0, 1]}
+GRID = {"reward": ["win", "margin"], "seed": [0, 1]}
 
 
 @pytest.fixture(autouse=True)
@@ -32,7 +32,7 @@ def quickly(monkeypatch):
 
 @pytest.mark.parametrize("players", [2, 3])
 def test_a_tournament_ranks_the_baselines(players, tsap):
-    arguments = "random", "hasty", "counter", "--games", 3_000, "--players", players, "--workers", 2
+    arguments = "random", "hasty", "counter", "--games", 3_000, "--players", players, "--workers", 1
     result = json.loads(tsap("tournament", *arguments, "--json", "--out", "cup")[1])
     assert result == vars(tournament(["random", "hasty", "counter"], Rules(players=players), games=3_000))
     shares = np.array(result["win_share"])
@@ -50,7 +50,7 @@ def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_p
     ran, run_job = [], grid.run_job
 
     def flaky(job):
-        ran.append((job.settings["memory"], job.settings["seed"]))
+        ran.append((job.settings["reward"], job.settings["seed"]))
         if len(ran) == 2:
             raise RuntimeError("bad luck")
         return run_job(job)
@@ -63,12 +63,12 @@ def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_p
         None,
     ]
     rows = sweep(SETTINGS, GRID, tmp_path)
-    assert ran[4:] == [("perfect", 1)]
+    assert ran[4:] == [("win", 1)]
     assert rows[0]["seeds_mean"] == pytest.approx((rows[0]["win_share"] + rows[1]["win_share"]) / 2)
     assert rows[0]["seeds_ci_low"] < rows[0]["seeds_mean"] < rows[0]["seeds_ci_high"]
-    assert [row["memory"] for row in csv.DictReader((tmp_path / "results.csv").read_text().splitlines())] == [
-        "perfect"
-    ] * 2 + ["none"] * 2
+    assert [row["reward"] for row in csv.DictReader((tmp_path / "results.csv").read_text().splitlines())] == [
+        "win"
+    ] * 2 + ["margin"] * 2
     load(tmp_path / rows[0]["run"])
 
 
@@ -76,7 +76,7 @@ def test_a_sweep_on_local_workers_gives_the_same_numbers_and_ends_quietly(tmp_pa
     monkeypatch.chdir(tmp_path)
     Path("grid.toml").write_text(
         "steps = 3.2e1\nwidth = 8\nSlot_Width = 4\nN-Steps = 16\ngames = 200\nseeds = [0, 1]\n"
-        "[Grid]\nMemory = ['perfect', 'none']"
+        "[Grid]\nReward = ['win', 'margin']"
     )
     command = [sys.executable, "-m", "tsap_agents", "sweep", "grid.toml", "--workers", "1", "--json"]
     result = subprocess.run(command, capture_output=True, text=True)

@@ -3,10 +3,14 @@
 import hashlib
 import json
 import shutil
+from pathlib import Path
 
 import pytest
+import safetensors.torch
+import torch
 
 from helpers import FIXTURES
+from runs import BRIEF, Refusing, skip_pictures
 from tsap_agents import evaluate, load, resume, sweep
 from tsap_agents._training.config_file import read_config_file
 from tsap_agents._training.settings import TRAIN_READERS, config_from
@@ -79,3 +83,16 @@ def test_a_stored_sweep_is_not_run_again(tmp_path, monkeypatch):
     folder = shutil.copytree(FIXTURES / "sweep_v1", tmp_path / "sweep")
     sweep({"steps": 1_000, "width": 8, "games": 100}, {"seed": [0]}, folder)
     assert (folder / "results.csv").read_text() == (FIXTURES / "sweep_v1" / "results.csv").read_text()
+
+
+def test_a_stored_sweep_of_version_2_is_known_and_its_run_goes_on_and_repeats(tsap, monkeypatch):
+    skip_pictures(monkeypatch)
+    shutil.copytree(FIXTURES / "sweep_v2", "sweep")
+    settings = BRIEF | {"games": 20, "precision": "float32", "opponents": "opp"}
+    (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
+    run = Path("sweep", row["run"])
+    assert (row["run"], row["win_share"]) == ("runs/7b7e367a6dea", 0.325)
+    assert tsap("train", "--config", run / "config.toml", "--out", "again")[0] == 0
+    weights = [safetensors.torch.load_file(folder / "model.safetensors") for folder in (Path("again"), run)]
+    torch.testing.assert_close(*weights, rtol=0, atol=2e-4)
+    assert resume(run, steps=48, progress=False).num_timesteps == 48

@@ -102,11 +102,17 @@ def test_a_moved_sweep_goes_on_with_its_agents_wherever_they_are_or_without_them
 
 
 def test_a_flag_overrides_the_grid_and_says_so(tsap):
-    Path("grid.toml").write_text("games = 4\n[grid]\nplayers = [2]\nseeds = [5]")
+    Path("grid.toml").write_text("games = 4\n[grid]\nplayers = [2]")
     code, out, err = tsap("sweep", "grid.toml", *BRIEF_FLAGS, "--players", 4, "--json")
     assert code == 0
-    assert [(row["players"], row["seed"]) for row in json.loads(out)["results"]] == [(4, 5)]
+    assert [row["players"] for row in json.loads(out)["results"]] == [4]
     assert "--players replaces the grid's players = [2]" in err
+
+
+def test_seeds_may_stand_under_the_grids_heading(tsap):
+    Path("grid.toml").write_text("games = 4\n[grid]\nseeds = [5]")
+    _, out, _ = tsap("sweep", "grid.toml", *BRIEF_FLAGS, "--json")
+    assert [row["seed"] for row in json.loads(out)["results"]] == [5]
 
 
 def test_a_shared_setting_that_the_grid_overrides_is_reported():
