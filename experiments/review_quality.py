@@ -1,6 +1,6 @@
 """How well `review` works: planted blunders found, the champion's own moves marked, and its speed.
 
-python experiments/review_quality.py --players 2 --rounds 40 --blunders 30
+python experiments/review_quality.py --players 2 --rounds 80 --blunders 10
 """
 
 import argparse
@@ -11,7 +11,7 @@ from itertools import count, islice
 import tsap_agents
 from tsap_env import NUMBERS, Action, Game, Rules, View
 
-FIRST_SEED = 7_000_000
+FIRST_SEED = 8_000_000  # The margin of a mistake was chosen on other deals.
 
 
 def throws_a_zero_away(view: View, legal: list[int]) -> int | None:
@@ -59,8 +59,8 @@ def share(flags: list[bool]) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--players", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=40, help="of the champion's own play")
-    parser.add_argument("--blunders", type=int, default=30, help="of each kind")
+    parser.add_argument("--rounds", type=int, default=80, help="of the champion's own play")
+    parser.add_argument("--blunders", type=int, default=10, help="of each kind")
     arguments = parser.parse_args()
     rules = Rules(players=arguments.players)
     champion, marked, seconds = tsap_agents.load("champion", rules), [], []

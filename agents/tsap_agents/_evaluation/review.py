@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._evaluation.review_models import Beliefs, Equity
+from tsap_agents._evaluation.review_models import MATCHES, Beliefs, Equity
 from tsap_agents._evaluation.review_result import Grade, Review
 from tsap_agents._evaluation.review_rollouts import Rollouts, Trial
 from tsap_agents._players.loading import load, to_agent
 from tsap_agents._players.names import built_in
-from tsap_agents._support.intervals import Estimate, mean_interval
-from tsap_env import Batch, Game, Record, Rules, bots
+from tsap_agents._support.intervals import mean_interval
+from tsap_env import Batch, Game, Record, Rules
 from tsap_env._support.checks import check_seed, whole_number
 from tsap_env._support.files import AnyPath
 from tsap_env._support.seeds import derive_seed
@@ -23,8 +23,6 @@ __all__ = ["Review", "Reviewer", "review"]
 DEALS = 1_024
 _MAX_ACTIONS = 10_000
 _HORIZON = 30  # A longer match is valued as if it ended this many rounds from now.
-_FINALISTS = 2
-_CLEAR = 0.04  # The least cost of a mistake, in standard deviations of what the round does to the win share.
 
 
 def review(
@@ -99,59 +97,48 @@ class Reviewer:
             result = shares[self._seat]
         else:
             trial = Trial(len(self._record.actions), self._end, [], self._deals)
-            result = float(self._rollouts(self._end.round)[0].run([trial], "end")[0].mean())
+            result = float(self._rollouts(self._end.round).run([trial], "end")[0].mean())
         return Review(self._record.rules, self._seat, grades, self._expected(), result)
 
     def _grade(self, decisions: list[Trial]) -> list[Grade]:
         """A race in three stages, each on fresh deals, so that a move's lucky start does not decide it."""
         if not decisions:
             return []
-        rollouts, margin = self._rollouts(decisions[0].game.round)
-        screening = [
-            trial._replace(deals=self._deals // (8 if len(trial.actions) < 10 else 24)) for trial in decisions
-        ]
-        wide = [trial for trial in screening if len(trial.actions) > 1 + _FINALISTS]
-        narrowed = {
-            trial.position: _best_others(
-                trial, shares, _FINALISTS if len(trial.actions) < 10 else 2 * _FINALISTS
-            )
-            for trial, shares in zip(wide, rollouts.run(wide, "screening"), strict=True)
-        }
-        heats = [narrowed.get(trial.position, trial)._replace(deals=self._deals // 4) for trial in decisions]
-        costs, finals = {}, []
-        for trial, shares in zip(heats, rollouts.run(heats, "heat"), strict=True):
-            best = 1 + int(shares[1:].mean(1).argmax())
-            costs[trial.position] = _cost(shares[0], shares[best])
-            if costs[trial.position].high > margin or costs[trial.position].mean > 0:
-                finals.append(_best_others(trial, shares, 1)._replace(deals=self._deals))
-        better = {}
-        for trial, (played, other) in zip(finals, rollouts.run(finals, "final"), strict=True):
-            costs[trial.position], better[trial.position] = _cost(played, other), trial.actions[1]
-        return [
-            Grade(
-                trial.position,
-                trial.game.round,
-                trial.game.view(self._seat).turn,
-                trial.actions[0],
-                better[trial.position] if costs[trial.position].mean > 0 else None,
-                *(max(value, 0.0) for value in costs[trial.position]),
-                is_mistake=costs[trial.position].low > margin,
-            )
+        rollouts = self._rollouts(decisions[0].game.round)
+        trials = {trial.position: trial for trial in decisions}
+        # The screening spends about as many rollouts on a Swap's many moves as on a few.
+        wide = [
+            trial._replace(deals=self._deals // min(2 * len(trial.actions), 24))
             for trial in decisions
+            if len(trial.actions) > 3
         ]
+        for trial, shares in zip(wide, rollouts.run(wide, "screening"), strict=True):
+            trials[trial.position] = _best_others(trial, shares, 2 if len(trial.actions) < 10 else 4)
+        heats = [trial._replace(deals=self._deals // 4) for trial in trials.values()]
+        grades, finals = {}, []
+        for trial, shares in zip(heats, rollouts.run(heats, "heat"), strict=True):
+            best = shares[1 + shares[1:].mean(1).argmax()]
+            grade = grades[trial.position] = self._compare(_best_others(trial, shares, 1), shares[0], best)
+            if grade.cost > 0 or grade.ci_high > _margin(best):
+                finals.append(_best_others(trial, shares, 1)._replace(deals=self._deals))
+        for trial, shares in zip(finals, rollouts.run(finals, "final"), strict=True):
+            grades[trial.position] = self._compare(trial, *shares)
+        return list(grades.values())
 
-    def _rollouts(self, number: int) -> tuple[Rollouts, float]:
-        """For a round, with the least cost of a clear mistake in it."""
+    def _compare(self, trial: Trial, played: np.ndarray, other: np.ndarray) -> Grade:
+        # One round of a match moves the win share by less than the whole of it.
+        reach = 1.0 if trial.game.rules.round_limit == 1 else float(np.ptp([played, other])) or 1.0
+        cost, low, high = (max(value, 0.0) for value in mean_interval(other - played, -reach, reach))
+        action, better = trial.actions[0], trial.actions[1] if cost else None
+        when = trial.position, trial.game.round, trial.game.view(self._seat).turn
+        return Grade(*when, action, better, cost, low, high, is_mistake=low > _margin(other))
+
+    def _rollouts(self, number: int) -> Rollouts:
         rules, equity = self._record.rules, None
-        spread = (rules.players - 1) ** 0.5 / rules.players
         if rules.round_limit > 1:
             start = replace(self._record, rules=_shortened(rules, number)).replay(self._starts[number])
             equity = Equity(start, self._seat, derive_seed(self._seed, "review", "equity", number))
-            spread = equity.spread
-        # In a match that is as good as decided, no move matters.
-        return Rollouts(self._agent, self._beliefs, equity, self._seat, self._seed), _CLEAR * max(
-            spread, 0.05
-        )
+        return Rollouts(self._agent, self._beliefs, equity, self._seat, self._seed)
 
     @functools.cached_property
     def _beliefs(self) -> Beliefs:
@@ -159,11 +146,13 @@ class Reviewer:
         return Beliefs(self._agent, rules) if self._name is None else _beliefs_of(self._name, rules)
 
     def _expected(self) -> float:
-        rules = _shortened(self._record.rules, 0)
-        agent = self._agent if rules.round_limit == 1 else "counter"
-        seed, history = derive_seed(self._seed, "review", "expected"), bots.needs_history(self._agent)
-        batch = Batch(rules, 4 * self._deals, seed, history=history, autoreset=False)
-        batch.play(agent)
+        rules = self._record.rules
+        if rules.round_limit == 1:
+            return float(self._beliefs.win_shares[self._seat])
+        batch = Batch(
+            _shortened(rules, 0), MATCHES, derive_seed(self._seed, "review", "expected"), autoreset=False
+        )
+        batch.play("counter")
         return float(batch.scores.win_shares[:, self._seat].mean())
 
 
@@ -195,7 +184,6 @@ def _best_others(trial: Trial, shares: np.ndarray, count: int) -> Trial:
     return trial._replace(actions=[trial.actions[move] for move in (0, *ranked[:count])])
 
 
-def _cost(played: np.ndarray, other: np.ndarray) -> Estimate:
-    # One round of a match moves the win share by less than the whole of it.
-    reach = float(np.ptp([played, other])) or 1.0
-    return mean_interval(other - played, -reach, reach)
+def _margin(shares: np.ndarray) -> float:
+    """The least cost of a clear mistake. It is 4% where the game is even, and less where less is at stake."""
+    return max(0.08 * float(shares.std()), 0.002)

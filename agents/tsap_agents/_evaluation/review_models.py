@@ -13,7 +13,7 @@ from tsap_env._support.seeds import derive_seed
 _BELIEF_SEATS = 8_000  # Games times players.
 _BELIEF_STEPS = 400  # Agents that never call teach nothing more.
 _BELIEF_SAMPLES = 60_000
-_MATCHES = 4_096
+MATCHES = 4_096
 
 
 def _fit_softmax(design: Any, targets: np.ndarray, offsets: Any, ridge: float) -> np.ndarray:
@@ -63,6 +63,9 @@ class Beliefs:
     """What the moves made with a hidden card say about it, learned from an agent's games against itself.
 
     A rival keeps low cards and calls with a low sum. Deals that ignored this would make every call look good.
+
+    Attributes:
+        win_shares: by seat, in those games.
     """
 
     def __init__(self, agent: Agent, rules: Rules) -> None:
@@ -76,6 +79,7 @@ class Beliefs:
                 break
             samples.append(self._hidden_cards(batch, rows[random.random(len(rows)) < 0.15]))
             batch.step(batch.ask(agent, rows), rows)
+        self.win_shares = np.where(batch.dones[:, None], batch.scores.win_shares, 1 / rules.players).mean(0)
         clues, cards, counts = map(np.concatenate, zip(*(one for one in samples if one), strict=True))
         chosen = random.permutation(len(cards))[:_BELIEF_SAMPLES]
         clues, size = clues[chosen], _clues(batch.knowledge[:1])[1]
@@ -111,16 +115,14 @@ class Equity:
 
     def __init__(self, start: Game, seat: int, seed: int) -> None:
         self._seat = seat
-        batch = Batch.of([start] * _MATCHES)
-        batch.resample(seat, np.random.default_rng(seed).integers(2**63, size=_MATCHES))
+        batch = Batch.of([start] * MATCHES)
+        batch.resample(seat, np.random.default_rng(seed).integers(2**63, size=MATCHES))
         play_round(batch, bots.make("counter", start.rules), start.round)
         going_on, standings = ~batch.dones, self._standings(batch)
         self._centre = standings.mean(0)
         batch.play("counter")
         design, shares = self._design(standings), batch.scores.win_shares
         self._weights = _fit_softmax(design[going_on], shares[going_on], 0.0, ridge=1.0)
-        values = np.where(going_on, softmax(design @ self._weights, axis=1)[:, seat], shares[:, seat])
-        self.spread = float(values.std())
 
     def __call__(self, batch: Batch) -> np.ndarray:
         by_sheet = softmax(self._design(self._standings(batch)) @ self._weights, axis=1)

@@ -45,7 +45,7 @@ class Review:
 
     @property
     def mistakes(self) -> tuple[Grade, ...]:
-        """The clear mistakes: grades whose whole interval lies above a small cost (2% with two players)."""
+        """The clear mistakes: grades whose whole interval lies above a margin, which is at most 4%."""
         return tuple(grade for grade in self.grades if grade.is_mistake)
 
     @property

@@ -84,9 +84,8 @@ export class Table {
   paint(board, mover, shows = () => true) {
     board.cards.forEach((hand, seat) => {
       hand.forEach((card, slot) => {
-        const [name, open] = [placeOf(seat, slot), board.face_up[seat][slot]];
-        this.put(name, open || shows(name) ? card : null);
-        this.places.get(name).classList.toggle("private", !open);
+        const name = placeOf(seat, slot);
+        this.put(name, board.face_up[seat][slot] || shows(name) ? card : null);
       });
       this.#paintSeat(board, seat, mover);
     });
@@ -98,11 +97,12 @@ export class Table {
 
   #paintSeat(board, seat, mover) {
     const { element, score, flag } = this.seats[seat];
-    const won = board.round_winners.includes(seat);
+    const won = (board.winners.length ? board.winners : board.round_winners).includes(seat);
     element.classList.toggle("moving", seat === mover);
     element.classList.toggle("won", won);
     const standing = this.game.rules.target_wins ? `★ ${board.wins[seat]}` : `Σ ${board.totals[seat]}`;
-    score.textContent = board.scores ? board.scores[seat] : this.game.is_match ? standing : "";
+    const showsStanding = this.game.is_match && (board.winners.length > 0 || !board.scores);
+    score.textContent = showsStanding ? standing : (board.scores?.[seat] ?? "");
     score.classList.toggle("final", board.scores !== null);
     flag.textContent = board.caller === seat ? t("call") : "";
   }
