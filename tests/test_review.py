@@ -15,8 +15,8 @@ pytestmark = pytest.mark.filterwarnings("ignore:.*was trained for")
 
 
 def throws_a_zero_away(hidden=((4, 4), (5, 5, 5, 5)), later=(), **rules):
-    (one, two), rival = hidden
-    return play(stacked([(9, one, two, 3), rival], 8, [0, *later], **rules), DRAW, DISCARD)
+    (one, two), *rivals = hidden
+    return play(stacked([(9, one, two, 3), *rivals], 8, [0, *later], **rules), DRAW, DISCARD)
 
 
 def self_play(seed, **rules):
@@ -52,6 +52,15 @@ def test_cards_that_the_seat_never_saw_change_no_grade(rules):
     )
     assert len(one.grades) == 3
     assert one == other
+
+
+def test_several_rivals_do_not_move_on_their_real_cards():
+    one, other = (
+        tsap_agents.review(play(throws_a_zero_away(hidden), END), 0, adviser="counter", deals=128)
+        for hidden in [((4, 4), (0, 0, 1, 1), (2, 2, 2, 2)), ((6, 6), (9, 9, 7, 7), (5, 5, 5, 5))]
+    )
+    assert one == other
+    assert [grade.position for grade in one.mistakes] == [1]
 
 
 def test_what_the_seat_forgot_still_counts():

@@ -35,9 +35,10 @@ def review(
 ) -> Review:
     """Grade each decision of a seat, from what that seat could know then and never from hindsight.
 
-    Every legal move is played out on the same deals, with `adviser` in every seat. The deals fit all that
-    the seat has witnessed, whatever its memory setting, and what the others' moves suggest about their
-    cards. The best other move is then measured against the played one on fresh deals.
+    Every legal move is played out on the same deals, by `adviser`; where there are several rivals, `counter`
+    plays for them, for speed. The deals fit all that the seat has witnessed, whatever its memory setting, and
+    what the others' moves suggest about their cards. A move that seems better is then measured against the
+    played one on fresh deals.
 
     Args:
         record: a `Record`, its file, or a `Game`. It need not be finished.
@@ -119,7 +120,7 @@ class Reviewer:
         for trial, shares in zip(heats, rollouts.run(heats, "heat"), strict=True):
             best = shares[1 + shares[1:].mean(1).argmax()]
             grade = grades[trial.position] = self._compare(_best_others(trial, shares, 1), shares[0], best)
-            if grade.cost > 0 or grade.ci_high > _margin(best):
+            if grade.cost > _margin(best) / 2:
                 finals.append(_best_others(trial, shares, 1)._replace(deals=self._deals))
         for trial, shares in zip(finals, rollouts.run(finals, "final"), strict=True):
             grades[trial.position] = self._compare(trial, *shares)

@@ -138,7 +138,7 @@ class Equity:
 
 
 def play_round(batch: Batch, agent: Agent, number: int) -> None:
-    """Let `agent` move for every seat until round `number` is scored."""
+    """Let `agent` make the batch's moves until round `number` is scored."""
     rows = np.arange(batch.size)
     while len(rows := rows[batch.scores.rounds[rows] <= number]):
         batch.step(batch.ask(agent, rows), rows)

@@ -22,7 +22,7 @@ class Trial(NamedTuple):
 
 
 class Rollouts:
-    """Plays one round's positions out with an agent in every seat, from what one seat knew."""
+    """Plays one round's positions out with an agent, from what one seat knew."""
 
     def __init__(self, agent: Agent, beliefs: Beliefs, equity: Equity | None, seat: int, seed: int) -> None:
         self._agent, self._beliefs, self._equity, self._seat, self._seed = agent, beliefs, equity, seat, seed
@@ -49,7 +49,11 @@ class Rollouts:
     def _play(
         self, trials: Sequence[Trial], owners: np.ndarray, actions: np.ndarray, seeds: np.ndarray
     ) -> np.ndarray:
-        batch = Batch.of([trials[owner].game for owner in owners], history=bots.needs_history(self._agent))
+        # A network in each of six seats is too slow. But a batch's opponents move at once, before the cards
+        # are redealt, so it may have them only where the seat itself is to move.
+        has_bots = trials[0].game.rules.players > 2 and all(trial.actions for trial in trials)
+        games, history = [trials[owner].game for owner in owners], bots.needs_history(self._agent)
+        batch = Batch.of(games, opponents="counter" if has_bots else None, history=history)
         for owner in np.unique(owners):
             game, rows = trials[owner].game, np.flatnonzero(owners == owner)
             weights = self._beliefs.weights(decode_observations(game.observe(self._seat)[None], game.rules))

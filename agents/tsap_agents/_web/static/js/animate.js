@@ -8,7 +8,8 @@ import { t } from "./words.js";
 const still = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 const EASE = "cubic-bezier(.45, .05, .25, 1)";
 
-export const pause = (milliseconds) => new Promise((resolve) => setTimeout(resolve, still() ? 0 : milliseconds));
+export const pause = (milliseconds) =>
+  new Promise((resolve) => setTimeout(resolve, still() ? 0 : milliseconds));
 
 // A hidden tab may never finish an animation, so the clock decides.
 function run(element, keyframes, duration, delay = 0) {
@@ -23,11 +24,21 @@ async function fly(table, from, to, card, { duration = 520, delay = 0, arc = -18
   const pose = (x, y, width, angle) => ({
     transform: `translate(${x - origin.x}px, ${y - origin.y}px) rotate(${angle}deg) scale(${width / end.width})`,
   });
-  const middle = pose((start.x + end.x) / 2 + arc, (start.y + end.y) / 2 + arc, 0.58 * (start.width + end.width), arc / 3);
+  const middle = pose(
+    (start.x + end.x) / 2 + arc,
+    (start.y + end.y) / 2 + arc,
+    0.58 * (start.width + end.width),
+    arc / 3,
+  );
   const flier = el("span.card.flier", { "--width": `${end.width}px` }, cardArt(card));
   table.element.append(flier);
   if (from !== "deck") table.put(from, leaves);
-  await run(flier, [pose(start.x, start.y, start.width, 0), middle, pose(end.x, end.y, end.width, 0)], duration, delay);
+  await run(
+    flier,
+    [pose(start.x, start.y, start.width, 0), middle, pose(end.x, end.y, end.width, 0)],
+    duration,
+    delay,
+  );
   table.put(to, card);
   flier.remove();
 }
@@ -42,10 +53,16 @@ export async function flip(table, name, card) {
 }
 
 const lift = (table, name) =>
-  run(table.places.get(name), { translate: ["0 0", "0 -16%", "0 -16%", "0 0"], rotate: ["0deg", "-7deg", "-7deg", "0deg"] }, 1100);
+  run(
+    table.places.get(name),
+    { translate: ["0 0", "0 -16%", "0 -16%", "0 0"], rotate: ["0deg", "-7deg", "-7deg", "0deg"] },
+    1100,
+  );
 
 const everySlot = (board, act) =>
-  Promise.all(board.cards.flatMap((hand, seat) => hand.map((card, slot) => act(placeOf(seat, slot), card, seat, slot))));
+  Promise.all(
+    board.cards.flatMap((hand, seat) => hand.map((card, slot) => act(placeOf(seat, slot), card, seat, slot))),
+  );
 
 async function replace(table, from, event, leaves) {
   const place = placeOf(event.seat, event.slot);
@@ -56,13 +73,16 @@ async function replace(table, from, event, leaves) {
   await pause(event.card === null ? 100 : 500);
 }
 
-const discardHeld = (table, event) => fly(table, "held", "discards", event.discarded ?? event.card, { duration: 380 });
+const discardHeld = (table, event) =>
+  fly(table, "held", "discards", event.discarded ?? event.card, { duration: 380 });
 
 const MOVEMENTS = {
   async deal(table, event, board) {
     for (const name of table.places.keys()) table.put(name, name === "deck" ? null : undefined);
     const delay = (seat, slot) => (600 * (seat + slot / table.game.slots)) / board.cards.length;
-    await everySlot(board, (name, _, seat, slot) => fly(table, "deck", name, null, { duration: 380, delay: delay(seat, slot) }));
+    await everySlot(board, (name, _, seat, slot) =>
+      fly(table, "deck", name, null, { duration: 380, delay: delay(seat, slot) }),
+    );
     await fly(table, "deck", "discards", board.discards.at(-1), { duration: 380 });
   },
   async draw(table, event) {
@@ -83,7 +103,11 @@ const MOVEMENTS = {
     const faces = places.map((name) => table.faceAt(name));
     await discardHeld(table, event);
     await Promise.all(places.map((name) => lift(table, name)));
-    await Promise.all(places.map((name, i) => fly(table, name, places[1 - i], faces[i], { duration: 1200, arc: i ? 34 : -34 })));
+    await Promise.all(
+      places.map((name, i) =>
+        fly(table, name, places[1 - i], faces[i], { duration: 1200, arc: i ? 34 : -34 }),
+      ),
+    );
   },
   async call(table) {
     const claws = [0, 1, 2].map((claw) => el("i", { "--claw": claw }));
@@ -94,7 +118,9 @@ const MOVEMENTS = {
   },
   reshuffle: (table, event, board) => fly(table, "discards", "deck", null, { leaves: board.discards.at(-1) }),
   async show(table, event, board) {
-    await everySlot(board, (name, card, seat, slot) => pause(170 * seat + 70 * slot).then(() => flip(table, name, card)));
+    await everySlot(board, (name, card, seat, slot) =>
+      pause(170 * seat + 70 * slot).then(() => flip(table, name, card)),
+    );
     await pause(700);
   },
   async replace(table, event) {

@@ -50,7 +50,12 @@ function specialFace(card) {
 }
 
 function back() {
-  const corners = [[21, 24, -25], [79, 24, 25], [21, 116, -155], [79, 116, 155]];
+  const corners = [
+    [21, 24, -25],
+    [79, 24, 25],
+    [21, 116, -155],
+    [79, 116, 155],
+  ];
   return `${blank("#c8484f")}
     <rect x="10" y="10" width="80" height="120" rx="4" fill="none" stroke="#f7c9a0" stroke-dasharray="4 3"/>
     ${corners.map(([x, y, angle]) => at(x, y, 0.36, pawPrint("#e58379"), angle)).join("")}

@@ -28,7 +28,8 @@ const liddedEye = (coat, slant) => `${openEye(coat, 1.6)}
   <path d="M3.6 ${slant - 2.4}L14.4 ${-slant - 2.4}" ${LINE}/>`;
 
 const EYES = {
-  happy: () => `<path d="M5 0q4-6 8 0" fill="none" ${LINE}/><ellipse cx="14" cy="5" rx="3.4" ry="2" fill="${PINK}" opacity=".7"/>`,
+  happy: () =>
+    `<path d="M5 0q4-6 8 0" fill="none" ${LINE}/><ellipse cx="14" cy="5" rx="3.4" ry="2" fill="${PINK}" opacity=".7"/>`,
   wide: (coat) => openEye(coat, 3.3),
   calm: (coat) => openEye(coat, 1.8),
   asleep: () => `<path d="M5-1q4 4 8 0" fill="none" ${LINE}/>`,
@@ -56,7 +57,9 @@ export function sittingCat(coat, mood, girth) {
   const width = 15 + 23 * girth;
   const height = 29 + 27 * girth;
   const tail = `M${width - 6} -5c${19 - 9 * girth} 0 ${19 - 9 * girth} -12 ${14 - 6 * girth} -${24 + 14 * girth}`;
-  const stripes = [0.28, 0.44].map((up) => `M${width * (1.02 - up * 0.35)} ${-height * up}l${-4 - 5 * girth} 2`).join("");
+  const stripes = [0.28, 0.44]
+    .map((up) => `M${width * (1.02 - up * 0.35)} ${-height * up}l${-4 - 5 * girth} 2`)
+    .join("");
   const paw = `<path d="M${2 + 3 * girth} -3a5.5 5 0 0 1 11 0q0 3.5-5.5 3.5t-5.5-3.5z" fill="${coat.bib ?? coat.fur}" ${LINE}/>`;
   return `
     <ellipse rx="${width + 7}" ry="3.5" fill="${INK}" opacity=".15"/>

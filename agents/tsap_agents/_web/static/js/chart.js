@@ -29,6 +29,12 @@ export function chart(measure, positions, step, onPick) {
   };
   const cursor = svg("line", { class: "cursor", x1: x(step), x2: x(step), y1: 0, y2: HEIGHT });
   const title = t(`chart.${measure}`);
-  const picture = svg("svg", { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title, onclick }, grid, cursor, lines);
+  const picture = svg(
+    "svg",
+    { viewBox: `0 0 ${WIDTH} ${HEIGHT}`, role: "img", "aria-label": title, onclick },
+    grid,
+    cursor,
+    lines,
+  );
   return el("figure.chart", { "data-measure": measure }, el("figcaption", {}, title), picture);
 }

@@ -18,7 +18,8 @@ export class Chooser {
       ArrowLeft: () => this.#moveFocus(-1),
       ArrowRight: () => this.#moveFocus(1),
     };
-    for (const [kind, key] of Object.entries(BUTTONS)) keys[`Key${key}`] = () => this.#choose(this.#find(kind));
+    for (const [kind, key] of Object.entries(BUTTONS))
+      keys[`Key${key}`] = () => this.#choose(this.#find(kind));
     for (let slot = 0; slot < table.game.slots; slot++) keys[`Digit${slot + 1}`] = () => this.#tapSlot(slot);
     onKeys(keys, signal);
   }
@@ -46,7 +47,9 @@ export class Chooser {
 
   #targets() {
     const all = this.moves.map(tapsOf).filter((taps) => taps.length);
-    return this.first ? all.filter(([first]) => first === this.first).map(([, second]) => second) : all.map(([first]) => first);
+    return this.first
+      ? all.filter(([first]) => first === this.first).map(([, second]) => second)
+      : all.map(([first]) => first);
   }
 
   #choose(move) {
@@ -61,12 +64,19 @@ export class Chooser {
     const kind = ["take", "keep", "peek", "swap", "draw", "discard", "end"].find((kind) => this.#find(kind));
     const text = t(`ask.${kind}${this.first ? ".second" : ""}`);
     const buttons = Object.entries(BUTTONS).filter(([name]) => this.#find(name) && !this.first);
-    this.show(this.extraMoves && this.#find("draw") && !this.first ? `${t("ask.extra", { count: this.extraMoves })} ${text}` : text, [
-      buttons.map(([name, key]) =>
-        button([t(`button.${name}`), el("kbd", {}, key)], () => this.#choose(this.#find(name)), { "data-move": name }),
-      ),
-      this.first && button([t("button.back"), el("kbd", {}, "Esc")], () => this.tap(this.first)),
-    ]);
+    this.show(
+      this.extraMoves && this.#find("draw") && !this.first
+        ? `${t("ask.extra", { count: this.extraMoves })} ${text}`
+        : text,
+      [
+        buttons.map(([name, key]) =>
+          button([t(`button.${name}`), el("kbd", {}, key)], () => this.#choose(this.#find(name)), {
+            "data-move": name,
+          }),
+        ),
+        this.first && button([t("button.back"), el("kbd", {}, "Esc")], () => this.tap(this.first)),
+      ],
+    );
   }
 
   /** A digit means a slot of the seat that has the focus, or else of the first seat on offer. */

@@ -32,13 +32,21 @@ export function button(label, onclick, attributes = {}) {
 
 /** A labelled list of [value, text] options. */
 export function select(label, name, options, chosen, onchange) {
-  const items = options.map(([value, text]) => el("option", { value, selected: `${value}` === `${chosen}` }, text));
+  const items = options.map(([value, text]) =>
+    el("option", { value, selected: `${value}` === `${chosen}` }, text),
+  );
   const list = el("select", { name, onchange: () => onchange(list.value) }, items);
   return el("label.field", {}, el("span", {}, label), list);
 }
 
 export function toggle(label, name, checked, onchange) {
-  const box = el("input", { type: "checkbox", role: "switch", name, checked, onchange: () => onchange(box.checked) });
+  const box = el("input", {
+    type: "checkbox",
+    role: "switch",
+    name,
+    checked,
+    onchange: () => onchange(box.checked),
+  });
   return el("label.toggle", {}, box, el("span", {}, label));
 }
 
@@ -46,7 +54,8 @@ export function toggle(label, name, checked, onchange) {
 export function onKeys(keys, signal) {
   const listener = (event) => {
     const typing = event.target.matches?.("select, input:not([type=checkbox])");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]")) return;
+    if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
+      return;
     if (keys[event.code]) {
       event.preventDefault();
       keys[event.code]();

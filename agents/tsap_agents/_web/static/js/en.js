@@ -1,9 +1,9 @@
 // The page's English.
 
 export default {
-  "title": "Tsap-Tsarapych",
-  "call": "Tsap-Tsarapych!",
-  "loading": "One moment…",
+  title: "Tsap-Tsarapych",
+  call: "Tsap-Tsarapych!",
+  loading: "One moment…",
   "nav.play": "Play",
   "nav.watch": "Watch",
   "nav.rules": "Rules",
@@ -12,11 +12,11 @@ export default {
   "card.10": "Swap",
   "card.11": "Peek",
   "card.12": "Take 2",
-  "table": "The table",
-  "deck": "Deck",
-  "held": "Drawn",
-  "discards": "Discards",
-  "place": "{who}, slot {slot}",
+  table: "The table",
+  deck: "Deck",
+  held: "Drawn",
+  discards: "Discards",
+  place: "{who}, slot {slot}",
   "face.back": "face down",
   "face.empty": "empty",
 
@@ -28,9 +28,10 @@ export default {
   "agent.threshold": "Threshold",
   "agent.hasty": "Hasty",
   "agent.random": "Random",
-  "otherRules": "Trained for other settings, so it may play worse here: {names}.",
+  otherRules: "Trained for other settings, so it may play worse here: {names}.",
 
-  "setup.play.lead": "Four cats lie face down before you. Trade the fat ones for kittens, remember who is where, and call before your rivals do.",
+  "setup.play.lead":
+    "Four cats lie face down before you. Trade the fat ones for kittens, remember who is where, and call before your rivals do.",
   "setup.watch.lead": "Seat any agents and see what they think at every step, or open the record of a game.",
   "setup.play.start": "Deal the cards",
   "setup.watch.start": "Let them play",
@@ -43,7 +44,7 @@ export default {
   "setup.open": "Open cards: the outer ones lie face up",
   "setup.record": "Open a record",
   "setup.resume": "Back to your game",
-  "assist": "Assist: seen cards stay up",
+  assist: "Assist: seen cards stay up",
   "memory.perfect": "Perfect",
   "memory.forget:0.1": "Forget 10% a turn",
   "memory.forget:0.3": "Forget 30% a turn",
@@ -82,6 +83,7 @@ export default {
   "result.other": "{who} wins.",
   "result.shared": "A shared win: {names}.",
   "result.left": "You have left the game.",
+  "hint.best": "The champion’s choice: {move}.",
   "hint.chance": "The champion, recalling all that you have seen, puts your chance at {chance}.",
 
   "event.deal": "Round {round}. {who} moves first.",
@@ -111,7 +113,7 @@ export default {
   "event.show": "All the cards are turned over.",
   "event.replace": "{who}’s {old} is replaced from the deck: {card}.",
   "event.replace.you": "Your {old} is replaced from the deck: {card}.",
-  "event.score": "Round {round} goes to: {names}.",
+  "event.score": "The lowest in round {round}: {names}.",
 
   "move.draw": "Draw from the deck",
   "move.take": "Take the discard into slot {slot}",
@@ -145,7 +147,8 @@ export default {
   "watch.remembered": "remembers",
   "watch.forgotten": "has forgotten",
   "watch.nobody": "Nobody is to move.",
-  "watch.private": "{who} to move. Those thoughts would give cards away, so only the referee’s view and that seat’s show them.",
+  "watch.private":
+    "{who} to move. Those thoughts would give cards away, so only the referee’s view and that seat’s show them.",
   "watch.borrowed": "These figures are what {agent} would think in this seat.",
   "chart.chance": "Chance of winning",
   "chart.call": "Chance of calling",
@@ -164,7 +167,8 @@ export default {
   "review.fine": "No better move was found.",
   "review.count": "Clear mistakes: {count} of {all} decisions.",
   "review.none": "No clear mistake in {all} decisions.",
-  "review.method": "Each move is judged by what the player could know then: the champion plays it out on many deals that fit. Costs are shares of the win, with 95% intervals.",
+  "review.method":
+    "Each move is judged by what the player could know then: it is played out on many deals that fit. Costs are shares of the win, with 95% intervals.",
 
   "rules.title": "The rules in a minute",
   "rules.goal.title": "The lowest sum wins.",
@@ -172,7 +176,8 @@ export default {
   "rules.deal.title": "Four cards each, face down.",
   "rules.deal": "You see your two outer cards once. Remember them.",
   "rules.turn.title": "On your turn,",
-  "rules.turn": "draw from the deck, then put the number in place of one of your cards or discard it. Or take the top discard, if it is a number, in place of one of yours.",
+  "rules.turn":
+    "draw from the deck, then put the number in place of one of your cards or discard it. Or take the top discard, if it is a number, in place of one of yours.",
   "rules.swap.title": "Swap.",
   "rules.swap": "Exchange one of your cards for another player’s, without looking.",
   "rules.peek.title": "Peek.",
@@ -180,8 +185,10 @@ export default {
   "rules.two.title": "Take 2.",
   "rules.two": "Make up to two more moves. Specials work only when drawn from the deck.",
   "rules.call.title": "Call “Tsap-Tsarapych!”",
-  "rules.call": "after your move, if you think your sum is the lowest. The others get one more turn. Then all cards are shown, and each special is replaced by a number from the deck.",
-  "rules.keys": "Keys: D deck, T discards, 1–4 a slot, ← → and Enter any card, X discard, E end the turn, C call, H hint, Esc back.",
+  "rules.call":
+    "after your move, if you think your sum is the lowest. The others get one more turn. Then all cards are shown, and each special is replaced by a number from the deck.",
+  "rules.keys":
+    "Keys: D deck, T discards, 1–4 a slot, ← → and Enter any card, X discard, E end the turn, C call, H hint, Esc back.",
 
   "error.offline": "The server does not answer. Is “tsap serve” still running?",
   "error.no_game": "This game is no longer open: the server was restarted, or newer games took its place.",

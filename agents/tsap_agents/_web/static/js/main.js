@@ -10,7 +10,11 @@ import { setupScreen } from "./setup.js";
 import { watchScreen } from "./watch.js";
 import { language, setLanguage, t } from "./words.js";
 
-const SCREENS = new Map([["play", playScreen], ["watch", watchScreen], ["review", reviewScreen]]);
+const SCREENS = new Map([
+  ["play", playScreen],
+  ["watch", watchScreen],
+  ["review", reviewScreen],
+]);
 const root = document.querySelector("main");
 let leaving = new AbortController();
 
@@ -28,7 +32,11 @@ function drawFrame(mode) {
       tab("play", "#/"),
       tab("watch", "#/watch"),
       el("button", { type: "button", name: "rules", onclick: showRules }, t("nav.rules")),
-      el("button", { type: "button", name: "language", lang: other, onclick: () => route(setLanguage(other)) }, t("nav.language")),
+      el(
+        "button",
+        { type: "button", name: "language", lang: other, onclick: () => route(setLanguage(other)) },
+        t("nav.language"),
+      ),
     ),
   );
 }

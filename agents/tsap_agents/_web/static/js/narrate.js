@@ -33,18 +33,32 @@ const names = (game, seats) => seats.map((seat) => seatName(game, seat)).join(",
 
 export function winners(game, board) {
   if (board.winners.length > 1) return t("result.shared", { names: names(game, board.winners) });
-  return board.winners[0] === game.you ? t("result.you") : t("result.other", { who: names(game, board.winners) });
+  return board.winners[0] === game.you
+    ? t("result.you")
+    : t("result.other", { who: names(game, board.winners) });
 }
 
 /** A legal move, as one would advise it. */
 export function moveName(game, move) {
-  return t(`move.${move.kind}${move.other_seat === game.you && game.you !== null ? ".yours" : ""}`, values(game, move));
+  return t(
+    `move.${move.kind}${move.other_seat === game.you && game.you !== null ? ".yours" : ""}`,
+    values(game, move),
+  );
 }
 
 /** The frames of the round that `frames` ends in. */
-export const lastRound = (frames) => frames.slice(Math.max(0, frames.findLastIndex(({ event }) => event.kind === "deal")));
+export const lastRound = (frames) =>
+  frames.slice(
+    Math.max(
+      0,
+      frames.findLastIndex(({ event }) => event.kind === "deal"),
+    ),
+  );
 
 export function logLines(game, frames) {
   const line = (frame) => el("li", { "data-seat": frame.event.seat }, tell(game, frame));
-  return frames.filter(({ event }) => event.kind !== "end").map(line).reverse();
+  return frames
+    .filter(({ event }) => event.kind !== "end")
+    .map(line)
+    .reverse();
 }

@@ -1,10 +1,12 @@
 // Panels that several screens share.
 
+import { paw } from "./art.js";
 import { el } from "./dom.js";
 import { moveName } from "./narrate.js";
 import { agentName, percent, seatName, t } from "./words.js";
 
-export const panel = (name, ...children) => el(`section.panel.${name}`, {}, el("h2", {}, t(`panel.${name}`)), children);
+export const panel = (name, ...children) =>
+  el(`section.panel.${name}`, {}, el("h2", {}, t(`panel.${name}`)), children);
 
 export function goal({ rules, is_match }) {
   if (rules.target_points) return t("goal.points", { count: rules.target_points });
@@ -15,30 +17,47 @@ export function goal({ rules, is_match }) {
 /** The score sheet as it stands after these frames. */
 export function scoreSheet(game, frames) {
   const rounds = frames.filter(({ event }) => event.kind === "score").map(({ board }) => board);
-  const row = (label, cell) => el("tr", {}, el("th", { scope: "row" }, label), game.seats.map((_, seat) => cell(seat)));
+  const row = (label, cell) =>
+    el(
+      "tr",
+      {},
+      el("th", { scope: "row" }, label),
+      game.seats.map((_, seat) => cell(seat)),
+    );
   const score = (board) => (seat) =>
     el(
       "td",
       {},
       el(board.round_winners.includes(seat) ? "mark" : "span", {}, board.scores[seat]),
-      board.caller === seat && el("sup", { title: t("call") }, "!"),
+      board.caller === seat && el("sup", { title: t("call") }, paw()),
     );
   const sum = (name) => row(t(`sheet.${name}`), (seat) => el("td", {}, rounds.at(-1)?.[name][seat] ?? 0));
   const sheet = el(
     "table",
     { "data-players": game.seats.length },
-    el("thead", {}, row("", (seat) => el("th", { scope: "col", "data-seat": seat }, seatName(game, seat)))),
-    el("tbody", {}, rounds.map((board) => row(board.round + 1, score(board)))),
+    el(
+      "thead",
+      {},
+      row("", (seat) => el("th", { scope: "col", "data-seat": seat }, seatName(game, seat))),
+    ),
+    el(
+      "tbody",
+      {},
+      rounds.map((board) => row(board.round + 1, score(board))),
+    ),
     el("tfoot", {}, sum("totals"), game.rules.target_wins && sum("wins")),
   );
-  const penalty = game.rules.wrong_call_penalty > 0 && t("sheet.penalty", { count: game.rules.wrong_call_penalty });
+  const penalty =
+    game.rules.wrong_call_penalty > 0 && t("sheet.penalty", { count: game.rules.wrong_call_penalty });
   return [el("p.note", {}, goal(game), penalty), el("div.scroll", { tabindex: 0 }, sheet)];
 }
 
 /** The likeliest moves as bars, and the one with the action `played` in any case. */
 export function likelyMoves(game, moves, played = null) {
   const ranked = moves.toSorted((one, other) => other.probability - one.probability);
-  const shown = ranked.filter((move, rank) => (rank < 3 && move.probability >= 0.005) || move.action === played);
+  const shown = ranked.filter(
+    (move, rank) => (rank < 3 && move.probability >= 0.005) || move.action === played,
+  );
   const bar = (move) =>
     el(
       move.action === played ? "li.played" : "li",

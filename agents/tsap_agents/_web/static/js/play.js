@@ -5,7 +5,7 @@ import { get, post } from "./api.js";
 import { Chooser } from "./chooser.js";
 import { button, el, fill, onKeys, toggle } from "./dom.js";
 import { probabilityMarks } from "./moves.js";
-import { lastRound, logLines, tell, winners } from "./narrate.js";
+import { lastRound, logLines, moveName, tell, winners } from "./narrate.js";
 import { likelyMoves, otherRulesNote, panel, recordLink, scoreSheet, toast } from "./panels.js";
 import { recall, remember } from "./store.js";
 import { Table, placeOf } from "./table.js";
@@ -21,8 +21,18 @@ class Play {
     this.assist = recall("assist", false);
     this.glimpsed = () => false;
     this.table = new Table(this.game, this.game.you, (place) => this.chooser.tap(place));
-    this.chooser = new Chooser(this.table, (...prompt) => this.#ask(...prompt), (move) => this.#send(move), signal);
-    [this.prompt, this.hint, this.sheet, this.log] = [el("div.prompt"), el("div.hint"), el("div"), el("ol.lines")];
+    this.chooser = new Chooser(
+      this.table,
+      (...prompt) => this.#ask(...prompt),
+      (move) => this.#send(move),
+      signal,
+    );
+    [this.prompt, this.hint, this.sheet, this.log] = [
+      el("div.prompt"),
+      el("div.hint"),
+      el("div"),
+      el("ol.lines"),
+    ];
     onKeys({ KeyH: () => this.chooser.moves.length && this.#showHint() }, signal);
     this.leave = button(t("button.leave"), () => this.#leave(), { name: "leave" });
     const options = [toggle(t("assist"), "assist", this.assist, (on) => this.#setAssist(on)), this.leave];
@@ -73,16 +83,22 @@ class Play {
   #arrive(shown) {
     this.shown = shown;
     const { event } = this.frames[shown - 1];
-    this.glimpsed = (place) => event.kind === "peek" && event.seat === this.game.you && place === placeOf(event.seat, event.slot);
+    this.glimpsed = (place) =>
+      event.kind === "peek" && event.seat === this.game.you && place === placeOf(event.seat, event.slot);
     if (event.kind !== "end") this.table.caption.textContent = tell(this.game, this.frames[shown - 1]);
     this.#paint(event.is_move ? event.seat : null);
   }
 
   async #showOuterCards(board) {
     const { you } = this.game;
-    const hidden = board.cards[you].flatMap((card, slot) => (card === null || board.face_up[you][slot] ? [] : [slot]));
+    const hidden = board.cards[you].flatMap((card, slot) =>
+      card === null || board.face_up[you][slot] ? [] : [slot],
+    );
     if (!hidden.length) return;
-    const turn = (up) => Promise.all(hidden.map((slot) => flip(this.table, placeOf(you, slot), up ? board.cards[you][slot] : null)));
+    const turn = (up) =>
+      Promise.all(
+        hidden.map((slot) => flip(this.table, placeOf(you, slot), up ? board.cards[you][slot] : null)),
+      );
     this.glimpsed = () => true;
     await turn(true);
     await this.#wait(t("ask.remember"), "ready");
@@ -98,7 +114,8 @@ class Play {
     // Without the assist, the log must not do the remembering: it starts after the person's last move.
     const round = lastRound(past);
     const lastOwn = round.findLastIndex(({ event }) => event.is_move && event.seat === this.game.you);
-    const lines = this.assist || past.at(-1).board.scores ? round : round.slice(Math.min(lastOwn + 1, round.length - 1));
+    const lines =
+      this.assist || past.at(-1).board.scores ? round : round.slice(Math.min(lastOwn + 1, round.length - 1));
     fill(this.log, logLines(this.game, lines));
   }
 
@@ -107,7 +124,11 @@ class Play {
   }
 
   #ask(text, buttons) {
-    this.#say(text, buttons, button([t("button.hint"), el("kbd", {}, "H")], () => this.#showHint(), { name: "hint" }));
+    this.#say(
+      text,
+      buttons,
+      button([t("button.hint"), el("kbd", {}, "H")], () => this.#showHint(), { name: "hint" }),
+    );
   }
 
   #wait(text, name) {
@@ -142,7 +163,8 @@ class Play {
     this.table.mark(probabilityMarks(hint.moves));
     const chance = el("p.note", {}, t("hint.chance", { chance: percent(hint.chance) }));
     fill(this.hint, panel("hint", likelyMoves(this.game, hint.moves), chance));
-    this.hint.scrollIntoView({ block: "nearest" });
+    const best = hint.moves.reduce((one, other) => (other.probability > one.probability ? other : one));
+    this.table.caption.textContent = t("hint.best", { move: moveName(this.game, best) });
   }
 
   #setAssist(on) {
@@ -162,7 +184,12 @@ class Play {
     const { id, you } = this.game;
     const review = el("a.button", { href: `#/review/${id}/${you}`, "data-main": true }, t("button.review"));
     const again = el("a.button", { href: "#/" }, t("button.again"));
-    this.#say(board.winners.length ? winners(this.game, board) : t("result.left"), review, again, recordLink(this.game));
+    this.#say(
+      board.winners.length ? winners(this.game, board) : t("result.left"),
+      review,
+      again,
+      recordLink(this.game),
+    );
     this.prompt.classList.add("over");
     this.leave.remove();
     review.focus({ preventScroll: true });

@@ -10,7 +10,12 @@ import { percent, seatName, signedPercent, t } from "./words.js";
 
 function ledger({ expected, luck, decisions, result }) {
   const row = (name, share, text) =>
-    el(share < 0 ? "li.loss" : "li", { "--share": Math.min(1, Math.abs(share)) }, el("span", {}, t(`review.${name}`)), el("b", {}, text));
+    el(
+      share < 0 ? "li.loss" : "li",
+      { "--share": Math.min(1, Math.abs(share)) },
+      el("span", {}, t(`review.${name}`)),
+      el("b", {}, text),
+    );
   return el(
     "ol.bars.ledger",
     {},
@@ -22,13 +27,26 @@ function ledger({ expected, luck, decisions, result }) {
 }
 
 function gradeCard(game, grade) {
-  const line = ([move, style, sign]) => el("span.line", {}, el(`span.mark.${style}`, {}, sign), moveName(game, move));
-  const where = t(game.is_match ? "review.whereInMatch" : "review.where", { round: grade.round + 1, turn: grade.turn + 1 });
-  const interval = t("review.interval", { low: percent(Math.max(0, grade.ci_low), 1), high: percent(grade.ci_high, 1) });
+  const line = ([move, style, sign]) =>
+    el("span.line", {}, el(`span.mark.${style}`, {}, sign), moveName(game, move));
+  const where = t(game.is_match ? "review.whereInMatch" : "review.where", {
+    round: grade.round + 1,
+    turn: grade.turn + 1,
+  });
+  const interval = t("review.interval", {
+    low: percent(Math.max(0, grade.ci_low), 1),
+    high: percent(grade.ci_high, 1),
+  });
   return [
     el("span.heading", {}, el("b", {}, where), grade.better && el("b.cost", {}, signedPercent(-grade.cost))),
     signedMoves(grade).map(line),
-    el("small", {}, grade.better ? `${t(grade.is_mistake ? "review.mistake" : "review.unclear")} ${interval}` : t("review.fine")),
+    el(
+      "small",
+      {},
+      grade.better
+        ? `${t(grade.is_mistake ? "review.mistake" : "review.unclear")} ${interval}`
+        : t("review.fine"),
+    ),
   ];
 }
 
@@ -53,11 +71,26 @@ export async function reviewScreen(root, signal, id, seatText) {
       viewer.goTo(grade.step);
       viewer.element.scrollIntoView({ block: "nearest" });
     };
-    return el(`button.${style}`, { type: "button", "data-step": grade.step, title, "aria-label": title, onclick }, content);
+    return el(
+      `button.${style}`,
+      { type: "button", "data-step": grade.step, title, "aria-label": title, onclick },
+      content,
+    );
   };
   const seats = game.seats.map((_, other) => [other, seatName(game, other)]);
-  const links = el("div.buttons", {}, el("a.button", { href: `#/watch/${id}` }, t("button.watch")), recordLink(game));
-  const chooser = select(t("review.seat"), "seat", seats, seat, (to) => (location.hash = `#/review/${id}/${to}`));
+  const links = el(
+    "div.buttons",
+    {},
+    el("a.button", { href: `#/watch/${id}` }, t("button.watch")),
+    recordLink(game),
+  );
+  const chooser = select(
+    t("review.seat"),
+    "seat",
+    seats,
+    seat,
+    (to) => (location.hash = `#/review/${id}/${to}`),
+  );
   const panels = [
     panel("summary", chooser, summary),
     panel("decisions", strip, current, mistakes),
@@ -75,12 +108,29 @@ export async function reviewScreen(root, signal, id, seatText) {
     if (signal.aborted) return;
     const stepOf = (grade) => positions.findIndex(({ decision }) => decision === grade.position);
     grades.push(...review.grades.map((grade) => ({ ...grade, step: stepOf(grade) })));
-    const dot = (grade) => link(grade.is_mistake ? "dot.bad" : "dot", grade, grade.is_mistake ? "✗" : "", moveName(game, grade.played));
+    const dot = (grade) =>
+      link(
+        grade.is_mistake ? "dot.bad" : "dot",
+        grade,
+        grade.is_mistake ? "✗" : "",
+        moveName(game, grade.played),
+      );
     fill(strip, grades.map(dot));
-    fill(mistakes, grades.filter((grade) => grade.is_mistake).map((grade) => link("grade.mistake", grade, gradeCard(game, grade))));
+    fill(
+      mistakes,
+      grades
+        .filter((grade) => grade.is_mistake)
+        .map((grade) => link("grade.mistake", grade, gradeCard(game, grade))),
+    );
   }
   const clear = grades.filter((grade) => grade.is_mistake);
   fill(summary, ledger(review.summary));
-  mistakes.prepend(el("p.note", {}, t(clear.length ? "review.count" : "review.none", { count: clear.length, all: grades.length })));
+  mistakes.prepend(
+    el(
+      "p.note",
+      {},
+      t(clear.length ? "review.count" : "review.none", { count: clear.length, all: grades.length }),
+    ),
+  );
   viewer.goTo(viewer.step || (clear[0]?.step ?? 0));
 }

@@ -33,18 +33,37 @@ function hero(mode) {
 
 function playerCount(offer, chosen, onchange) {
   const choice = (count) =>
-    el("label", {}, el("input", { type: "radio", name: "players", value: count, checked: count === chosen, onchange: () => onchange(count) }), el("span", {}, count));
+    el(
+      "label",
+      {},
+      el("input", {
+        type: "radio",
+        name: "players",
+        value: count,
+        checked: count === chosen,
+        onchange: () => onchange(count),
+      }),
+      el("span", {}, count),
+    );
   return el("fieldset.counts", {}, el("legend", {}, t("setup.players")), offer.players.map(choice));
 }
 
 function recordOpener(offer) {
   const onchange = async () => {
     const [file] = input.files;
-    const opened = file.size > offer.max_record_bytes ? toast(new Error(t("error.too_large"))) : await post("records", file).catch(toast);
+    const opened =
+      file.size > offer.max_record_bytes
+        ? toast(new Error(t("error.too_large")))
+        : await post("records", file).catch(toast);
     input.value = "";
     if (opened) location.hash = `#/watch/${opened.id}`;
   };
-  const input = el("input.unseen", { type: "file", name: "record", accept: ".json,application/json", onchange });
+  const input = el("input.unseen", {
+    type: "file",
+    name: "record",
+    accept: ".json,application/json",
+    onchange,
+  });
   return el("label.button", {}, t("setup.record"), input);
 }
 
@@ -55,15 +74,27 @@ export async function setupScreen(root, signal, mode) {
   const choices = { ...DEFAULTS, ...recall(`setup.${mode}`) };
   const choose = (changes) => remember(`setup.${mode}`, Object.assign(choices, changes));
   // Agents are remembered by name: their numbers change with the runs that the server offers.
-  const agentAt = (chair) => offer.agents.find(({ name }) => name === choices.agents[chair]) ?? offer.agents[0];
+  const agentAt = (chair) =>
+    offer.agents.find(({ name }) => name === choices.agents[chair]) ?? offer.agents[0];
   const chairs = () => Array.from({ length: choices.players - (mode === "play") }, (_, chair) => chair);
   const cats = el("div.cats");
   const showCats = () => {
     const options = offer.agents.map(({ name }) => [name, agentName(name)]);
     const cat = (chair) => {
       const onchange = (name) => choose({ agents: Object.assign([...choices.agents], { [chair]: name }) });
-      const list = select(offer.names[chair][language()], `agent-${chair}`, options, agentAt(chair).name, onchange);
-      return el("div.cat", { "data-seat": chair + (mode === "play") }, el("span.portrait", {}, portrait(chair)), list);
+      const list = select(
+        offer.names[chair][language()],
+        `agent-${chair}`,
+        options,
+        agentAt(chair).name,
+        onchange,
+      );
+      return el(
+        "div.cat",
+        { "data-seat": chair + (mode === "play") },
+        el("span.portrait", {}, portrait(chair)),
+        list,
+      );
     };
     fill(cats, chairs().map(cat));
   };
@@ -80,7 +111,10 @@ export async function setupScreen(root, signal, mode) {
     if (opened) location.hash = `#/${mode}/${opened.id}`;
   };
   const lengths = LENGTHS.map((rules, index) => [index, goal({ rules, is_match: index > 0 })]);
-  const order = [[0, t("setup.first")], [1, t("setup.last")]];
+  const order = [
+    [0, t("setup.first")],
+    [1, t("setup.last")],
+  ];
   const memories = offer.memories.map((memory) => [memory, t(`memory.${memory}`)]);
   const form = el(
     "form.panel",
@@ -101,7 +135,9 @@ export async function setupScreen(root, signal, mode) {
       "div.buttons",
       {},
       start,
-      mode === "watch" ? recordOpener(offer) : offer.resumable && el("a.button", { href: `#/play/${offer.resumable}` }, t("setup.resume")),
+      mode === "watch"
+        ? recordOpener(offer)
+        : offer.resumable && el("a.button", { href: `#/play/${offer.resumable}` }, t("setup.resume")),
     ),
   );
   showCats();

@@ -24,7 +24,8 @@ export class Table {
     this.seats = game.seats.map((_, seat) => this.#seat(seat, bottom));
     this.deckSize = el("span");
     this.caption = el("p.caption", { role: "status" });
-    const pile = (name, ...more) => el(`div.pile.${name}`, {}, this.#place(name), el("small", {}, t(name), more));
+    const pile = (name, ...more) =>
+      el(`div.pile.${name}`, {}, this.#place(name), el("small", {}, t(name), more));
     const middle = el("div.middle", {}, pile("deck", " · ", this.deckSize), pile("held"), pile("discards"));
     this.element = el(
       "section.table",
@@ -51,7 +52,12 @@ export class Table {
     const slots = Array.from({ length: this.game.slots }, (_, slot) =>
       el("div.slot", {}, this.#place(placeOf(seat, slot)), el("small", { "aria-hidden": "true" }, slot + 1)),
     );
-    const who = el("span.who", {}, el("b", {}, seatName(this.game, seat)), agent && el("small", { title: agent }, agentName(agent)));
+    const who = el(
+      "span.who",
+      {},
+      el("b", {}, seatName(this.game, seat)),
+      agent && el("small", { title: agent }, agentName(agent)),
+    );
     const face = el("span.portrait", {}, cat === null ? paw() : portrait(cat));
     const element = el(
       "div.seat",
@@ -119,7 +125,10 @@ export class Table {
   mark(marks) {
     for (const [name, place] of this.places) {
       const own = marks.filter(([where]) => where === name);
-      fill(place.lastChild, own.map(([, style, content, title]) => el(`span.mark.${style}`, { title }, content)));
+      fill(
+        place.lastChild,
+        own.map(([, style, content, title]) => el(`span.mark.${style}`, { title }, content)),
+      );
     }
   }
 }

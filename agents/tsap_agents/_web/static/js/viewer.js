@@ -12,11 +12,21 @@ export class Viewer {
     Object.assign(this, { game, frames, positions, onArrive, signal, step: 0, journey: 0, playing: false });
     this.table = new Table(game, bottom);
     const oninput = () => this.goTo(Number(this.slider.value));
-    this.slider = el("input", { type: "range", min: 0, max: positions.length - 1, "aria-label": t("viewer.step"), oninput });
+    this.slider = el("input", {
+      type: "range",
+      min: 0,
+      max: positions.length - 1,
+      "aria-label": t("viewer.step"),
+      oninput,
+    });
     this.counter = el("output");
-    const control = (name, sign, act) => button(sign, act, { name, title: t(`viewer.${name}`), "aria-label": t(`viewer.${name}`) });
+    const control = (name, sign, act) =>
+      button(sign, act, { name, title: t(`viewer.${name}`), "aria-label": t(`viewer.${name}`) });
     const [back, forward] = [() => this.goTo(this.step - 1), () => this.#stop().#advance()];
-    this.playButton = button(t("viewer.play"), () => this.#togglePlaying(), { name: "play", "data-main": true });
+    this.playButton = button(t("viewer.play"), () => this.#togglePlaying(), {
+      name: "play",
+      "data-main": true,
+    });
     const buttons = [control("back", "←", back), this.playButton, control("forward", "→", forward)];
     const controls = el("div.prompt.controls", {}, el("div.buttons", {}, buttons), this.slider, this.counter);
     this.element = el("div.stage", {}, this.table.element, controls);

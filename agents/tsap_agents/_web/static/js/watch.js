@@ -26,7 +26,12 @@ function thinking(game, { mover, action, thoughts }) {
     el("span", {}, el(`span.mark.${kind}`, {}, sign), ` ${t(`watch.${kind}`)}: ${thoughts[kind].length}`),
   );
   return [
-    el("p.mover", { "data-seat": mover }, el("b", {}, who), t("watch.chance", { chance: percent(thoughts.chance) })),
+    el(
+      "p.mover",
+      { "data-seat": mover },
+      el("b", {}, who),
+      t("watch.chance", { chance: percent(thoughts.chance) }),
+    ),
     likelyMoves(game, thoughts.moves, action),
     el("p.legend", {}, legend),
     thoughts.adviser && el("p.note", {}, t("watch.borrowed", { agent: agentName(thoughts.adviser) })),
@@ -49,23 +54,52 @@ export async function watchScreen(root, signal, id, view = "referee", adviser = 
     viewer.table.mark(thoughts ? [...probabilityMarks(thoughts.moves), ...memoryMarks(thoughts)] : []);
     const round = positions.filter((other) => other.round === position.round);
     fill(mind, thinking(game, position));
-    fill(charts, ["chance", "call"].map((measure) => chart(measure, round, position.step, (to) => viewer.goTo(to))));
+    fill(
+      charts,
+      ["chance", "call"].map((measure) => chart(measure, round, position.step, (to) => viewer.goTo(to))),
+    );
     fill(sheet, scoreSheet(game, viewer.past));
     fill(log, logLines(game, lastRound(viewer.past)));
     history.replaceState(null, "", address({}));
   };
   const seat = view === "referee" ? (game.you ?? 0) : Number(view);
   const viewer = new Viewer(show, seat, onArrive, signal);
-  const views = [["referee", t("watch.referee")], ...game.seats.map((_, other) => [other, seatName(game, other)])];
-  const thinkers = offer.agents.filter((agent) => agent.thinks).map((agent) => [agent.id, agentName(agent.name)]);
+  const views = [
+    ["referee", t("watch.referee")],
+    ...game.seats.map((_, other) => [other, seatName(game, other)]),
+  ];
+  const thinkers = offer.agents
+    .filter((agent) => agent.thinks)
+    .map((agent) => [agent.id, agentName(agent.name)]);
   const options = el(
     "section.panel.options",
     {},
     select(t("watch.view"), "view", views, view, (to) => (location.hash = address({ view: to }))),
-    select(t("watch.adviser"), "adviser", [["own", t("watch.own")], ...thinkers], adviser, (to) => (location.hash = address({ adviser: to }))),
+    select(
+      t("watch.adviser"),
+      "adviser",
+      [["own", t("watch.own")], ...thinkers],
+      adviser,
+      (to) => (location.hash = address({ adviser: to })),
+    ),
   );
-  const links = el("div.buttons", {}, el("a.button", { href: `#/review/${id}/${seat}` }, t("button.review")), recordLink(game));
-  const panels = [options, panel("mind", mind, charts), panel("sheet", sheet, links, otherRulesNote(show.other_rules)), panel("log", log)];
+  const links = el(
+    "div.buttons",
+    {},
+    el("a.button", { href: `#/review/${id}/${seat}` }, t("button.review")),
+    recordLink(game),
+  );
+  const key = el(
+    "p.key",
+    {},
+    game.seats.map((_, other) => el("span", { "data-seat": other }, seatName(game, other))),
+  );
+  const panels = [
+    options,
+    panel("mind", mind, charts, key),
+    panel("sheet", sheet, links, otherRulesNote(show.other_rules)),
+    panel("log", log),
+  ];
   fill(root, el("div.screen.watch", {}, viewer.element, el("aside", {}, panels)));
   viewer.goTo(Number(step) || 0);
 }

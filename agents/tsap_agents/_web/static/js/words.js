@@ -5,7 +5,11 @@ import ru from "./ru.js";
 import { recall, remember } from "./store.js";
 
 const PHRASES = { en, ru };
-const preferred = [new URLSearchParams(location.search).get("lang"), recall("language"), navigator.language.slice(0, 2)];
+const preferred = [
+  new URLSearchParams(location.search).get("lang"),
+  recall("language"),
+  navigator.language.slice(0, 2),
+];
 let current = preferred.find((code) => Object.hasOwn(PHRASES, code)) ?? "en";
 
 export const language = () => current;
