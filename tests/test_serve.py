@@ -20,6 +20,7 @@ from tsap_agents._web.offer import Offer
 from tsap_agents._web.server import listen, make_app
 from tsap_agents._web.timeline import Timeline
 from tsap_env import Game, Record
+from tsap_env._support import jit
 
 STATIC = Path(tsap_agents.__file__).parent / "_web" / "static"
 RECORD = FIXTURES / "playthroughs" / "two_players.json"
@@ -228,11 +229,22 @@ def test_a_taken_port_and_a_missing_extra_each_get_one_line(tsap, monkeypatch):
     assert (code, said.count("\n"), "tsap-env[web]" in said) == (2, 1, True)
 
 
+def test_the_start_tells_the_address_and_any_compilation(tsap, monkeypatch):
+    def compile_then_stop(_):
+        jit.on_compiling()
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("werkzeug.serving.BaseWSGIServer.serve_forever", compile_then_stop)
+    code, out, _ = tsap("serve", "--port", 0)
+    assert code == 0
+    assert re.search(r"http://127.0.0.1:\d+/.*\nCompiling", out)
+
+
 def test_both_languages_have_every_phrase_with_the_same_blanks():
     english, russian = (
         {
             key: set(re.findall(r"{\w+}", text))
-            for key, text in re.findall(r'"(.+?)": "(.*)",', path.read_text("utf-8"))
+            for key, text in re.findall(r'"(.+?)":\s+"(.*)",', path.read_text("utf-8"))
         }
         for path in (STATIC / "js" / "en.js", STATIC / "js" / "ru.js")
     )

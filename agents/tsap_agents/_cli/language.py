@@ -4,7 +4,8 @@ import functools
 import re
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
 from tsap_agents._cli.options import Settings
 from tsap_agents._players.loading import OtherRulesWarning
@@ -69,18 +70,26 @@ def in_russian(message: BaseException | str) -> str:
     return text
 
 
+@contextmanager
+def announcing_compilation(say: Callable[[], None]) -> Iterator[None]:
+    usual, jit.on_compiling = jit.on_compiling, say
+    try:
+        yield
+    finally:
+        jit.on_compiling = usual
+
+
 def speaking(command: Callable[[Settings, Words], None]) -> Callable[[Settings], int]:
     """Make a command's `run` from a function that also takes the words of `--lang`."""
 
     @functools.wraps(command)
     def run(settings: Settings) -> int:
-        words, usual = Words(settings.get("lang", "en")), jit.on_compiling
+        words = Words(settings.get("lang", "en"))
         if words.language == "en":
             command(settings, words)
             return 0
         try:
-            jit.on_compiling = _announce_compiling
-            with warnings.catch_warnings():
+            with announcing_compilation(_announce_compiling), warnings.catch_warnings():
                 warnings.showwarning = lambda message, *_, **__: _complain("предупреждение", message)
                 command(settings, words)
         except BrokenPipeError:
@@ -91,8 +100,6 @@ def speaking(command: Callable[[Settings, Words], None]) -> Callable[[Settings],
         except KeyboardInterrupt:
             print("\ntsap: прервано", file=sys.stderr)
             return 130
-        finally:
-            jit.on_compiling = usual
         return 0
 
     return run

@@ -7,10 +7,10 @@ import sys
 import threading
 import webbrowser
 
+from tsap_agents._cli.language import announcing_compilation
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only
 from tsap_agents._support.readers import switch, whole
 from tsap_agents._training.settings import rules_from
-from tsap_env._support import jit
 from tsap_env._support.checks import check_seed, whole_number
 
 _HOUSE_RULES = "deck", "wrong_call_penalty", "max_turns"
@@ -30,6 +30,10 @@ def _has_display() -> bool:
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 
+def _say_compiling() -> None:
+    print("Compiling the engine: the first start takes a minute or so.", flush=True)
+
+
 def run(settings: Settings) -> None:
     if importlib.util.find_spec("flask") is None:
         raise ValueError("`tsap serve` needs the web extra: pip install 'tsap-env[web]'")
@@ -39,15 +43,11 @@ def run(settings: Settings) -> None:
     from tsap_agents._web.server import HOST, listen, server_on
 
     seed = check_seed(settings["seed"]) if "seed" in settings else None
-    with listen(whole_number("port", settings.get("port", 8642), 0, 65_535)) as listener:
-        jit.on_compiling = lambda: print(
-            "Compiling the engine: the first start takes a minute or so.", flush=True
-        )
+    port = whole_number("port", settings.get("port", 8642), 0, 65_535)
+    with listen(port) as listener, announcing_compilation(_say_compiling):
         rules = rules_from(only(settings, *_HOUSE_RULES))
         offer = Offer(settings.get("agents", ()), rules, **only(settings, *TRUST_OPTIONS))
-        LiveGame(
-            offer, rules, [CHAMPION, None], 0, "perfect"
-        ).hint()  # So that no click waits for the compiler.
+        LiveGame(offer, rules, [CHAMPION, None], 0, "perfect").hint()  # Compile now, not at the first click.
         server = server_on(listener, Api(offer, seed))
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         print(f"The table is at {address} (Ctrl-C stops it)", flush=True)
