@@ -121,19 +121,10 @@ def expected_rewards(
     """
     games, count = new_games(rules, 1, reward), len(learners)
     games["deal_stream"]["state"] = seed
-    given = (
-        showdowns.hands,
-        showdowns.numbers,
-        showdowns.caller,
-        showdowns.round,
-        showdowns.totals,
-        showdowns.wins,
-    )
-    scratch = (
-        np.zeros(NUMBERS, np.int64),
-        np.zeros((count, rules.players), np.int8),
-        np.zeros(count, np.int8),
-    )
+    fields = "hands", "numbers", "caller", "round", "totals", "wins"
+    given = [np.ascontiguousarray(getattr(showdowns, name), np.int64) for name in fields]
+    scratch = [np.zeros(shape, np.int64) for shape in (NUMBERS, (count, rules.players), count)]
     rewards = np.zeros((count, rules.players))
-    _average(games, *(np.ascontiguousarray(one, np.int64) for one in (*given, learners)), *scratch, rewards)
+    arguments = [games, *given, learners.astype(np.int64), *scratch, rewards]
+    _average(*arguments)
     return rewards

@@ -14,7 +14,7 @@ from tsap_agents._training.config import TrainConfig, games_by_variant
 from tsap_agents._training.loss import Coefficients
 
 # What has no meaning for our rollouts, with the value at which nothing is lost.
-_UNUSED = {
+_UNUSED: dict[str, Any] = {
     "use_sde": False,
     "sde_sample_freq": -1,
     "action_noise": None,
@@ -49,7 +49,7 @@ class Inherited(MaskablePPO):
         _warn_if_own(self.env)
 
     @classmethod
-    def load(cls, path: Any, env: Any = None, *arguments: Any, **keywords: Any) -> Self:  # type: ignore[override]
+    def load(cls, path: Any, env: Any = None, *arguments: Any, **keywords: Any) -> Self:
         """Open a zip that `save` wrote. It is a pickle, and can run any code.
 
         It takes what `MaskablePPO.load` takes. A keyword, such as `target_kl=0.01`, sets that attribute.

@@ -48,7 +48,7 @@ class SelfPlayPPO(Inherited):
         ValueError: the config's network, `init` or hooks cannot be opened, or do not fit its games.
     """
 
-    policy: SlotPolicy
+    policy: SlotPolicy  # type: ignore[assignment]
 
     def __init__(
         self,
@@ -71,7 +71,7 @@ class SelfPlayPPO(Inherited):
         muon_scale = config.muon_scale if config.optimizer == "muon" else None
         super().__init__(
             policy,
-            env,  # type: ignore[arg-type]
+            env,
             learning_rate=LinearSchedule(config.learning_rate, 0.0, 1.0),
             n_steps=config.n_steps,
             batch_size=config.batch_size,
@@ -237,7 +237,7 @@ class SelfPlayPPO(Inherited):
                 self._n_updates += 1
                 parts = [(rollout, part) for rollout in rollouts for part in self._split(rollout, random)]
                 if not all(
-                    self._update(*parts[at], coefficients, history) for at in random.permutation(len(parts))
+                    self._update(coefficients, history, *parts[at]) for at in random.permutation(len(parts))
                 ):
                     break
         for name, values in history.items():
@@ -254,7 +254,7 @@ class SelfPlayPPO(Inherited):
         return rollout.doubtful(batch_size, self.config.sure_share, random)
 
     def _update(
-        self, rollout: Rollout, part: Part, coefficients: Coefficients, history: dict[str, list[float]]
+        self, coefficients: Coefficients, history: dict[str, list[float]], rollout: Rollout, part: Part
     ) -> bool:
         """One step of the optimiser, unless the policy has already moved by `target_kl`."""
         policy = self.policy

@@ -126,14 +126,12 @@ class Rollout:
             before = self.first_state[players * first : players * stop]
             state = State(before, tensor(owners), tensor(seen["starts"]).view(owners.shape), self.blank_state)
         weights = part.weights.astype(np.float32)
+        recorded = "actions", "log_probs", "values", "advantages", "returns"
         return Minibatch(
             *inputs_of(self.rules, seen, state, device),
-            tensor(seen["masks"].T.astype(np.float32, order="C")),
-            *(
-                tensor(pick(one))
-                for one in (self.actions, self.log_probs, self.values, self.advantages, self.returns)
-            ),
-            tensor(weights / max(weights.sum(), 1)),
+            masks=tensor(seen["masks"].T.astype(np.float32, order="C")),
+            weights=tensor(weights / max(weights.sum(), 1)),
+            **{name: tensor(pick(getattr(self, name))) for name in recorded},
         )
 
 

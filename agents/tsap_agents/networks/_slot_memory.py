@@ -29,4 +29,4 @@ class SlotMemory(nn.Module):
         slots = features.slots.flatten(0, 1).transpose(0, 1).contiguous()  # [batch, place, input]
         sources = features.sources.flatten(0, 1).transpose(0, 1).long()
         recalled = inputs.recur(_blend, sources, self.content(slots).float(), self.gate(slots).float())
-        return recalled.transpose(0, 1).unflatten(0, features.slots.shape[:2])
+        return recalled.transpose(0, 1).view(*features.slots.shape[:3], self.size)
