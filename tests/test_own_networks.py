@@ -11,6 +11,7 @@ import torch
 from torch import nn
 
 from tsap_agents import Network, SelfPlayPPO, TrainConfig, evaluate, exploit, load, resume, train
+from tsap_agents.networks import SlotNetwork
 from tsap_env import CODES, Action, Batch, Column, Rules, observation_space
 
 TINY = TrainConfig(steps=2_000, n_steps=16, precision="float32", curve_games=20, curve_opponents="random")
@@ -76,11 +77,16 @@ class Dropping(Plain):
         return nn.functional.dropout(super().think(inputs), 0.5, self.training)
 
 
+class Narrow(SlotNetwork):
+    def __init__(self, rules, units=8):
+        super().__init__(rules, width=units, slot_width=4)
+
+
 def parameters(model):
     return nn.utils.parameters_to_vector(model.policy.parameters()).detach()
 
 
-@pytest.mark.parametrize("network", [Plain, Recurrent, Historian, Informed])
+@pytest.mark.parametrize("network", [Plain, Recurrent, Historian, Informed, Narrow])
 def test_a_network_is_trained_resumed_loaded_and_played(network, tmp_path):
     run = tmp_path / "run"
     first = parameters(train(replace(TINY, network=network), run, progress=False))

@@ -69,7 +69,9 @@ def _from_agent(
             f"the network is that of init, {config.init}, so {' and '.join(ignored)} cannot change it",
             stacklevel=4,
         )
-    return Start(kind or type(agent), agent._options | options, agent.state_dict())
+    kind = kind or type(agent)
+    inherited = agent._options if kind.__init__ is type(agent).__init__ else {}
+    return Start(kind, inherited | options, agent.state_dict())
 
 
 def load_weights(network: Network, weights: Mapping[str, Tensor]) -> None:

@@ -118,6 +118,8 @@ class SlotNetwork(Network):
             self.rival.weight[:, of_seat] = 0
             self.mix.weight[:, of_seat + of_table] = 0
             self.slot.weight[:, slot_inputs - 1] *= not self._full  # "face_up"
+        if type(self).__init__ is not SlotNetwork.__init__:  # A subclass's constructor takes other options.
+            self._options = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "shape" in state:  # Pickled by the first release.
