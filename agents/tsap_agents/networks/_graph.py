@@ -1,0 +1,118 @@
+"""An agent as one torch module with plain tensors in and out, and that module as an ONNX model."""
+
+import copy
+import io
+import logging
+import os
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from tsap_agents.networks._agent import NetworkAgent
+from tsap_agents.networks._features import NONE
+from tsap_agents.networks._inputs import Inputs
+from tsap_agents.networks._network import VALUE_UNITS, run
+from tsap_env import Column, Event
+
+_OPSET = 18
+_STANDARD_OUTPUT = 1
+Arrays = Mapping[str, np.ndarray]
+
+
+class Graph(nn.Module):
+    """`forward` takes the tensors that `input_names` lists, and returns those of `output_names`."""
+
+    def __init__(self, agent: NetworkAgent) -> None:
+        super().__init__()
+        self.network = copy.deepcopy(agent.network).cpu()
+        self.rules, self.value_unit = agent.rules, VALUE_UNITS[agent.reward]
+        self.input_names, self.output_names = ["observations", "masks"], ["probabilities", "values"]
+        if self.network.history_length:
+            self.input_names.append("histories")
+        if agent.recurrent:
+            self.input_names.append("state")
+            self.output_names.append("next_state")
+        self.eval()
+
+    def forward(self, *tensors: Tensor) -> tuple[Tensor, ...]:
+        given: dict[str, Any] = dict(zip(self.input_names, tensors, strict=True))
+        length = self.network.history_length
+        if length:
+            given["histories"] = _last_events(given["histories"].long(), length)
+        inputs = Inputs(self.rules, history_length=length, **given)
+        logits, values = run(self.network, inputs)
+        outputs = logits.masked_fill(~inputs.masks, -torch.inf).softmax(1), values * self.value_unit
+        return outputs if inputs.next_state is None else (*outputs, inputs.next_state)
+
+    def free_axes(self, name: str) -> dict[int, str]:
+        return {0: "batch", 1: "events"} if name == "histories" else {0: "batch"}
+
+
+def _last_events(histories: Tensor, length: int) -> Tensor:
+    """`last_events` in torch, so that the model takes histories of any length."""
+    counts = (histories[..., int(Column.EVENT)] != int(Event.PADDING)).sum(1, keepdim=True)
+    rows = (counts - length).clamp(min=0) + torch.arange(length)
+    events = histories.gather(1, torch.minimum(rows, counts - 1)[..., None].expand(-1, -1, len(Column)))
+    padding = torch.tensor([Event.PADDING if column == Column.EVENT else NONE for column in Column])
+    return torch.where((rows < counts)[..., None], events, padding)
+
+
+def by_tracing(graph: Graph, example: Arrays) -> bytes:
+    """Torch's older exporter. It takes a second for the champion, where the newer takes most of a minute."""
+    file = io.BytesIO()
+    with _quietly():
+        torch.onnx.export(
+            graph,
+            tuple(map(torch.tensor, example.values())),
+            file,  # type: ignore[arg-type]
+            input_names=graph.input_names,
+            output_names=graph.output_names,
+            opset_version=_OPSET,
+            dynamo=False,
+            dynamic_axes={name: graph.free_axes(name) for name in graph.input_names + graph.output_names},
+        )
+    return file.getvalue()
+
+
+def by_capture(graph: Graph, example: Arrays) -> bytes:
+    """Torch's newer exporter, which knows more operators."""
+    with _quietly():
+        program = torch.onnx.export(
+            graph,
+            tuple(map(torch.tensor, example.values())),
+            input_names=graph.input_names,
+            output_names=graph.output_names,
+            opset_version=_OPSET,
+            dynamic_shapes=(tuple(map(graph.free_axes, graph.input_names)),),
+            verbose=False,
+        )
+    assert program is not None
+    return program.model_proto.SerializeToString()
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    """The exporters print pages of advice. The model is checked afterwards, which makes that needless."""
+    logger = logging.getLogger("torch.onnx")
+    level, standard_output = logger.level, os.dup(_STANDARD_OUTPUT)
+    with (
+        Path(os.devnull).open("w") as nowhere,
+        redirect_stdout(nowhere),
+        redirect_stderr(nowhere),
+        warnings.catch_warnings(action="ignore"),
+        torch.enable_grad(),  # Without it, attention takes a fused path that ONNX lacks.
+    ):
+        try:
+            logger.setLevel(logging.CRITICAL)
+            os.dup2(nowhere.fileno(), _STANDARD_OUTPUT)  # A failed trace prints its whole graph from C++.
+            yield
+        finally:
+            logger.setLevel(level)
+            os.dup2(standard_output, _STANDARD_OUTPUT)
+            os.close(standard_output)
