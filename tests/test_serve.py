@@ -244,7 +244,7 @@ def test_both_languages_have_every_phrase_with_the_same_blanks():
     english, russian = (
         {
             key: set(re.findall(r"{\w+}", text))
-            for key, text in re.findall(r'"(.+?)":\s+"(.*)",', path.read_text("utf-8"))
+            for key, text in re.findall(r'\n  "?(\S+?)"?:\s+"(.*)",', path.read_text("utf-8"))
         }
         for path in (STATIC / "js" / "en.js", STATIC / "js" / "ru.js")
     )
