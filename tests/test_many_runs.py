@@ -129,7 +129,7 @@ def cluster(tmp_path):
             process.wait()
 
 
-@pytest.mark.filterwarnings("ignore:width and slot_width")
+@pytest.mark.filterwarnings("ignore:width and slot_width", "ignore:.*was trained for")
 def test_a_cluster_needs_no_shared_disk_and_its_losses_cost_no_finished_work(cluster, tsap, monkeypatch):
     client, scheduler, workers = cluster
     address, pids = client.scheduler.address, client.run(os.getpid)
@@ -141,7 +141,7 @@ def test_a_cluster_needs_no_shared_disk_and_its_losses_cost_no_finished_work(clu
         "shaped_reward": "far_code:bonus",
         "against": "far_code:first_legal",
     }
-    agents, settings = ["mine", "counter", "hasty"], SETTINGS | code | {"opponents": "mine"}
+    agents, settings = ["mine", "counter", "hasty"], SETTINGS | code | {"opponents": "mine", "max_turns": 2}
 
     def kill_a_busy_worker():
         for _ in range(6_000):

@@ -13,8 +13,11 @@ from helpers import FIXTURES
 from runs import BRIEF, BRIEF_FLAGS, Refusing, contents, replace_in, rows_of, skip_pictures
 from tsap_agents import evaluate, sweep
 
-SETTINGS = BRIEF | {"games": 20}
+SETTINGS = BRIEF | {"games": 20, "max_turns": 2}  # Untrained agents seldom call.
 OLD = FIXTURES / "release_1"
+
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*was trained for")
 
 
 @pytest.fixture(autouse=True)
