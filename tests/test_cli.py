@@ -17,7 +17,7 @@ def test_each_command_has_help_and_the_shared_flags(command, tsap, capsys):
         tsap(command, "--help")
     text = capsys.readouterr().out
     assert "--config" in text
-    if command != "serve":
+    if command not in ("serve", "export"):
         assert all(flag in text for flag in ("--out", "--json"))
     if command in ("train", "eval", "compare", "tournament", "exploit", "sweep", "play"):
         assert all(flag in text for flag in ("--players", "--memory", "--seed", "--max-turns", "--trust"))

@@ -43,11 +43,9 @@ def run(settings: Settings) -> None:
         if Path(settings.get("out", folder)).resolve() != folder.resolve():
             raise ValueError("a resumed run stays in its folder: leave out --out")
         read_to_resume(folder)
-    from tsap_agents._training.hardware import keep_freed_memory
     from tsap_agents._training.resume import Resumed, resume_run
     from tsap_agents._training.train import train
 
-    keep_freed_memory()
     try:
         outcome = (
             Resumed(train(config, folder)) if config else resume_run(folder, only(settings, *TRAIN_READERS))

@@ -19,7 +19,6 @@ from tsap_env._support.checks import whole_number
 
 _CONNECT_SECONDS = 4
 _EXIT_SECONDS = 5
-_WORKER_NAME = "tsap-worker"
 _KILLED = "the job's process was killed, perhaps for want of memory"
 _LOST = "the job was cancelled: the connection to the scheduler was lost, or the executor was shut down"
 
@@ -95,10 +94,6 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def is_local_worker() -> bool:
-    return multiprocessing.current_process().name == _WORKER_NAME
-
-
 def _exit_with_parent() -> None:
     parent = multiprocessing.parent_process()
     assert parent is not None
@@ -136,7 +131,7 @@ class _Worker:
     def __init__(self) -> None:
         context = multiprocessing.get_context("spawn")
         self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,), name=_WORKER_NAME)
+        self.process = context.Process(target=_serve, args=(far_end,))
         self.process.start()
         far_end.close()
         self.busy = False

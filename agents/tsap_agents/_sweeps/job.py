@@ -12,7 +12,6 @@ from typing import Any, NamedTuple
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
 from tsap_agents._players.names import label_of, names_code
 from tsap_agents._players.trust import Trust, granted, trusting
-from tsap_agents._support.executors import is_local_worker
 from tsap_agents._support.packing import Packed
 from tsap_agents._support.readers import names, switch, whole
 from tsap_agents._support.threads import torch_threads
@@ -118,12 +117,8 @@ class Parcel(NamedTuple):
 
 def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The evaluation, and the files of the run."""
-    # Only a worker needs torch.
-    from tsap_agents._training.hardware import keep_freed_memory
-    from tsap_agents._training.train import start_run
+    from tsap_agents._training.train import start_run  # Only a worker needs torch.
 
-    if is_local_worker():  # A user's own process, or a cluster's, is not ours to tune.
-        keep_freed_memory()
     given, imported = parcel.given.open()
     trained = {key: value for key, value in parcel.settings.items() if key in TRAIN_READERS}
     with (

@@ -1,7 +1,5 @@
 """Devices, number types and threads."""
 
-import ctypes
-import platform
 from dataclasses import replace
 
 import torch
@@ -28,12 +26,3 @@ def settle_precision(config: TrainConfig) -> TrainConfig:
     # Where it is only emulated, bfloat16 is far slower than float32.
     native = torch_device(config.device).type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
     return replace(config, precision="bfloat16" if native else "float32")
-
-
-def keep_freed_memory() -> None:
-    """Stop glibc from returning each freed tensor to the system: faulting it back in slows training."""
-    if platform.libc_ver()[0] == "glibc":
-        trim_threshold, mmap_threshold = -1, -3
-        libc = ctypes.CDLL(None)
-        libc.mallopt(trim_threshold, 2**28)
-        libc.mallopt(mmap_threshold, 2**25)
