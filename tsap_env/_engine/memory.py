@@ -3,7 +3,7 @@
 from tsap_env._engine.state import EVERYBODY, NONE, Swapped
 from tsap_env._engine.streams import random_fraction
 from tsap_env._rules import OUTER_SLOTS, SLOTS
-from tsap_env._support.jit import Struct, subroutine
+from tsap_env._support.jit import Struct, inlined, not_negative, subroutine
 
 
 @subroutine
@@ -22,8 +22,8 @@ def notice_card(game: Struct, seat: int, slot: int, origin: int, replaced: int, 
     if lies_face_up(game, slot):
         seen_by = EVERYBODY
     game.seen_by[seat, slot] = seen_by
-    for observer in range(game.rules.players):
-        note = game.notes[observer, seat, slot]
+    for observer in range(not_negative(game.rules.players)):
+        note = game.notes[observer, not_negative(seat), not_negative(slot)]
         note.known = seen_by >> observer & 1
         note.seen_by = seen_by
         note.origin = origin
@@ -81,14 +81,15 @@ def notice_showdown(game: Struct) -> None:
                 game.notes[observer, seat, slot].seen_by = EVERYBODY
 
 
-@subroutine
+@inlined
 def notice_decision(game: Struct) -> None:
     """The player has used its observation: from here on it is told what changes."""
-    game.has_acted[game.player] = True
-    for seat in range(game.rules.players):
+    player = not_negative(game.player)
+    game.has_acted[player] = True
+    for seat in range(not_negative(game.rules.players)):
         for slot in range(SLOTS):
-            game.notes[game.player, seat, slot].lay_at = SLOTS * seat + slot
-    if game.memory[game.player].momentary:
+            game.notes[player, seat, slot].lay_at = SLOTS * seat + slot
+    if game.memory[player].momentary:
         forget(game, 1.0)
 
 

@@ -8,6 +8,8 @@ from tsap_env._engine.streams import shuffle
 from tsap_env._rules import NUMBERS
 from tsap_env._support.jit import Struct, subroutine
 
+_RUN = 8
+
 
 @subroutine
 def is_number(card: int) -> bool:
@@ -20,8 +22,12 @@ def lay_out(counts: np.ndarray, pile: np.ndarray) -> int:
     size = 0
     for card in range(len(counts)):
         count = int(counts[card])
-        for copy in range(count):
-            pile[np.uint64(size + copy)] = card
+        if count <= _RUN and size + _RUN <= len(pile):
+            for copy in range(_RUN):  # A fixed length is one store. The excess is overwritten, or unused.
+                pile[np.uint64(size + copy)] = card
+        else:
+            for copy in range(count):
+                pile[np.uint64(size + copy)] = card
         size += count
     return size
 

@@ -16,7 +16,7 @@ from tsap_env._engine.streams import (
 )
 from tsap_env._engine.turn import swap_target
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card
-from tsap_env._support.jit import Struct, inlined, subroutine
+from tsap_env._support.jit import Struct, inlined, not_negative, subroutine
 
 
 @inlined
@@ -24,14 +24,13 @@ def count_unaccounted(game: Struct, observer: int, counts: np.ndarray) -> None:
     """Count, by code, the cards whose place the observer does not know."""
     for card in range(CODES):
         counts[card] = game.rules.copies[card]
-    for seat in range(game.rules.players):
+    for seat in range(not_negative(game.rules.players)):
         for slot in range(SLOTS):
-            counts[game.hands[seat, slot]] -= game.notes[observer, seat, slot].known
+            counts[not_negative(game.hands[seat, slot])] -= game.notes[observer, seat, slot].known
     for position in range(game.discard_count - 1):
-        counts[game.discards[position]] -= game.discards_recalled_by[position] >> observer & 1
-    counts[top_discard(game)] -= 1
-    if game.held != NONE and observer == game.player:
-        counts[game.held] -= 1
+        counts[not_negative(game.discards[position])] -= game.discards_recalled_by[position] >> observer & 1
+    counts[not_negative(top_discard(game))] -= 1
+    counts[max(game.held, 0)] -= (game.held != NONE) & (observer == game.player)
 
 
 @subroutine

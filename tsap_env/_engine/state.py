@@ -59,7 +59,7 @@ MEMORY = struct(forget_rate="f8", momentary="?")
 
 # What one observer knows of one card on the table. It travels with the card.
 NOTE = struct(
-    known="?",
+    known="u1",
     seen_by="u1",  # A bit for each seat that the observer recalls seeing the card.
     origin="i1",
     replaced="i1",  # The card that was discarded for it.
@@ -142,7 +142,7 @@ GAME = struct(
     right_calls=("i4", MAX_PLAYERS),
     call_turns=("i4", MAX_PLAYERS),
     returns=("f8", MAX_PLAYERS),  # The sum of the rewards.
-    # How the last round and the last game ended. These outlive the start of the next.
+    # How the last round and the last game ended. A new game does not clear these.
     showdown=SHOWDOWN,
     round_scores=("i4", MAX_PLAYERS),
     rewards=("f8", MAX_PLAYERS),

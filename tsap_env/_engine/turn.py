@@ -11,7 +11,7 @@ from tsap_env._engine.piles import discard, draw, is_number, refill_deck, top_di
 from tsap_env._engine.scoring import begin_showdown, replace_special
 from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase
 from tsap_env._rules import SLOTS, Card
-from tsap_env._support.jit import Struct, subroutine
+from tsap_env._support.jit import Struct, inlined, subroutine
 
 
 @subroutine
@@ -19,7 +19,7 @@ def swap_action(slot: int, offset: int, other_slot: int) -> int:
     return ACTIONS_PER_SEAT * offset + SLOTS * slot + other_slot
 
 
-@subroutine
+@inlined
 def write_mask(game: Struct, seat: int, mask: np.ndarray) -> None:
     for action in range(len(mask)):
         mask[action] = False
@@ -45,15 +45,17 @@ def _allow_moves(game: Struct, mask: np.ndarray) -> None:
 
 @subroutine
 def _allow_uses_of_held_card(game: Struct, mask: np.ndarray) -> None:
+    held = game.held
     mask[Action.DISCARD.value] = True
     for slot in range(SLOTS):
-        face_down = not memory.lies_face_up(game, slot)
-        mask[Action.KEEP + slot] = is_number(game.held)
-        mask[Action.PEEK + slot] = game.held == Card.PEEK and face_down
-        if game.held == Card.SWAP and face_down:
-            for offset in range(1, game.rules.players):
+        mask[Action.KEEP + slot] = is_number(held)
+        mask[Action.PEEK + slot] = (held == Card.PEEK) & (not memory.lies_face_up(game, slot))
+    if held == Card.SWAP:
+        for offset in range(1, game.rules.players):
+            for slot in range(SLOTS):
                 for other_slot in range(SLOTS):
-                    mask[swap_action(slot, offset, other_slot)] = not memory.lies_face_up(game, other_slot)
+                    is_open = memory.lies_face_up(game, slot) or memory.lies_face_up(game, other_slot)
+                    mask[swap_action(slot, offset, other_slot)] = not is_open
 
 
 @subroutine
@@ -64,7 +66,7 @@ def act(game: Struct, action: int) -> None:
         deal_card(game, draw(game))
 
 
-@subroutine
+@inlined
 def decide(game: Struct, action: int) -> None:
     """Play a legal action, up to the first card that it needs from the deck."""
     game.action = action
@@ -83,7 +85,7 @@ def decide(game: Struct, action: int) -> None:
         _start_move(game, action)
 
 
-@subroutine
+@inlined
 def deal_card(game: Struct, card: int) -> None:
     """Give the game the card that it waits for, already taken from the deck."""
     awaited, game.awaiting = game.awaiting, Awaiting.NOTHING.value
@@ -195,7 +197,7 @@ def _end_turn(game: Struct) -> None:
         memory.forget(game, game.memory[game.player].forget_rate)
     game.extra_moves = 0
     game.turn += 1
-    game.player = (game.player + 1) % game.rules.players
+    game.player = game.player + 1 if game.player + 1 < game.rules.players else 0
     game.phase = Phase.START
     out_of_turns = game.caller == NONE and game.turn == game.rules.max_turns * game.rules.players
     if game.player == game.caller or out_of_turns:

@@ -15,7 +15,7 @@ from tsap_env._games.redeal import redeal
 from tsap_env._games.release_1 import restore_batch
 from tsap_env._games.results import StepResult
 from tsap_env._games.runner import Runner
-from tsap_env._games.stepping import GO_ON, RESET, RESTART, collect_results
+from tsap_env._games.stepping import GO_ON, RESET, RESTART
 from tsap_env._rules import Rules
 from tsap_env._support.checks import MAX_SEED, check_seed, is_whole
 from tsap_env.bots import as_agent, as_opponents
@@ -124,15 +124,7 @@ class Batch(Runner):
         """
         rows = self._waiting_rows(rows)
         self._run(rows, self._checked_actions(actions, rows))
-        by_seat = self.size, self.rules.players
-        result = StepResult(
-            np.zeros(by_seat, np.float32),
-            np.zeros(self.size, bool),
-            np.zeros(by_seat, np.int32),
-            np.zeros(by_seat),
-        )
-        collect_results(self._games, self._statuses, *result)
-        return result
+        return StepResult._make(map(np.ndarray.copy, self._results))
 
     def reset(self, rows: Any = None, *, seed: Any = None, deals: Any = None, seats: Any = None) -> None:
         """Deal new games. With neither `seed` nor `deals`, each game plays the next of its series.

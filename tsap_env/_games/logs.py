@@ -7,7 +7,7 @@ from tsap_env._engine.events import keep_events
 from tsap_env._engine.piles import draw
 from tsap_env._engine.state import EVENT
 from tsap_env._engine.turn import deal_card
-from tsap_env._support.jit import Struct, subroutine
+from tsap_env._support.jit import Struct, inlined
 
 _FIRST_LENGTH = 128
 
@@ -22,7 +22,7 @@ def longer_logs(logs: np.ndarray) -> np.ndarray:
     return longer
 
 
-@subroutine
+@inlined
 def settle(game: Struct, log: np.ndarray) -> bool:
     """Deal the cards that the game waits for, and keep its events. False if it needs a longer log first."""
     while not game.event_count or keep_events(game, log):

@@ -20,6 +20,7 @@ from tsap_env._games.stepping import (
     advance,
     advance_together,
     first_illegal,
+    forget_results,
 )
 from tsap_env._observation.history import history_length
 from tsap_env._observation.knowledge import KNOWLEDGE
@@ -82,6 +83,13 @@ class Runner(Readings):
         self._observations = np.zeros((0, 0), np.float32)
         self._masks, self._shown_masks = np.zeros((size, rules.num_actions), bool), None
         self._players, self._actions = np.zeros(size, np.int64), np.zeros(size, np.int64)
+        # A plain tuple, which numba takes in faster than a `StepResult`.
+        self._results = (
+            np.zeros((size, players), np.float32),
+            np.zeros(size, bool),
+            np.zeros((size, players), np.int32),
+            np.zeros((size, players)),
+        )
         self._seat_agents(self._agents)
 
     def _keep_history(self) -> None:
@@ -105,7 +113,7 @@ class Runner(Readings):
 
     def _run(self, rows: np.ndarray, actions: np.ndarray | int) -> None:
         """Play actions known to be legal, and go on until the games wait for the caller."""
-        self._statuses["has_scored"] = False
+        forget_results(self._statuses, self._results)
         self._advance(rows, actions)
         self._let_agents_move()
 
@@ -125,14 +133,15 @@ class Runner(Readings):
             self._observations,
             self._masks,
             self._players,
+            self._results,
         )
-        waits_for, seat, _, _, has_scored, _ = statuses.item()
+        waits_for, seat, _, _, has_scored = statuses.item()
         if waits_for not in (LEARNER, RESET):
             self._advance(self._everywhere, GO_ON)
             self._let_agents_move()
-            waits_for, seat, _, _, has_scored, _ = statuses.item()
+            waits_for, seat, _, _, has_scored = statuses.item()
         if has_scored:
-            statuses["has_scored"] = False
+            forget_results(statuses, self._results)
         return self._games["rewards"].item(seat) if has_scored else 0.0, waits_for == RESET
 
     def _let_agents_move(self) -> None:
@@ -155,7 +164,7 @@ class Runner(Readings):
             self._actions[rows] = actions
         self._shown_masks = None
         arguments = self._lineups, self._games, self._statuses, self._actions, self._logs
-        outputs = self._knowledge, self._observations, self._masks, self._players
+        outputs = self._knowledge, self._observations, self._masks, self._players, self._results
         if self._workers.threads > 1 and COMPILING:
             self._workers.run(advance_together, *arguments, *outputs)
         else:

@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 
 from tsap_env._engine.deal import start_game
-from tsap_env._engine.prefetch import prefetch_after
 from tsap_env._engine.state import MEMORY, NONE, Phase
 from tsap_env._engine.streams import Purpose, stream_start
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import settle
+from tsap_env._games.prefetch import prefetch_after
 from tsap_env._observation.knowledge import gather_knowledge, offset_of
 from tsap_env._observation.vector import encode
 from tsap_env._support import workers
@@ -26,9 +26,7 @@ STATUS = struct(
     seat="i1",  # The learner's, which is the caller's; NONE if it moves for every seat.
     chosen_seat="i1",  # For the next game; NONE draws one.
     autoresets="?",
-    # Since the results were last collected:
-    has_scored="?",
-    has_ended="?",
+    has_scored="?",  # A round, in this step.
 )
 
 # A lineup has one of these for each seat, clockwise from the learner.
@@ -47,6 +45,16 @@ def _restart(game: Struct, status: Struct, lineup: Any) -> None:
                 game.memory[seat] = lineup[offset_of(players, status.seat, seat)].memory
 
 
+@subroutine
+def _write_results(game: Struct, row: int, results: tuple[np.ndarray, ...]) -> None:
+    rewards, dones, totals, win_shares = results
+    dones[row] = is_over = game.phase == Phase.OVER
+    for seat in range(game.rules.players):
+        rewards[row, seat] = game.rewards[seat]
+        totals[row, seat] = game.totals[seat] * is_over
+        win_shares[row, seat] = game.win_shares[seat] * is_over
+
+
 @inlined
 def _play_on(
     game: Struct,
@@ -56,6 +64,8 @@ def _play_on(
     log: np.ndarray,
     knowledge: Struct,
     mask: np.ndarray,
+    row: int,
+    results: tuple[np.ndarray, ...],
 ) -> int:
     """Play the action and then the bots, until the game waits for something from outside. Say for what."""
     while True:
@@ -67,7 +77,8 @@ def _play_on(
         is_settled = settle(game, log)
         is_over = game.phase == Phase.OVER
         if game.rounds_scored != rounds_scored:
-            status.has_scored, status.has_ended = True, is_over
+            status.has_scored = True
+            _write_results(game, row, results)
         if not is_settled:
             return LONGER_LOG
         if is_over and status.autoresets:
@@ -99,6 +110,7 @@ def advance(
     observations: np.ndarray,
     masks: np.ndarray,
     players: np.ndarray,
+    results: tuple[np.ndarray, ...],
 ) -> None:
     """Move one part of the games on. Each part has its own lineup, as bots have scratch space.
 
@@ -110,7 +122,7 @@ def advance(
             prefetch_after(games, knowledge, observations, row)
             status, known = statuses[row], knowledge[row]
             status.waits_for = _play_on(
-                games[row], status, actions[row], lineup, logs[row], known, masks[row]
+                games[row], status, actions[row], lineup, logs[row], known, masks[row], row, results
             )
             players[row] = known.seat
             if len(observations) and status.waits_for != LONGER_LOG:
@@ -135,30 +147,19 @@ def advance_together(tickets: np.ndarray, first_part: int, *arguments: Any) -> N
 
 
 @kernel
+def forget_results(statuses: np.ndarray, results: tuple[np.ndarray, ...]) -> None:
+    rewards, dones, totals, win_shares = results
+    for row in range(len(statuses)):
+        if statuses[row].has_scored:
+            statuses[row].has_scored = dones[row] = False
+            for seat in range(rewards.shape[1]):
+                rewards[row, seat] = totals[row, seat] = win_shares[row, seat] = 0
+
+
+@kernel
 def first_illegal(masks: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> int:
     """The position of the first action that the mask of its row does not allow, or NONE."""
     for position in range(len(rows)):
         if not (0 <= actions[position] < masks.shape[1] and masks[rows[position], actions[position]]):
             return position
     return NONE
-
-
-@kernel
-def collect_results(
-    games: np.ndarray,
-    statuses: np.ndarray,
-    rewards: np.ndarray,
-    dones: np.ndarray,
-    totals: np.ndarray,
-    win_shares: np.ndarray,
-) -> None:
-    """Fill in the rows of the games that have scored a round. The arrays come zeroed."""
-    for row in range(len(games)):
-        game, status = games[row], statuses[row]
-        if status.has_scored:
-            dones[row] = status.has_ended
-            for seat in range(rewards.shape[1]):
-                rewards[row, seat] = game.rewards[seat]
-                if status.has_ended:
-                    totals[row, seat] = game.showdown.totals[seat] + game.round_scores[seat]
-                    win_shares[row, seat] = game.win_shares[seat]

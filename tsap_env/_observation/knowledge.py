@@ -7,7 +7,7 @@ from tsap_env._engine.piles import top_discard
 from tsap_env._engine.resample import count_unaccounted
 from tsap_env._engine.state import NONE, Phase
 from tsap_env._rules import CODES, MAX_PLAYERS, NUMBERS, SLOTS, WORST_SUM
-from tsap_env._support.jit import Struct, inlined, struct, subroutine
+from tsap_env._support.jit import Struct, inlined, not_negative, struct, subroutine
 
 _BY_SLOT = "i1", (MAX_PLAYERS, SLOTS)
 
@@ -51,10 +51,10 @@ def offset_of(players: int, observer: int, seat: int) -> int:
     return NONE if seat == NONE else seat - observer + (players if seat < observer else 0)
 
 
-@inlined
+@subroutine
 def gather_knowledge(game: Struct, observer: int, knowledge: Struct) -> None:
     """Fill the record from the observer's notes and the public facts, and from nothing else."""
-    rules, players = game.rules, game.rules.players
+    rules, players, observer = game.rules, not_negative(game.rules.players), not_negative(observer)
     knowledge.players, knowledge.seat = players, observer
     knowledge.player = NONE if game.phase == Phase.OVER else offset_of(players, observer, game.player)
     knowledge.caller = offset_of(players, observer, game.caller)
@@ -69,25 +69,38 @@ def gather_knowledge(game: Struct, observer: int, knowledge: Struct) -> None:
     knowledge.match_progress = game.round / rules.round_limit
     count_unaccounted(game, observer, knowledge.unaccounted)
     for seat in range(players):
-        offset = offset_of(players, observer, seat)
+        offset = not_negative(offset_of(players, observer, seat))
         knowledge.thrown[offset] = game.tells[observer, seat].thrown
         knowledge.passed[offset] = game.tells[observer, seat].passed
-        for slot in range(SLOTS):
-            note, place = game.notes[observer, seat, slot], (offset, slot)
-            card, lay_at = game.hands[seat, slot], note.lay_at - SLOTS * observer
-            knowledge.cards[place] = card if note.known else NONE
-            knowledge.owner_has_seen[place] = note.seen_by >> seat & 1
-            knowledge.origin[place], knowledge.replaced[place] = note.origin, note.replaced
-            knowledge.swapped[place] = note.swapped
-            knowledge.lay_at[place] = NONE if note.lay_at == NONE else lay_at + SLOTS * players * (lay_at < 0)
-        knowledge.totals[offset] = knowledge.wins[offset] = 0
-        if game.rounds_scored:
-            points_unit = rules.target_points or WORST_SUM * rules.round_limit
-            knowledge.totals[offset] = game.totals[seat] / points_unit
-            knowledge.wins[offset] = game.wins[seat] / (rules.target_wins or rules.round_limit)
+        _gather_hand(game, observer, seat, offset, knowledge)
+        knowledge.totals[offset] = knowledge.wins[offset] = knowledge.to_target[offset] = 0
+        if game.rounds_scored | rules.target_points | rules.target_wins:
+            _gather_score(game, seat, offset, knowledge)
+
+
+@subroutine
+def _gather_hand(game: Struct, observer: int, seat: int, offset: int, knowledge: Struct) -> None:
+    observer, seat, offset = not_negative(observer), not_negative(seat), not_negative(offset)
+    places = SLOTS * game.rules.players
+    for slot in range(SLOTS):
+        note, place = game.notes[observer, seat, slot], (offset, slot)
+        lay_at = note.lay_at - SLOTS * observer
+        # These two are NONE for an unknown card and for a new one, with no branch.
+        knowledge.cards[place] = game.hands[seat, slot] | (note.known - 1)
+        knowledge.lay_at[place] = (lay_at + places * (lay_at < 0)) | (note.lay_at >> 7)
+        knowledge.owner_has_seen[place] = note.seen_by >> seat & 1
+        knowledge.origin[place], knowledge.replaced[place] = note.origin, note.replaced
+        knowledge.swapped[place] = note.swapped
+
+
+@subroutine
+def _gather_score(game: Struct, seat: int, offset: int, knowledge: Struct) -> None:
+    rules = game.rules
+    knowledge.totals[offset] = game.totals[seat] / (rules.target_points or WORST_SUM * rules.round_limit)
+    knowledge.wins[offset] = game.wins[seat] / (rules.target_wins or rules.round_limit)
+    if rules.target_points or rules.target_wins:
         progress = knowledge.totals[offset] if rules.target_points else knowledge.wins[offset]
-        has_target = rules.target_points or rules.target_wins
-        knowledge.to_target[offset] = max(1.0 - progress, 0.0) if has_target else 0.0
+        knowledge.to_target[offset] = max(1.0 - progress, 0.0)
 
 
 @subroutine

@@ -91,10 +91,12 @@ def observation_size(players: int) -> int:
 _SIZES = [max(part.slice.stop for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)]
 
 # For kernels: STARTS[players].held is where that part begins.
-STARTS = constant(np.array(
-    [tuple(part.slice.start for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)],
-    struct(**dict.fromkeys(PARTS, "i8")),
-))
+STARTS = constant(
+    np.array(
+        [tuple(part.slice.start for part in _parts(players).values()) for players in range(MAX_PLAYERS + 1)],
+        struct(**dict.fromkeys(PARTS, "i8")),
+    )
+)
 
 
 def points_unit(rules: Rules) -> int:

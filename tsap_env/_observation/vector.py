@@ -8,9 +8,12 @@ from tsap_env._engine.state import NONE, Origin, Phase, Swapped
 from tsap_env._observation.knowledge import KNOWLEDGE
 from tsap_env._observation.layout import COPIES_UNIT, DECK_UNIT, STARTS, TURN_UNIT, observation_size
 from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, Rules
-from tsap_env._support.jit import Struct, inlined, kernel, subroutine
+from tsap_env._support.jit import Struct, inlined, kernel, not_negative, subroutine
 
 _ORIGINS, _SWAPS, _PHASES = len(Origin), len(Swapped), len(Phase) - 1
+# A row for NONE, which is blank, and then one for each code.
+_ONE_HOT = np.eye(CODES + 1, CODES, -1, np.float32)
+_IS_NONE = np.float32(np.arange(NONE, SLOTS * MAX_PLAYERS) == NONE)
 _MOST = np.iinfo(np.int16).max
 
 
@@ -20,50 +23,70 @@ def _put(observation: np.ndarray, position: int, value: float) -> None:
 
 
 @inlined
-def _mark(observation: np.ndarray, start: int, code: int) -> None:
-    """Write a one-hot code, or leave it blank for NONE."""
-    observation[np.uint64(start + max(code, 0))] = code != NONE  # No branch to mispredict.
+def _mark(observation: np.ndarray, start: int, width: int, row: int, code: int) -> None:
+    """Write one row of a part as a one-hot code. Copying it takes no branch, which would be mispredicted."""
+    one_hot = _ONE_HOT[np.uint64(code + 1)]
+    for value in range(width):
+        _put(observation, start + width * row + value, one_hot[value])
 
 
 @inlined
-def encode(knowledge: Struct, observation: np.ndarray) -> None:
-    for position in range(len(observation)):
-        observation[position] = 0
-    players = knowledge.players
-    at = STARTS[players]
+def _mark_slots(observation: np.ndarray, start: int, width: int, players: int, codes: np.ndarray) -> None:
     for seat in range(players):
         for slot in range(SLOTS):
-            place = SLOTS * seat + slot
-            _mark(observation, at.cards + CODES * place, knowledge.cards[seat, slot])
-            _mark(observation, at.origin + _ORIGINS * place, knowledge.origin[seat, slot])
-            _mark(observation, at.replaced + CODES * place, knowledge.replaced[seat, slot])
-            _mark(observation, at.swapped + _SWAPS * place, knowledge.swapped[seat, slot])
-            _put(observation, at.owner_has_seen + place, knowledge.owner_has_seen[seat, slot])
-            lay_at = knowledge.lay_at[seat, slot]
-            _put(observation, at.is_new + place, lay_at == NONE)
-            if (lay_at != NONE) & (lay_at != place):
+            _mark(observation, start, width, SLOTS * seat + slot, codes[seat, slot])
+
+
+@subroutine
+def encode(knowledge: Struct, observation: np.ndarray) -> None:
+    players = not_negative(knowledge.players)
+    at = STARTS[players]
+    _mark_slots(observation, at.cards, CODES, players, knowledge.cards)
+    _mark_slots(observation, at.origin, _ORIGINS, players, knowledge.origin)
+    _mark_slots(observation, at.replaced, CODES, players, knowledge.replaced)
+    _mark_slots(observation, at.swapped, _SWAPS, players, knowledge.swapped)
+    for position in range(at.from_seat, at.totals):  # Mostly blank. All the rest is written in full.
+        _put(observation, position, 0)
+    has_seen, is_new = at.owner_has_seen, at.is_new
+    for seat in range(players):
+        for slot in range(SLOTS):
+            place, lay_at = SLOTS * seat + slot, knowledge.lay_at[seat, slot]
+            _put(observation, has_seen + place, knowledge.owner_has_seen[seat, slot])
+            _put(observation, is_new + place, _IS_NONE[np.uint64(lay_at + 1)])
+            if (lay_at + 1) * (lay_at - place):  # Neither new nor unmoved: one rare branch, and not two.
                 observation[at.from_seat + players * place + lay_at // SLOTS] = 1
                 observation[at.from_slot + SLOTS * place + lay_at % SLOTS] = 1
-        _mark(observation, at.thrown + NUMBERS * seat, knowledge.thrown[seat])
-        _mark(observation, at.passed + NUMBERS * seat, knowledge.passed[seat])
-        _put(observation, at.totals + seat, knowledge.totals[seat])
-        _put(observation, at.wins + seat, knowledge.wins[seat])
-        _put(observation, at.to_target + seat, knowledge.to_target[seat])
-    _mark(observation, at.player, knowledge.player)
-    _mark(observation, at.caller, knowledge.caller)
-    _mark(observation, at.first_player, knowledge.first_player)
-    _mark(observation, at.held, knowledge.held)
-    _mark(observation, at.top_discard, knowledge.top_discard)
+    thrown, passed, totals, wins, to_target = at.thrown, at.passed, at.totals, at.wins, at.to_target
+    for seat in range(players):
+        _mark(observation, thrown, NUMBERS, seat, knowledge.thrown[seat])
+        _mark(observation, passed, NUMBERS, seat, knowledge.passed[seat])
+        _put(observation, totals + seat, knowledge.totals[seat])
+        _put(observation, wins + seat, knowledge.wins[seat])
+        _put(observation, to_target + seat, knowledge.to_target[seat])
+    _mark_seat(observation, at.player, knowledge.player)
+    _mark_seat(observation, at.caller, knowledge.caller)
+    _mark_seat(observation, at.first_player, knowledge.first_player)
+    _mark(observation, at.held, CODES, 0, knowledge.held)
+    _mark(observation, at.top_discard, CODES, 0, knowledge.top_discard)
     for card in range(CODES):
-        _put(observation, at.unaccounted + card, knowledge.unaccounted[card] / COPIES_UNIT)
+        _put(
+            observation,
+            at.unaccounted + card,
+            np.float32(knowledge.unaccounted[card]) / np.float32(COPIES_UNIT),
+        )
     _put(observation, at.deck_size, knowledge.deck_size / DECK_UNIT)
-    _put(observation, at.phase + knowledge.phase % _PHASES, knowledge.phase != Phase.OVER)
+    _mark(observation, at.phase, _PHASES, 0, knowledge.phase)  # OVER lies beyond the part, so it is blank.
     _put(observation, at.extra_moves, knowledge.extra_moves / 2)
     _put(observation, at.turn, knowledge.turn / TURN_UNIT)
     _put(observation, at.round_progress, knowledge.round_progress)
     _put(observation, at.match_progress, knowledge.match_progress)
     _put(observation, at.open_cards, knowledge.open_cards)
     _put(observation, at.penalty, knowledge.penalty / MAX_PENALTY)
+
+
+@inlined
+def _mark_seat(observation: np.ndarray, start: int, seat: int) -> None:
+    _put(observation, start + max(seat, 0), np.float32(1) - _IS_NONE[np.uint64(seat + 1)])
 
 
 @inlined

@@ -106,3 +106,9 @@ def inlined(function: Function) -> Function:
     """A subroutine that is always copied into its callers, for the hottest loops."""
     subroutines.register(function, always_inline=True)
     return function
+
+
+@inlined
+def not_negative(index: int) -> int:
+    """An index below 256, in a form that spares the compiler its test for one that counts from the end."""
+    return index & 0xFF

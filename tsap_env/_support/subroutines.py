@@ -20,9 +20,6 @@ from numba.extending import lower_builtin
 class _UnoptimizedLibrary(JITCodeLibrary):
     """Code that is only ever linked into a kernel. If numba renames these methods, it is just slower."""
 
-    def _optimize_functions(self, module: Any) -> None:
-        pass
-
     def _optimize_final_module(self) -> None:
         pass
 

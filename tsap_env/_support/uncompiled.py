@@ -32,7 +32,9 @@ def uncompiled(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def _store(target: Any, key: Any, value: Any) -> None:
-    target[key] = value.raw if isinstance(value, _Array | _Record) else np.asarray(value).astype(target[key].dtype)
+    target[key] = (
+        value.raw if isinstance(value, _Array | _Record) else np.asarray(value).astype(target[key].dtype)
+    )
 
 
 class _Record:

@@ -13,7 +13,8 @@ from tsap_env._engine.stored import PICKLE_VERSION, pickle_version
 from tsap_env._games.batch import Batch
 from tsap_env._games.game import Game
 from tsap_env._games.release_1 import restore_arena
-from tsap_env._observation.layout import observation_space
+from tsap_env._games.stepping import forget_results
+from tsap_env._observation.layout import observation_size, observation_space
 from tsap_env._rules import Rules
 from tsap_env._show.render import Renderer
 from tsap_env._support.checks import check_seed, one_of
@@ -59,6 +60,7 @@ class OneSeat:
         self.batch = batch = object.__new__(Batch)
         batch._set_up(rules, size, memory, reward, 1, opponents, opponent_memory, seat, history, False)
         batch._games["root_seed"], batch._games["index"] = secrets.randbits(64), batch._everywhere
+        batch._observations = np.zeros((batch.size, observation_size(rules.players)), np.float32)
         self.shows_history = bool(history)
         self.observation_space = observation_space(rules)
         self.action_space: spaces.Discrete = spaces.Discrete(rules.num_actions)
@@ -103,7 +105,7 @@ class OneSeat:
         batch._run(rows, actions)
         scored, rewards = np.flatnonzero(batch._statuses["has_scored"]), np.zeros(batch.size)
         rewards[scored] = batch._games["rewards"][scored, batch.players[scored]]
-        batch._statuses["has_scored"][scored] = False
+        forget_results(batch._statuses, batch._results)
         return rewards, illegal
 
     def game(self, row: int) -> Game:
