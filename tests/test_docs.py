@@ -13,11 +13,14 @@ import pytest
 from helpers import ROOT
 from tsap_agents import SelfPlayPPO
 from tsap_agents._cli.options import parse
+from tsap_agents._training.config import RELEASE_1_DEFAULTS
 from tsap_agents._training.config_file import read_config_file
 from tsap_agents._training.settings import TRAIN_READERS, config_from
+from tsap_agents._training.state import checkpoint_of
 from tsap_agents.networks._storage import read_checkpoint, read_tensors
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+WEIGHTS = ROOT / "agents" / "tsap_agents" / "weights"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
 def blocks(language):
@@ -56,8 +59,14 @@ def test_the_commands_shown_are_understood(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8"))
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    def anchors(path):
+        titles = re.findall(r"(?m)^#+ (.*)", path.read_text("utf-8"))
+        return {"", *(re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles)}
+
+    for name, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        assert not anchor or anchor in anchors(target), f"{name}#{anchor}"
 
 
 @pytest.fixture
@@ -116,14 +125,24 @@ def test_experiments_run(script, flags, output, experiment, tmp_path, monkeypatc
     assert (tmp_path / output).stat().st_size
 
 
-@pytest.mark.parametrize("name", ["champion", "champion-2", "recurrent"])
-def test_each_shipped_agent_is_what_its_recipe_makes(name):
-    config = config_from(read_config_file(ROOT / "experiments" / "shipped" / f"{name}.toml", TRAIN_READERS))
-    path = ROOT / "agents" / "tsap_agents" / "weights" / f"{name}.safetensors"
+@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("[cr]*.safetensors")), ids=lambda path: path.stem)
+def test_each_shipped_agent_is_what_its_recipe_makes(path):
+    recipe = ROOT / "experiments" / "shipped" / f"{path.stem}.toml"
+    config = config_from(read_config_file(recipe, TRAIN_READERS))
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
-    assert (shipped.rules, shipped.memory) == (config.rules, config.memory)
-    assert shipped.network.shape == SelfPlayPPO(config).policy.network.shape
+    model = SelfPlayPPO(config)
+    made = checkpoint_of(model)
+    for name in "rules", "table_sizes", "memory", "reward":
+        assert getattr(shipped, name) == getattr(made, name), name
+    made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.
     assert 0 <= steps - config.steps < config.num_envs * config.n_steps
+    # These weights were made before the settings that a later release added.
+    assert {name: getattr(config, name) for name in RELEASE_1_DEFAULTS} == RELEASE_1_DEFAULTS
+
+
+def test_every_recipe_has_its_weights():
+    recipes = {path.stem for path in (ROOT / "experiments" / "shipped").glob("*.toml")}
+    assert recipes == {path.stem for path in WEIGHTS.glob("[cr]*.safetensors")} != set()
 
 
 def test_the_tuner_prints_every_constant(experiment, monkeypatch, capsys):

@@ -53,7 +53,8 @@ def test_supersuit_stacks_frames_and_marks_agents_on_the_flat_form():
     env.reset(seed=0)
     for agent in env.agent_iter():
         observation, _, terminated, _, info = env.last()
-        assert np.array_equal(observation[2 * 607 :], np.eye(3)[int(agent[-1])])
+        assert env.observation_space(agent).contains(observation)
+        assert np.flatnonzero(observation[2 * 607 :]).tolist() == [int(agent[-1])]
         assert np.array_equal(observation[607 : 2 * 607], inner.observe(agent))
         env.step(None if terminated else env.action_space(agent).sample(info["action_mask"]))
         steps += 1

@@ -143,7 +143,9 @@ class TsapAECEnv(AECEnv):
 
     def _new_observation_space(self) -> spaces.Space:
         floats, mask = observation_space(self.rules), spaces.Box(0, 1, (self.rules.num_actions,), np.int8)
-        return floats if self._is_flat else spaces.Dict(observation=floats, action_mask=mask)
+        if self._is_flat:  # SuperSuit's agent_indicator leaves its own space unless all the bounds are equal.
+            return spaces.Box(0, float(floats.high.max()), floats.shape)
+        return spaces.Dict(observation=floats, action_mask=mask)
 
     def _mask(self, seat: int) -> np.ndarray:
         return self.game.action_mask(seat).view(np.int8)
