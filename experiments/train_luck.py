@@ -94,8 +94,10 @@ def main() -> None:
 
     sources = []
     for agent, against, rules in tables(players):
-        seating = {"opponents": load(against, rules), "history": True, "autoreset": False}
-        sources.append((Batch(rules, min(GAMES_AT_ONCE, games), **seating), load(agent, rules)))
+        size, opponent = min(GAMES_AT_ONCE, games), load(against, rules)
+        sources.append(
+            (Batch(rules, size, opponents=opponent, history=True, autoreset=False), load(agent, rules))
+        )
     model = LuckModel.random(players)
     model.layers[-1][0][:] = 0
     layers = [

@@ -126,7 +126,11 @@ class Readings:
         rounds, caller = games["rounds_scored"].copy(), games["caller"].copy()
         return Scores(
             rounds,
-            *map(by_seat, ("totals", "wins", "calls", "right_calls", "call_turns")),
+            totals=by_seat("totals"),
+            wins=by_seat("wins"),
+            calls=by_seat("calls"),
+            right_calls=by_seat("right_calls"),
+            call_turns=by_seat("call_turns"),
             win_shares=by_seat("win_shares") * self.dones[:, None],
             round_scores=by_seat("round_scores") * (rounds > 0)[:, None],
             caller=caller,

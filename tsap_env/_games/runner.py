@@ -100,7 +100,8 @@ class Runner(Readings):
         """Bots go into the lineups, which kernels read. The others are asked from Python, each once."""
         if any(agent is not None and needs_history(agent) for agent in agents):
             self._require_history()
-        self._agents, outside = agents, {}
+        self._agents = agents
+        outside: dict[int, tuple[Agent, list[int]]] = {}
         lineups = np.zeros((self._workers.parts, self.rules.players), PLAYER)
         lineups["memory"] = self._memories
         for offset, agent in enumerate(agents):
@@ -109,7 +110,7 @@ class Runner(Readings):
             elif agent is not None:
                 outside.setdefault(id(agent), (agent, []))[1].append(offset)
         self._lineups = None if len(agents) == 1 and agents[0] is None else lineups
-        self._outside: list[tuple[Agent, list[int]]] = list(outside.values())
+        self._outside = list(outside.values())
 
     def _run(self, rows: np.ndarray, actions: np.ndarray | int) -> None:
         """Play actions known to be legal, and go on until the games wait for the caller."""

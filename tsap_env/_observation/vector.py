@@ -13,12 +13,12 @@ from tsap_env._support.jit import Struct, inlined, kernel, not_negative, subrout
 _ORIGINS, _SWAPS, _PHASES = len(Origin), len(Swapped), len(Phase) - 1
 # A row for NONE, which is blank, and then one for each code.
 _ONE_HOT = np.eye(CODES + 1, CODES, -1, np.float32)
-_IS_NONE = np.float32(np.arange(NONE, SLOTS * MAX_PLAYERS) == NONE)
+_IS_NONE = (np.arange(NONE, SLOTS * MAX_PLAYERS) == NONE).astype(np.float32)
 _MOST = np.iinfo(np.int16).max
 
 
 @inlined
-def _put(observation: np.ndarray, position: int, value: float) -> None:
+def _put(observation: np.ndarray, position: int, value: float | np.floating) -> None:
     observation[np.uint64(position)] = value  # Unsigned, so that nothing tests for an index from the end.
 
 

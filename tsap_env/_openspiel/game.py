@@ -29,7 +29,7 @@ def _rules_of(parameters: Mapping[str, Any]) -> Rules:
     fields = {name: parameters[name] for name in RULE_NAMES}
     deck = [int(count) if count.isdecimal() else count for count in str(fields["deck"]).split("_")]
     optional = {name: fields[name] or None for name in RULE_NAMES if getattr(Rules, name) is None}
-    return Rules(**fields | optional | {"deck": deck if fields["deck"] else None})
+    return Rules.resolve(None, **fields | optional | {"deck": deck if fields["deck"] else None})
 
 
 def _most_events(rules: Rules) -> int:

@@ -92,8 +92,10 @@ class Policy:
         batch = Batch(self._rules, _TRIAL_GAMES, history=self.needs_histories)
         mover, steps = as_agent("random", self._rules), []
         for _ in range(_TRIAL_STEPS):
-            arrays = (np.array(one) for one in (batch.observations, batch.masks, batch.ids, batch.starts))
-            steps.append(Positions(*arrays, np.array(batch.histories) if self.needs_histories else None))
+            histories = batch.histories if self.needs_histories else None
+            steps.append(
+                Positions(batch.observations.copy(), batch.masks, batch.ids, batch.starts, histories)
+            )
             batch.step(batch.ask(mover))
         return steps
 

@@ -55,7 +55,8 @@ def _walk(rules: Rules, bar: tqdm) -> tuple[int, np.ndarray, list[np.ndarray]]:
     nodes["game"][:1] = new_games(rules, 1)
     nodes["game"]["reports"][0] = True
     sets, buckets = np.zeros(_BUCKETS // 64, INFORMATION_SET), np.zeros(_BUCKETS, np.int32)
-    walk, pieces = walks[0], []
+    walk = walks[0]
+    pieces: list[np.ndarray] = []
     while walk["nodes"] or not pieces:
         if walk["sets"] == len(sets):
             sets.resize(2 * len(sets), refcheck=False)

@@ -132,7 +132,7 @@ class Reviewer:
         cost, low, high = (max(value, 0.0) for value in mean_interval(other - played, -reach, reach))
         action, better = trial.actions[0], trial.actions[1] if cost else None
         when = trial.position, trial.game.round, trial.game.view(self._seat).turn
-        return Grade(*when, action, better, cost, low, high, is_mistake=low > _margin(other))
+        return Grade(*when, action, better, cost, low, high, low > _margin(other))
 
     def _rollouts(self, number: int) -> Rollouts:
         rules, equity = self._record.rules, None

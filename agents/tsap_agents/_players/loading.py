@@ -5,7 +5,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 from weakref import WeakKeyDictionary
 
 import tsap_agents
@@ -96,7 +96,7 @@ def load(
 
 def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> Agent:
     if path.suffix.lower() == ".npz":
-        return tsap_agents.Solution.load(path, rules, seed)
+        return cast(Agent, tsap_agents.Solution.load(path, rules, seed))  # Its `act` names histories alone.
     if path.suffix.lower() == ".zip":
         if not granted().pickles:
             raise ValueError(
@@ -122,7 +122,8 @@ def _from_code(name: str, rules: Rules, seed: int, memory: str | None, sample: b
         needed = [one for one in parameters if one.default is one.empty and "VAR_" not in one.kind.name]
         if len(needed) < 2:  # With two, it is a function of (observation, mask).
             wants_rules = any(one.name == "rules" for one in parameters)
-            found = found(rules=rules) if wants_rules else found(*[rules] * len(needed))
+            make: Any = found
+            found = make(rules=rules) if wants_rules else make(*[rules] * len(needed))
     try:
         return to_agent(found, rules, seed, memory, sample)
     except TypeError as error:

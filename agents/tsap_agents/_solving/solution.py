@@ -163,7 +163,8 @@ class Solution:
         about = parse_document(text, FORMAT, FORMAT_VERSION, what)
         try:
             strategy = Strategy(*(arrays[name] for name in Strategy._fields))
-            solution = cls(Rules(**about["rules"]), strategy, *(about[name] for name in _FIGURES), seed)
+            arguments = [Rules(**about["rules"]), strategy, *(about[name] for name in _FIGURES), seed]
+            solution = cls(*arguments)
         except damage as error:
             raise ValueError(f"{what} is damaged: {error}") from None
         if rules is not None or rule_fields:
