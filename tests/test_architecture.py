@@ -73,9 +73,11 @@ def test_every_file_has_a_room():
 
 
 def test_imports_run_one_way():
-    assert [
+    upward = [
         (name, other) for name, path in SOURCES.items() for other in imports(path) if room(other) > room(name)
-    ] == []
+    ]
+    # A stored solution is an agent, which `load` opens through the package's lazy public name.
+    assert upward == [("tsap_agents._players.loading", "tsap_agents")]
 
 
 def test_our_agents_use_the_front_door():
@@ -113,6 +115,7 @@ def test_the_dependencies_are_exactly_what_is_imported():
     modules = {module.split(".")[0] for path in SOURCES.values() for module in imports(path)}
     homes = importlib.metadata.packages_distributions()
     outside = modules - sys.stdlib_module_names - {"tsap_env", "tsap_agents"}
+    declared.remove("onnxscript")  # Torch's exporter imports it.
     assert {homes[module][0].lower().replace("_", "-") for module in outside} == declared
 
 

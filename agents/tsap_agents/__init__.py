@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from tsap_agents._evaluation.review import Review, review
     from tsap_agents._evaluation.tournament import tournament
     from tsap_agents._players.crossing import cross
+    from tsap_agents._players.export import export
     from tsap_agents._players.loading import load
     from tsap_agents._players.vec_env import make_vec_env
     from tsap_agents._solving.exploitability import exploitability
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from tsap_agents._training.ppo import SelfPlayPPO
     from tsap_agents._training.resume import resume
     from tsap_agents._training.train import train
-    from tsap_agents.networks._export import export
     from tsap_agents.networks._network import Network
 
 _HOMES = {
@@ -44,7 +44,7 @@ _HOMES = {
     "evaluate": "_evaluation.evaluate",
     "exploit": "_training.exploit",
     "exploitability": "_solving.exploitability",
-    "export": "networks._export",
+    "export": "_players.export",
     "load": "_players.loading",
     "make_vec_env": "_players.vec_env",
     "mean_interval": "_support.intervals",

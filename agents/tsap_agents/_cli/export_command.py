@@ -14,7 +14,7 @@ OPTIONS = {
 
 
 def run(settings: Settings) -> None:
-    from tsap_agents.networks._export import export  # Torch loads slowly, and --help does without it.
+    from tsap_agents._players.export import export  # Torch loads slowly, and --help does without it.
 
     agent, rules = required(settings, "agent", "tsap export champion --out agent.onnx"), rules_from(settings)
     path = export(agent, settings.get("out", "agent.onnx"), rules, **only(settings, "network"))

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 import torch
 
-import tsap_agents
+from tsap_agents._players.loading import load
 from tsap_agents._support.folders import new_file
 from tsap_agents.networks._agent import NetworkAgent, network_agent
 from tsap_agents.networks._graph import Arrays, Graph, by_capture, by_tracing
@@ -71,7 +71,7 @@ def export(
         raise ValueError("exporting needs the extra `export`: pip install 'tsap-env[export]'")
     if isinstance(agent, str | os.PathLike):
         permissions = {"network": network, "trust": trust, "trust_pickle": trust_pickle}
-        agent = tsap_agents.load(agent, rules, **permissions, **rule_fields)
+        agent = load(agent, rules, **permissions, **rule_fields)
     elif network is not None:
         raise ValueError("network= is for an agent that is given by its path, not for one that is open")
     agent = _seated(agent, rules, rule_fields)
