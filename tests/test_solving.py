@@ -1,5 +1,7 @@
 """The tree of a small game, exact exploitability, and equilibria."""
 
+import csv
+import importlib
 import itertools
 import json
 from types import SimpleNamespace
@@ -8,7 +10,7 @@ import numpy as np
 import pytest
 
 import tsap_agents
-from helpers import FIXTURES, PEEK, SWAP, TAKE_TWO, random_legal
+from helpers import FIXTURES, PEEK, ROOT, SWAP, TAKE_TWO, random_legal
 from tsap_agents import Solution, exploitability, small_game, solve
 from tsap_env import Batch, Column, Event, Game, GameTree, Rules, bots
 from tsap_env._tree.size import estimate_histories
@@ -283,3 +285,25 @@ def test_damaged_and_newer_solutions_are_refused(tmp_path):
         np.savez(path, **arrays | change)
         with pytest.raises(ValueError, match=reason):
             Solution.load(path)
+
+
+@pytest.mark.filterwarnings("ignore:.*was trained for")
+@pytest.mark.parametrize(
+    ("script", "flags", "table", "column"),
+    [
+        ("equilibrium", "--ladder tiny", "small_games.csv", "threshold"),
+        (
+            "ppo_exploitability",
+            "--game tiny --steps 1000 --bonuses 0.1",
+            "exploit_share.csv",
+            "exploitability",
+        ),
+    ],
+)
+def test_the_study_runs(script, flags, table, column, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    monkeypatch.setattr("sys.argv", [script, *flags.split(), "--games", "200", "--out", str(tmp_path)])
+    importlib.import_module(script).main()
+    first, *_ = csv.DictReader((tmp_path / table).read_text("utf-8").splitlines())
+    assert float(first[column]) == pytest.approx(exploitability("threshold", "tiny"))
+    assert list(tmp_path.glob("*.png"))
