@@ -1,9 +1,11 @@
+import importlib
+
 import numpy as np
 import pytest
 
-from helpers import never_calls
+from helpers import ROOT, TAKE_TWO, never_calls, play, stacked
 from tsap_agents import call_values, cross, evaluate, load
-from tsap_env import Rules
+from tsap_env import Action, Batch, Rules
 
 
 @pytest.mark.parametrize(
@@ -44,3 +46,52 @@ def test_chances_with_an_extra_move_left_are_marked():
     assert 0.05 < call_values("counter", games=400)["has_extra_move"].mean() < 0.3
     without_take_two = Rules(deck=(5,) * 10 + (8, 7, 0))
     assert not call_values("counter", rules=without_take_two, games=400)["has_extra_move"].any()
+
+
+@pytest.mark.parametrize(("cards", "calls"), [("recurrent", "hasty"), ("champion-v1", "recurrent")])
+def test_a_crossed_agent_is_assessed_as_it_plays(cards, calls):
+    agent, twin, batch = cross(cards, calls), cross(cards, calls), Batch(size=64, memory="none")
+    calls_made = 0
+    for _ in range(20):
+        probabilities, values = twin.assess(batch.observations, batch.masks, batch.ids, batch.starts)
+        actions = batch.ask(agent)
+        assert probabilities.argmax(axis=1).tolist() == actions.tolist()
+        assert (probabilities * batch.masks).sum(axis=1) == pytest.approx(1, abs=1e-5)
+        assert np.isfinite(values).all()
+        calls_made += (actions == Action.CALL).sum()
+        batch.step(actions)
+    assert calls_made > 20
+    assert not hasattr(cross("counter", "champion-v1"), "assess")
+
+
+def test_a_crossing_of_agents_that_use_chance_draws_from_its_probabilities():
+    agent, game = cross("random", "random"), play(stacked([(1, 2, 3, 4)] * 2, 5, [TAKE_TWO]), Action.DRAW)
+    observations, masks = (one[None].repeat(6_000, axis=0) for one in (game.observe(0), game.action_mask(0)))
+    expected = agent.assess(observations[:1], masks[:1]).probabilities[0]
+    assert np.bincount(agent.act(observations, masks), minlength=32) / 6_000 == pytest.approx(
+        expected, abs=0.02
+    )
+
+
+def test_in_a_match_each_chance_has_the_score():
+    chances = call_values("hasty", "hasty", games=40, target_points=60, with_scores=True)
+    assert chances["own_total"].min() == 0 < chances["own_total"].max() < 60
+    assert (chances["own_wins"] + chances["rival_wins"] > 0).tolist() == (chances["own_total"] > 0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("script", "flags", "written"),
+    [
+        ("match_calls", "--agent counter --games 60", "match_calls.png"),
+        ("bluff", "--agent counter --games 40", "bluff.csv"),
+        ("champion_targets", "--agent hasty --games 2", "champion_targets.csv"),
+        ("luck", "--agent counter --games 50", "luck_bias.csv"),
+        ("interval_coverage", "--games 400 --repeats 1", "interval_coverage.csv"),
+        ("train_luck", "--games 30", "luck-2.safetensors"),
+    ],
+)
+def test_each_study_runs_at_a_tiny_size(script, flags, written, tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments")
+    monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])
+    importlib.import_module(script).main()
+    assert (tmp_path / written).stat().st_size > 100

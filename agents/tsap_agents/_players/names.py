@@ -35,8 +35,11 @@ def spelling(name: AnyPath) -> str:
 
 
 def label_of(agent: Any) -> str:
-    """What an agent is called in results. Python's default, with an address, would differ between runs."""
-    return type(agent).__name__ if type(agent).__repr__ is object.__repr__ else repr(agent)
+    """What an agent is called in results: its repr, unless that holds an address or takes several lines."""
+    is_unfit = type(agent).__repr__ is object.__repr__ or (
+        "\n" in repr(agent) and not hasattr(agent, "_name")
+    )
+    return type(agent).__name__ if is_unfit else repr(agent)
 
 
 def baseline_name(agent: Any) -> str | None:
