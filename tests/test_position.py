@@ -5,7 +5,7 @@ from collections import Counter
 import pytest
 
 from helpers import CALL, DISCARD, DRAW, END, KEEP, PEEK, SWAP, finished, play, snapshot
-from tsap_env import Game, Record, Rules, bots, encode_action
+from tsap_env import Game, Record, Rules, encode_action
 
 
 def test_a_position_in_one_line():
@@ -55,7 +55,7 @@ def test_the_turn_the_deck_and_the_score_are_as_given():
 @pytest.mark.parametrize("caller", [None, 0])
 def test_a_position_plays_on_and_suits_the_bots(players, caller):
     game = Game.from_position(player=1, caller=caller, players=players, open_cards=True, rounds=3, round=1)
-    assert game.ask(bots.make("search", game.rules)) in game.legal_actions()
+    assert game.ask("search") in game.legal_actions()
     assert game.resample(1, 0, fit_history=True).view(1) == game.view(1)
     assert finished(game.clone()).round == 2
     with pytest.raises(ValueError, match="no record"):
@@ -74,12 +74,15 @@ def test_a_position_plays_on_and_suits_the_bots(players, caller):
         ({"discards": "?"}, "plain cards"),
         ({"caller": 0}, "its own call"),
         ({"caller": 1, "phase": "pause"}, "no pause"),
-        ({"caller": 1, "turn": 0}, "turn must be"),
+        ({"caller": 1, "turn": 0}, "after that call"),
         ({"turn": 50}, "turn must be"),
         ({"held": "take2"}, "never held"),
         ({"held": 3, "phase": "start"}, "holds one card"),
         ({"held": 3, "extra_moves": 2}, "extra moves"),
-        ({"totals": [10, 20]}, "these rules have 1"),
+        ({"totals": [10, 20]}, "needs a longer match"),
+        ({"totals": [2, 7], "wins": [0, 1], "rounds": 3}, "wins must be"),
+        ({"wins": [1, 0], "round": 2, "rounds": 3}, "every round has a winner"),
+        ({"hands": "(1) 2 3 4", "open_cards": True}, "lies face up"),
         ({"totals": [100, 20], "target_points": 100}, "match is over"),
         ({"totals": [80, 20], "target_points": 100, "round": 1}, "3 or more rounds"),
         ({"deck": list(range(10)) * 5}, "too few cards"),

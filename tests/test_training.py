@@ -233,3 +233,10 @@ def test_an_agent_says_once_that_it_was_trained_for_something_else(short_run):
     with pytest.warns(UserWarning, match="players=2, not 3; memory=perfect, not none") as caught:
         evaluate(short_run, players=3, memory="none", games=30)
     assert len(caught) == 1
+
+
+def test_a_config_takes_the_rule_keywords_and_names_a_mistyped_one():
+    config = TrainConfig(rules=Rules(open_cards=True), players=3)
+    assert config == TrainConfig(rules=Rules(players=3, open_cards=True))
+    with pytest.raises(TypeError, match="Did you mean 'steps'"):
+        TrainConfig(step=100)

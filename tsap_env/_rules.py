@@ -1,11 +1,12 @@
 """The cards, and the options of a game with their limits."""
 
+import difflib
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any
 
-from tsap_env._support.checks import is_whole, unknown, whole_number
+from tsap_env._support.checks import is_whole, whole_number
 
 
 class Card(IntEnum):
@@ -93,8 +94,12 @@ class Rules:
             raise TypeError(f"rules must be a tsap_env.Rules, such as Rules(players=4), not {rules!r}")
         for name in rule_fields:
             if name not in RULE_NAMES:
-                # TorchRL looks for Python's own words.
-                raise TypeError(f"unexpected keyword argument {name!r}: {unknown('rule', name, RULE_NAMES)}")
+                nearest = difflib.get_close_matches(name.lower(), RULE_NAMES, n=1, cutoff=0.7)
+                hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
+                raise TypeError(  # TorchRL looks for Python's own first words.
+                    f"unexpected keyword argument {name!r}.{hint} It is none of the named arguments, "
+                    f"and no field of Rules: {', '.join(RULE_NAMES)}"
+                )
         return replace(rules or Rules(), **rule_fields) if rule_fields else rules or Rules()
 
     @property

@@ -19,6 +19,7 @@ from tsap_env._games.stepping import GO_ON, RESET, RESTART
 from tsap_env._rules import Rules
 from tsap_env._support.checks import MAX_SEED, check_seed, is_whole
 from tsap_env.bots import as_agent, as_opponents
+from tsap_env.bots._names import is_agent
 
 
 class Batch(Runner):
@@ -143,15 +144,14 @@ class Batch(Runner):
         """An agent's actions for the seats to move. It is passed the ids, starts and histories that it names.
 
         Args:
-            agent: an object with `act`.
+            agent: a baseline's name, a function of (observation, mask), or an object with `act`.
             rows: the games to ask about, as their numbers or as flags. None is all.
             masks: narrower masks to show it, one for each of `rows`.
 
         Raises:
             IllegalActionError: the agent chose an illegal action.
         """
-        if not hasattr(agent, "act"):
-            raise TypeError(f"ask takes an object with act, such as bots.as_agent makes, not {agent!r}")
+        agent = agent if is_agent(agent) else as_agent(agent, self.rules)
         rows = self._waiting_rows(rows)
         return self._ask(agent, rows, self._masks[rows] if masks is None else masks)
 
@@ -172,8 +172,7 @@ class Batch(Runner):
         rows = self._rows(rows) if restarts else self._waiting_rows(rows)
         self._choose_deals(rows, seed, deals, seats)
         self._playing = np.isin(self._everywhere, rows) & (restarts | ~self.dones)
-        is_agent = hasattr(agent, "act") and not isinstance(agent, type)
-        self._seat_agents([agent if is_agent else as_agent(agent, self.rules), *agents[1:]])
+        self._seat_agents([agent if is_agent(agent) else as_agent(agent, self.rules), *agents[1:]])
         try:
             self._run(np.flatnonzero(self._playing), RESTART if restarts else GO_ON)
         finally:

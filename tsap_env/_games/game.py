@@ -22,7 +22,8 @@ from tsap_env._observation.view import View, read_view
 from tsap_env._rules import CODES, Rules
 from tsap_env._support.checks import check_seed, is_whole, whole_number
 from tsap_env._support.jit import kernel
-from tsap_env.bots import Agent, ask, needs_history
+from tsap_env.bots import as_agent, ask, needs_history
+from tsap_env.bots._names import is_agent
 
 _GO_ON, _RESTART = -1, -2  # In place of an action.
 _LOG_IS_FULL = -2  # In place of a player.
@@ -148,7 +149,7 @@ class Game:
             turn: the times that play has gone round the table; by default as few as can be.
             deck: the next cards to be drawn, top first.
             totals: the points so far in a match, by seat.
-            wins: the rounds won so far, by seat.
+            wins: the rounds won so far, by seat. Left out, they are 0 unless `totals` tell them.
             round: the round, from 0; by default the earliest that fits the score.
             rules: as for `Game`, like `seed` and `memory`.
 
@@ -185,14 +186,15 @@ class Game:
             raise illegal_action(action, self._mask, f"seat {self._player}")
         self._advance(action)
 
-    def ask(self, agent: Agent) -> int:
+    def ask(self, agent: Any) -> int:
         """The action that an agent chooses for the seat to move. It is not played.
 
-        The agent is shown that seat's observation and mask, and the ids, starts and histories that it names.
+        `agent` is a baseline's name, a function of (observation, mask), or an object with `act`, which is
+        passed the ids, starts and histories that it names.
         """
         if self.done:
             raise ValueError("the game is over: no seat is to move")
-        seat = self._player
+        seat, agent = self._player, agent if is_agent(agent) else as_agent(agent, self._rules)
         histories = self.history(seat)[None] if needs_history(agent) else None
         extras = np.array([seat]), self._games["has_acted"][:, seat] == 0, histories
         return int(as_actions(ask(agent, self.observe(seat)[None], self._mask[None].copy(), *extras), 1)[0])

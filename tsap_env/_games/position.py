@@ -94,6 +94,7 @@ def _lay(
 
 def _set_score(games: np.ndarray, rules: Rules, totals: Any, wins: Any, round_index: Any) -> None:
     worst = WORST_SUM + rules.wrong_call_penalty
+    has_totals, has_wins = totals is not None, wins is not None
     totals, wins = _read_score("totals", totals, rules), _read_score("wins", wins, rules)
     for name, values, target in ("totals", totals, rules.target_points), ("wins", wins, rules.target_wins):
         if target and max(values) >= target:
@@ -104,9 +105,16 @@ def _set_score(games: np.ndarray, rules: Rules, totals: Any, wins: Any, round_in
         raise ValueError(f"totals={totals} and wins={wins} take {earliest} or more rounds, not {round_index}")
     if round_index >= rules.round_limit:
         raise ValueError(
-            f"the position is in round {round_index}, from 0, but these rules have {rules.round_limit}: "
-            "set rounds, target_points or target_wins"
+            f"a score, or a round after the first, needs a longer match: this is round {round_index}, from 0, "
+            f"and the rules allow {rules.round_limit} in all. Set rounds, target_points or target_wins"
         )
+    if has_wins and sum(wins) < round_index:
+        raise ValueError(f"every round has a winner, so after {round_index} rounds wins cannot be {wins}")
+    if round_index == 1 and has_totals:
+        lowest = [int(total == min(totals)) for total in totals]
+        if has_wins and wins != lowest:
+            raise ValueError(f"after one round with totals={totals}, wins must be {lowest}, not {wins}")
+        wins = lowest
     games["round"] = games["rounds_scored"] = round_index
     games["totals"][0, : rules.players], games["wins"][0, : rules.players] = totals, wins
     games["showdown"]["round"] = NONE
@@ -156,7 +164,16 @@ def _set_turn(
     place = (player - first) % players
     earliest = int(since_call > place)
     latest = rules.max_turns - 1 + earliest
-    turns = players * whole_number("turn", earliest if turn is None else turn, earliest, latest) + place
+    turns = (
+        players
+        * whole_number(
+            "turn, after that call," if earliest else "turn",
+            earliest if turn is None else turn,
+            earliest,
+            latest,
+        )
+        + place
+    )
     games["player"], games["phase"], games["extra_moves"] = player, Phase[phase.upper()], extra_moves
     games["held"], games["caller"] = cards[0] if cards else NONE, NONE if caller is None else caller
     games["turn"], games["call_turn"] = turns, (turns - since_call) // players + 1
@@ -176,6 +193,15 @@ def _read_hands(hands: Any, rules: Rules, player: int) -> list[list[_Described]]
         table[seat] = as_dealt if hand is None else _read_cards(f"the hand of seat {seat}", hand)
         if len(table[seat]) != SLOTS:
             raise ValueError(f"the hand of seat {seat} must have {SLOTS} cards, not {hand!r}")
+        for slot in rules.face_up_slots:
+            if (
+                hand is not None
+                and table[seat][slot].card is not None
+                and table[seat][slot].seen_by == _NOBODY
+            ):
+                raise ValueError(
+                    f"with open_cards, slot {slot} lies face up, so its card cannot be in brackets"
+                )
     return table
 
 
@@ -200,6 +226,8 @@ def _read_cards(name: str, cards: Any) -> list[_Described]:
 
 def _read_card(name: str, item: Any) -> _Described:
     if is_whole(item) and 0 <= item < CODES:
+        return _Described(int(item))
+    if isinstance(item, str) and item in map(str, map(int, Card)):
         return _Described(int(item))
     word = "?" if item is None else " ".join(_words(item)) if isinstance(item, str) else ""
     if word == "?":

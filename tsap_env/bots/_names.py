@@ -38,12 +38,16 @@ def make(
     )
 
 
+def is_agent(player: Any) -> bool:
+    return hasattr(player, "act") and not isinstance(player, type)
+
+
 def as_agent(player: Any, rules: Rules | None = None, **rule_fields: Any) -> Agent:
     """An agent from a baseline's name, an object with `act`, or a function of one (observation, mask)."""
     rules = Rules.resolve(rules, **rule_fields)
     if isinstance(player, str):
         return make(player, rules)
-    if hasattr(player, "act") and not isinstance(player, type):
+    if is_agent(player):
         return with_own_memory(player)
     if callable(player) and not isinstance(player, type):
         return FunctionAgent(player)

@@ -1,18 +1,21 @@
 """The settings of a training run."""
 
+import functools
 import json
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
-from typing import Any
+from typing import Any, TypeVar
 
 from tsap_agents._players.names import label_of, names_code, spelling
 from tsap_agents._support.readers import keywords, names, text, whole
 from tsap_agents._training.variants import Variant, checked_variants, read_variants, share_games
 from tsap_agents.networks._imports import is_import_name, name_of
 from tsap_env import REWARDS, Memory, Rules
-from tsap_env._support.checks import MAX_GAMES_AT_ONCE, check_seed, one_of, real_number, whole_number
+from tsap_env._support.checks import MAX_GAMES_AT_ONCE, check_seed, one_of, real_number, unknown, whole_number
 from tsap_env.bots import as_opponents
+
+Config = TypeVar("Config", bound=type)
 
 NETWORKS = ("auto", "feedforward", "recurrent")
 PRECISIONS = ("auto", "float32", "bfloat16")
@@ -62,6 +65,24 @@ def setting(default: Any, meaning: str, reader: Callable[[Any], Any] | None = No
 
 
 # ruff: noqa: RUF009 (`setting` returns a field)
+def _taking_rule_keywords(config_class: Config) -> Config:
+    """Let the constructor take `players=4` and the like, which are no fields of its own."""
+    construct, own = config_class.__init__, [one.name for one in fields(config_class)]  # type: ignore[misc]
+    rule_names = [one.name for one in fields(Rules)]
+
+    @functools.wraps(construct)
+    def __init__(self: Any, *arguments: Any, **settings: Any) -> None:
+        for name in settings.keys() - {*own, *rule_names}:
+            raise TypeError(unknown("setting", name, own + rule_names))
+        if named := {name: settings.pop(name) for name in rule_names if name in settings}:
+            settings["rules"] = Rules.resolve(settings.get("rules"), **named)
+        construct(self, *arguments, **settings)
+
+    config_class.__init__ = __init__  # type: ignore[misc]
+    return config_class
+
+
+@_taking_rule_keywords
 @dataclass(frozen=True, kw_only=True)
 class TrainConfig:
     """The settings of `train`. Every field but `rules` is also a flag of `tsap train` and a config key.
@@ -69,7 +90,7 @@ class TrainConfig:
     `tsap train --help` describes each. From Python, some take objects as well as names.
 
     Attributes:
-        rules: those of the games, and of the learning curve.
+        rules: those of the games, and of the learning curve. Their fields may be given as keywords instead.
         opponents: one agent, or a list clockwise: names, paths, or anything that `evaluate` takes.
         network: "auto", "feedforward", "recurrent", a `Network` subclass, or its "module:Class".
         network_options: keywords for that class's constructor, in values that JSON can hold.
@@ -192,6 +213,8 @@ class TrainConfig:
 def _network(network: Any) -> Any:
     if isinstance(network, type):
         return network
+    if hasattr(network, "forward"):
+        raise ValueError(f"network must be the class {type(network).__name__}, not an instance of it")
     if is_import_name(network):
         return network.strip()
     try:

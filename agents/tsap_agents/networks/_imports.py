@@ -40,6 +40,10 @@ def import_name(text: str) -> Any:
     if text in (known := _KNOWN.get() or {}):
         return known[text]
     module_name, _, name = text.strip().partition(":")
+    if module_name.endswith(".py"):
+        raise ValueError(
+            f"{text} cannot be imported: name the module without .py, as {module_name[:-3]}:{name}"
+        )
     folder = os.getcwd()  # noqa: PTH109 (sys.path holds strings)
     sys.path.append(folder)
     try:

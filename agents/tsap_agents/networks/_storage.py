@@ -124,7 +124,7 @@ def class_in(
     if network is None and not trust:
         raise ValueError(
             f"{what} needs the class {name}, and importing that can run any code. If you trust the file, say "
-            "so with --trust or trust=True, or open it with tsap_agents.load(path, rules, network=TheClass)"
+            "so with --trust or trust=True, or name the class with --network or load(path, network=TheClass)"
         )
     return network_class(network or str(name))
 
