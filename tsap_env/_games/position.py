@@ -105,7 +105,7 @@ def _set_score(games: np.ndarray, rules: Rules, totals: Any, wins: Any, round_in
         raise ValueError(f"totals={totals} and wins={wins} take {earliest} or more rounds, not {round_index}")
     if round_index >= rules.round_limit:
         raise ValueError(
-            f"a score, or a round after the first, needs a longer match: this is round {round_index}, from 0, "
+            f"a score, or a later round, needs a longer match: this is round {round_index}, from 0, "
             f"and the rules allow {rules.round_limit} in all. Set rounds, target_points or target_wins"
         )
     if has_wins and sum(wins) < round_index:
