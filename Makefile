@@ -3,14 +3,17 @@ BIN := .venv/bin
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
 STEPS := 10_000_000
 
-.PHONY: train test lint docs bench
+.PHONY: train test test-slow lint docs bench
 
 train: .venv/.installed
 	$(BIN)/tsap train --steps $(STEPS) --out $(RUN)
 	$(BIN)/tsap eval $(RUN)
 
 test: .venv/.installed
-	$(BIN)/pytest -q -n 2 --dist worksteal -rs
+	$(BIN)/pytest -q -n 2 --dist worksteal -rsfE -m "not slow"
+
+test-slow: .venv/.installed
+	$(BIN)/pytest -q -n 2 --dist worksteal -rsfE -m slow
 
 docs: .venv/.installed
 	$(BIN)/python tools/generate_docs.py

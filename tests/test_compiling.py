@@ -49,6 +49,7 @@ def probe(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_the_cache_is_used_until_any_source_changes_or_it_is_damaged(probe, tmp_path):
     assert [probe(), probe()] == ["10 0", "10 1"]
     rules = tmp_path / "tsap_env" / "_rules.py"

@@ -119,6 +119,7 @@ def test_rule_keywords_work_wherever_rules_does(generator):
         ("memory", "--games 60 --steps 64 --out .", "no_memory.csv"),
     ],
 )
+@pytest.mark.slow
 def test_experiments_run(script, flags, output, experiment, tmp_path, monkeypatch):
     monkeypatch.setattr(sys, "argv", [script, *flags.split()])
     experiment(script).main()

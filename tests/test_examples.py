@@ -56,6 +56,7 @@ def test_its_advantages_follow_each_seat():
     assert ppo["estimate_advantages"](steps, 0.5).tolist() == pytest.approx([0.4 + 0.5 * 0.5, -1.2, 0.5])
 
 
+@pytest.mark.slow
 def test_the_gru_is_killed_resumed_and_rated(script, monkeypatch, capsys):
     import history_gru  # By its name, as the process that is killed must import it.
 

@@ -77,6 +77,7 @@ class NeedsTheNewerExporter(FeedForward):
         return torch.nn.functional.rms_norm(super().think(inputs), [16])
 
 
+@pytest.mark.slow
 def test_an_operator_that_tracing_lacks_is_exported_quietly(tmp_path, capfd):
     model = trained(NeedsTheNewerExporter)
     path = export(model.policy.network, tmp_path / "agent.onnx")

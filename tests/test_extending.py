@@ -104,6 +104,7 @@ def test_no_command_imports_a_runs_network_unasked(command, runs, tsap):
     assert code == 2 and "own_networks:FeedForward" in error and "--trust" in error
 
 
+@pytest.mark.slow
 def test_sweeps_and_tournaments_give_the_same_in_processes_and_on_dask(my_nets):
     grid, results = {"network": [f"my_nets:{kind}" for kind in KINDS]}, []
     local = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": None, "processes": False}

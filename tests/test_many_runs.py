@@ -46,6 +46,7 @@ def test_a_tournament_ranks_the_baselines(players, tsap):
     assert sorted(path.name for path in Path("cup").iterdir()) == ["heat_map.png", "pairs.csv", "ratings.csv"]
 
 
+@pytest.mark.slow
 def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_path, monkeypatch):
     ran, run_job = [], grid.run_job
 
@@ -72,6 +73,7 @@ def test_a_sweep_does_only_what_is_unfinished_and_a_failure_loses_no_other(tmp_p
     load(tmp_path / rows[0]["run"])
 
 
+@pytest.mark.slow
 def test_a_sweep_on_local_workers_gives_the_same_numbers_and_ends_quietly(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     Path("grid.toml").write_text(
@@ -130,6 +132,7 @@ def cluster(tmp_path):
 
 
 @pytest.mark.filterwarnings("ignore:width and slot_width", "ignore:.*was trained for")
+@pytest.mark.slow
 def test_a_cluster_needs_no_shared_disk_and_its_losses_cost_no_finished_work(cluster, tsap, monkeypatch):
     client, scheduler, workers = cluster
     address, pids = client.scheduler.address, client.run(os.getpid)

@@ -171,6 +171,7 @@ def test_a_stored_checkpoint_of_version_2_gives_the_values_that_it_gave():
 
 
 @pytest.mark.parametrize("players", range(2, 7))
+@pytest.mark.slow
 def test_the_champion_beats_counter(players):
     with warnings.catch_warnings(action="error"):
         assert evaluate("champion", "counter", players=players, games=12_000, seed=1).ci_low > 1 / players

@@ -96,6 +96,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
     assert resume(run, progress=False).num_timesteps >= CONFIG.steps
 
 
+@pytest.mark.slow
 def test_a_second_writer_is_refused_and_sigterm_saves_and_says_how_to_go_on(tmp_path, tsap):
     run = tmp_path / "my run"
     command = [

@@ -300,6 +300,7 @@ def test_damaged_and_newer_solutions_are_refused(tmp_path):
         ),
     ],
 )
+@pytest.mark.slow
 def test_the_study_runs(script, flags, table, column, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "experiments")
     monkeypatch.setattr("sys.argv", [script, *flags.split(), "--games", "200", "--out", str(tmp_path)])

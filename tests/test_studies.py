@@ -90,6 +90,7 @@ def test_in_a_match_each_chance_has_the_score():
         ("train_luck", "--games 30", "luck-2.safetensors"),
     ],
 )
+@pytest.mark.slow
 def test_each_study_runs_at_a_tiny_size(script, flags, written, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(ROOT / "experiments")
     monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])

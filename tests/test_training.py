@@ -205,6 +205,7 @@ def test_bfloat16_computes_nearly_what_float32_does(init):
     assert 1e-5 < abs(exact - rough).max() < 0.05
 
 
+@pytest.mark.slow
 def test_a_short_recurrent_training_beats_a_feedforward_one_without_memory():
     shares = {}
     for network in "auto", "feedforward":
@@ -224,6 +225,7 @@ def test_a_short_recurrent_training_beats_a_feedforward_one_without_memory():
     assert shares["auto"].ci_low > shares["feedforward"].ci_high
 
 
+@pytest.mark.slow
 def test_exploit_has_teeth(tmp_path):
     config = TrainConfig(steps=300_000, num_envs=256, n_steps=32, batch_size=1_024, width=64, slot_width=16)
     assert exploit("hasty", config, tmp_path / "run", games=10_000, progress=False).ci_low > 0.54

@@ -1,5 +1,6 @@
 """One game, for people, search and tests."""
 
+import threading
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,16 @@ _LOG_IS_FULL = -2  # In place of a player.
 _NO_STACK = np.zeros(0, np.int8)
 _NO_VECTOR = np.zeros(0, np.float32)
 _ONLY_ROW = np.zeros(1, np.int64)
+
+
+class _Scratch(threading.local):
+    """Making a record array takes longer than filling it, so each thread keeps one."""
+
+    def __init__(self) -> None:
+        self.knowledge = np.zeros(1, KNOWLEDGE)
+
+
+_SCRATCH = _Scratch()
 
 # These take the one-record array: passing the record alone costs numba several microseconds a call.
 
@@ -206,16 +217,18 @@ class Game:
     def observe(self, seat: int) -> np.ndarray:
         """What a seat knows, as a fresh float32 vector. `layout` names its parts."""
         observation = np.empty(observation_size(self._rules.players), np.float32)
-        _observe(self._games, self._checked_seat(seat), np.empty(1, KNOWLEDGE), observation)
+        _observe(self._games, self._checked_seat(seat), _SCRATCH.knowledge, observation)
         return observation
 
     def action_mask(self, seat: int) -> np.ndarray:
         """A fresh bool array that marks a seat's legal actions: all False unless it is to move."""
-        return self._mask.copy() if self._checked_seat(seat) == self._player else np.zeros_like(self._mask)
+        return (
+            self._mask.copy() if self._checked_seat(seat) == self._player else np.zeros(len(self._mask), bool)
+        )
 
     def view(self, observer: int) -> View:
         """What a seat knows, as named fields: the same as its observation holds."""
-        knowledge = np.zeros(1, KNOWLEDGE)
+        knowledge = _SCRATCH.knowledge
         _observe(self._games, self._checked_seat(observer), knowledge, _NO_VECTOR)
         return read_view(knowledge, self._rules)
 
@@ -348,7 +361,7 @@ class Game:
             self._games["root_seed"], self._games["episode"] = check_seed(seed), 0
         if not self._log.shape[1]:
             self._games["reports"], self._log = True, new_logs(1)
-        self._advance(_RESTART, np.array(self._stack or (), np.int8))
+        self._advance(_RESTART, _NO_STACK if self._stack is None else np.array(self._stack, np.int8))
 
     def _advance(self, action: int, stack: np.ndarray = _NO_STACK) -> None:
         self._player, self._rounds_scored = _advance(self._games, action, stack, self._log, self._mask)

@@ -5,10 +5,10 @@ import numpy as np
 from tsap_env._engine.state import NONE
 from tsap_env._games.game import Game
 from tsap_env._games.results import Scores, Showdowns
-from tsap_env._games.stepping import RESET
+from tsap_env._games.stepping import RESET, observe_all
 from tsap_env._observation.history import histories_of
+from tsap_env._observation.knowledge import KNOWLEDGE
 from tsap_env._observation.layout import observation_size
-from tsap_env._observation.vector import encode_rows
 from tsap_env._rules import CODES, Rules
 from tsap_env._support.checks import whole_number
 from tsap_env._support.jit import kernel
@@ -40,7 +40,7 @@ class Readings:
         """float32, [size, floats]: what each seat to move knows. The next step overwrites it."""
         if not len(self._observations):  # They are not written until somebody asks.
             self._observations = np.zeros((self.size, observation_size(self.rules.players)), np.float32)
-            encode_rows(self._knowledge, self._observations)
+            observe_all(self._games, self._statuses, self._knowledge, self._observations)
         return self._observations
 
     @property
@@ -49,6 +49,9 @@ class Readings:
 
         The next step overwrites it. A batch whose `observations` are never read steps faster.
         """
+        if len(self._knowledge) != self.size:
+            self._knowledge = np.zeros(self.size, KNOWLEDGE)
+            observe_all(self._games, self._statuses, self._knowledge, np.zeros((0, 0), np.float32))
         view = self._knowledge.view()
         view.flags.writeable = False
         return view
@@ -72,7 +75,7 @@ class Readings:
     @property
     def seats(self) -> np.ndarray:
         """int64, [size]: a copy of `players`. With `opponents` that is your seat, until the game restarts."""
-        return self._knowledge["seat"].astype(np.int64)
+        return self._statuses["observer"].astype(np.int64)
 
     @property
     def ids(self) -> np.ndarray:

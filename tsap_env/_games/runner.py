@@ -78,8 +78,7 @@ class Runner(Readings):
         self._logs = new_logs(size, 0)
         if history or any(map(needs_history, self._agents[1:])):
             self._keep_history()
-        self._knowledge = np.zeros(size, KNOWLEDGE)
-        self._knowledge["players"] = players
+        self._knowledge = np.zeros(min(self._workers.parts, size), KNOWLEDGE)  # Scratch, until it is read.
         self._observations = np.zeros((0, 0), np.float32)
         self._masks, self._shown_masks = np.zeros((size, rules.num_actions), bool), None
         self._players, self._actions = np.zeros(size, np.int64), np.zeros(size, np.int64)
@@ -136,11 +135,11 @@ class Runner(Readings):
             self._players,
             self._results,
         )
-        waits_for, seat, _, _, has_scored = statuses.item()
+        waits_for, seat, _, _, _, has_scored = statuses.item()
         if waits_for not in (LEARNER, RESET):
             self._advance(self._everywhere, GO_ON)
             self._let_agents_move()
-            waits_for, seat, _, _, has_scored = statuses.item()
+            waits_for, seat, _, _, _, has_scored = statuses.item()
         if has_scored:
             forget_results(statuses, self._results)
         return self._games["rewards"].item(seat) if has_scored else 0.0, waits_for == RESET
@@ -175,7 +174,7 @@ class Runner(Readings):
             self._advance(full, GO_ON)
 
     def _ask(self, agent: Agent, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        seats = self._knowledge["seat"][rows]
+        seats = self._statuses["observer"][rows]
         actions = ask(
             agent,
             self.observations[rows],

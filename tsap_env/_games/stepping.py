@@ -9,7 +9,7 @@ from tsap_env._engine.state import MEMORY, NONE, Phase
 from tsap_env._engine.streams import Purpose, stream_start
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import settle
-from tsap_env._games.prefetch import prefetch_after
+from tsap_env._games.prefetch import prefetch_games, prefetch_row
 from tsap_env._observation.knowledge import gather_knowledge, offset_of
 from tsap_env._observation.vector import encode
 from tsap_env._support import workers
@@ -26,6 +26,7 @@ STATUS = struct(
     seat="i1",  # The learner's, which is the caller's; NONE if it moves for every seat.
     chosen_seat="i1",  # For the next game; NONE draws one.
     autoresets="?",
+    observer="i1",  # Whose knowledge the row shows.
     has_scored="?",  # A round, in this step.
 )
 
@@ -115,16 +116,19 @@ def advance(
     """Move one part of the games on. Each part has its own lineup, as bots have scratch space.
 
     With None for `lineups`, no bot is compiled. With no rows in `observations`, none is written.
+    `knowledge` has a row for each game, or else only scratch space for each part.
     """
     lineup = None if lineups is None else lineups[part]
     for row in range(len(games) * part // parts, len(games) * (part + 1) // parts):
         if actions[row] != SKIP:
-            prefetch_after(games, knowledge, observations, row)
-            status, known = statuses[row], knowledge[row]
+            if len(observations):
+                prefetch_row(observations, row)
+            status, known = statuses[row], knowledge[row if len(knowledge) == len(games) else part]
             status.waits_for = _play_on(
                 games[row], status, actions[row], lineup, logs[row], known, masks[row], row, results
             )
-            players[row] = known.seat
+            players[row] = status.observer = known.seat
+            prefetch_games(games, row)
             if len(observations) and status.waits_for != LONGER_LOG:
                 encode(known, observations[row])
 
@@ -144,6 +148,18 @@ def advance_together(tickets: np.ndarray, first_part: int, *arguments: Any) -> N
         if is_caller:
             workers.wait_until_done(tickets)
             return
+
+
+@kernel
+def observe_all(
+    games: np.ndarray, statuses: np.ndarray, knowledge: np.ndarray, observations: np.ndarray
+) -> None:
+    """Fill an array that `advance` has not been writing."""
+    for row in range(len(games)):
+        known = knowledge[row if len(knowledge) == len(games) else 0]
+        gather_knowledge(games[row], statuses[row].observer, known)
+        if len(observations):
+            encode(known, observations[row])
 
 
 @kernel

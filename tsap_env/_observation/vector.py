@@ -147,7 +147,7 @@ def decode(observation: np.ndarray, players: int, round_limit: int, knowledge: S
 
 
 @kernel
-def encode_rows(knowledge: np.ndarray, observations: np.ndarray) -> None:
+def _encode_rows(knowledge: np.ndarray, observations: np.ndarray) -> None:
     for row in range(len(knowledge)):
         encode(knowledge[row], observations[row])
 
@@ -217,5 +217,5 @@ def encode_observations(knowledge: np.ndarray) -> np.ndarray:
     if not 2 <= players <= MAX_PLAYERS or not _are_in_range(rows, players):
         raise ValueError("this knowledge has a code out of its range, or mixes numbers of players")
     observations = np.empty((len(rows), observation_size(players)), np.float32)
-    encode_rows(rows, observations)
+    _encode_rows(rows, observations)
     return observations.reshape(*knowledge.shape, -1)

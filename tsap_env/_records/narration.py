@@ -12,19 +12,20 @@ from tsap_env._show.phrases import Words
 
 def narrate(
     events: Iterable[Witnessed],
-    rules: Rules,
+    rules: Rules | None = None,
     *,
     language: str = "en",
     names: Sequence[str] | None = None,
     first_slot: int = 0,
     you: int | None = None,
     replacements: bool = True,
+    **rule_fields: Any,
 ) -> list[str]:
     """Tell events in words. It says no more than they hold, so a seat's events give that seat's story.
 
     Args:
         events: from `Game.events`: all of them, or those since some action.
-        rules: those of the game.
+        rules: those of the game, or their fields as keywords.
         language: one of `LANGUAGES`.
         names: one for each seat, in place of "seat 0" and so on.
         first_slot: the number of the first slot: 0, or 1 for people.
@@ -38,6 +39,7 @@ def narrate(
         >>> game = Game(seed=1)
         >>> lines = narrate(game.events(0), game.rules, names=["", "Murka"], first_slot=1, you=0)
     """
+    rules = Rules.resolve(rules, **rule_fields)
     return list(_lines(events, rules, Words(rules.players, language, names, first_slot, you), replacements))
 
 
