@@ -116,8 +116,7 @@ class TsapVectorEnv(VectorEnv):
         if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
             restarting = terminated
             final_obs = np.full(self.num_envs, None, object)
-            for row in np.flatnonzero(terminated).tolist():
-                final_obs[row] = batch.observations[row].copy()
+            final_obs[terminated] = np.fromiter(batch.observations[terminated], object)
             final = _with_presence(
                 {"final_obs": final_obs, "final_info": self._info(terminated, illegal)}, terminated
             )

@@ -18,6 +18,7 @@ from tsap_env import Game, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env.envs import TsapEnv, TsapVectorEnv
 
+_KEYS = ("action_mask", "illegal_action", "seat", "history")
 _MONITORS_OWN = ("get_episode_rewards", "get_episode_lengths", "get_episode_times", "get_total_steps")
 
 
@@ -48,22 +49,37 @@ class TsapVecEnv(VecEnv):
         observations, rewards, dones, _, info = self._games.step(self._actions)
         self._returns += rewards
         self._lengths += 1
+        rows, ended = np.flatnonzero(dones), info.get("final_info", info)
+        # A finished game's info is its own. That of the game which follows it goes to `reset_infos`.
+        keys = [key for key in _KEYS if key in info]
+        self._restarts[rows] = {key: info[key][rows] for key in keys}
+        self._restart_rows[rows] = np.arange(len(rows))
+        for key in _KEYS[:-1]:
+            info[key][rows] = ended[key][rows]
         infos = self._split(info, slice(None), {"TimeLimit.truncated": False})
-        if dones.any():
-            self._report_endings(np.flatnonzero(dones), info, infos)
+        elapsed = round(time.time() - self._created, 6)
+        episodes = self._returns[rows].round(6).tolist(), self._lengths[rows].tolist()
+        for row, earned, length in zip(rows.tolist(), *episodes, strict=True):
+            infos[row]["terminal_observation"] = info["final_obs"][row]
+            infos[row]["episode"] = {"r": earned, "l": length, "t": elapsed}
+            if "history" in ended:
+                infos[row]["history"] = ended["history"][row]
+        self._returns[rows] = self._lengths[rows] = 0
         return observations, rewards.astype(np.float32), dones, infos
 
-    def _report_endings(self, rows: np.ndarray, info: dict[str, Any], infos: list[dict[str, Any]]) -> None:
-        """A finished game's info is its own. That of the game which follows it goes to `reset_infos`."""
-        elapsed = round(time.time() - self._created, 6)
-        endings = self._split(info["final_info"], rows, {"TimeLimit.truncated": False})
-        episodes = self._returns[rows].round(6).tolist(), self._lengths[rows].tolist()
-        for row, ending, earned, length in zip(rows.tolist(), endings, *episodes, strict=True):
-            ending["terminal_observation"] = info["final_obs"][row]
-            ending["episode"] = {"r": earned, "l": length, "t": elapsed}
-            self.reset_infos[row], infos[row] = infos[row], ending
-            del self.reset_infos[row]["TimeLimit.truncated"]
-        self._returns[rows] = self._lengths[rows] = 0
+    @property
+    def reset_infos(self) -> list[dict[str, Any]]:
+        """Each game's info at its start. They are made when read: hundreds of games start at every step."""
+        for row in np.flatnonzero(self._restarts).tolist():
+            self._reset_infos[row] = self._split(self._restarts[row], [self._restart_rows[row]])[0]
+        self._restarts[:] = None
+        return self._reset_infos
+
+    @reset_infos.setter
+    def reset_infos(self, infos: list[dict[str, Any]]) -> None:
+        self._reset_infos = infos
+        # For each game that has restarted since: the infos of that step's new games, and its row in them.
+        self._restarts, self._restart_rows = np.full(len(infos), None, object), np.zeros(len(infos), np.int64)
 
     def _split(self, info: dict[str, Any], rows: Any, more: dict[str, Any] | None = None) -> list[Any]:
         """Gymnasium's arrays as a dict for each of these games."""
@@ -138,6 +154,7 @@ class TsapVecEnv(VecEnv):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_seat" in state:  # As the first release pickled it.
+            self.reset_infos = vars(self).pop("reset_infos")
             self._games = object.__new__(TsapVectorEnv)
             self._games._adopt(vars(self).pop("_seat"), AutoresetMode.SAME_STEP)
             for name, values in vars(self).pop("_assigned").items():
