@@ -49,7 +49,7 @@ class HistoryGRU(SlotNetwork):
         return torch.zeros(self.gru.hidden_size)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        return [*super().hidden_matrices(), self.join[0].weight]
+        return [*super().hidden_matrices(), self.join.get_parameter("0.weight")]
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         logits, values = super().forward(inputs)

@@ -42,6 +42,10 @@ def ends(result: Any) -> tuple[Any, Any]:
     return result.ci_low, result.ci_high
 
 
+def interval_of(measure: Callable[..., Any]) -> Interval:
+    return lambda games, seed: ends(measure(games=games, seed=seed))
+
+
 def cases(games: int) -> Iterator[tuple[str, Any, Interval]]:
     """Each kind of interval, with its truth."""
     for agent, against, players, luck in [
@@ -52,25 +56,17 @@ def cases(games: int) -> Iterator[tuple[str, Any, Interval]]:
     ]:
         play = functools.partial(evaluate, agent, against, players=players, correct_luck=luck)
         name = f"win share of {agent} against {against}, {players} players{', corrected' * luck}"
-        yield (
-            name,
-            play(games=games, seed=SEED).win_share,
-            lambda n, seed, f=play: ends(f(games=n, seed=seed)),
-        )  # type: ignore[misc]
+        yield name, play(games=games, seed=SEED).win_share, interval_of(play)
 
     paired = functools.partial(compare, "hasty", "threshold")
-    yield (
-        "difference",
-        paired(games=games, seed=SEED).difference,
-        lambda n, seed: ends(paired(games=n, seed=seed)),
-    )
+    yield "difference", paired(games=games, seed=SEED).difference, interval_of(paired)
 
     def groups(count: int, seed: int, runs: int = 2) -> Any:
         generator = np.random.default_rng(seed)
-        sides = (
+        one, other = (
             [Run(generator, generator.uniform(*span)) for _ in range(runs)] for span in ((0.1, 1), (0, 0.1))
         )
-        return compare(*sides, "threshold", games=count, seed=seed)
+        return compare(one, other, "threshold", games=count, seed=seed)
 
     truth = np.mean([groups(games // 400, SEED + part, 20).difference for part in range(10)])
     yield "difference of two runs a side", truth, lambda n, seed: ends(groups(n, seed))
@@ -83,11 +79,11 @@ def cases(games: int) -> Iterator[tuple[str, Any, Interval]]:
 
     yield "ratings, 4 players", np.array(cup(games=games // 4, seed=SEED).rating), ratings
 
-    def call_gain(count: int, seed: int) -> tuple[float, ...]:
+    def call_gain(count: int, seed: int) -> tuple[float, float, float]:
         chances = call_values("threshold", "hasty", games=count, seed=seed)
         return mean_over_deals((chances["if_called"] - chances["if_not"]) / 2, chances["deal"])
 
-    yield "gain from calling", call_gain(games // 4, SEED)[0], lambda n, seed: call_gain(n, seed)[1:]  # type: ignore[return-value]
+    yield "gain from calling", call_gain(games // 4, SEED)[0], lambda n, seed: call_gain(n, seed)[1:]
 
 
 def main() -> None:

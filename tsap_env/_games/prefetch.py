@@ -55,9 +55,9 @@ def prefetch_games(games: np.ndarray, row: int) -> None:
     start, players = (row + _GAMES_AHEAD) * _GAME_BYTES, games[row].rules.players
     for offset in _EVERY_STEP:
         _prefetch(games, start + offset)  # type: ignore[call-arg]
-    for offset in range(_NOTES, _NOTES + players * _NOTES_OF_ONE, _NOTES_OF_ONE):
-        _prefetch(games, start + offset)  # type: ignore[call-arg]
-        _prefetch(games, start + offset + players * SLOTS * _NOTE_BYTES - 1)  # type: ignore[call-arg]
+    for notes in range(_NOTES, _NOTES + players * _NOTES_OF_ONE, _NOTES_OF_ONE):
+        _prefetch(games, start + notes)  # type: ignore[call-arg]
+        _prefetch(games, start + notes + players * SLOTS * _NOTE_BYTES - 1)  # type: ignore[call-arg]
     if row + 1 < len(games) and games[row + 1].caller != NONE:
         for offset in _LAST_STEP:
             _prefetch(games, (row + 1) * _GAME_BYTES + offset)  # type: ignore[call-arg]

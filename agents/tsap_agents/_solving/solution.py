@@ -163,7 +163,12 @@ class Solution:
         about = parse_document(text, FORMAT, FORMAT_VERSION, what)
         try:
             strategy = Strategy(*(arrays[name] for name in Strategy._fields))
-            arguments = [Rules(**about["rules"]), strategy, *(about[name] for name in _FIGURES), seed]
+            arguments: list[Any] = [
+                Rules(**about["rules"]),
+                strategy,
+                *(about[name] for name in _FIGURES),
+                seed,
+            ]
             solution = cls(*arguments)
         except damage as error:
             raise ValueError(f"{what} is damaged: {error}") from None

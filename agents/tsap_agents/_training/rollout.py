@@ -127,8 +127,10 @@ class Rollout:
             state = State(before, tensor(owners), tensor(seen["starts"]).view(owners.shape), self.blank_state)
         weights = part.weights.astype(np.float32)
         recorded = "actions", "log_probs", "values", "advantages", "returns"
+        inputs, hidden = inputs_of(self.rules, seen, state, device)
         return Minibatch(
-            *inputs_of(self.rules, seen, state, device),
+            inputs,
+            hidden,
             masks=tensor(seen["masks"].T.astype(np.float32, order="C")),
             weights=tensor(weights / max(weights.sum(), 1)),
             **{name: tensor(pick(getattr(self, name))) for name in recorded},
