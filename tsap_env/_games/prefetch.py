@@ -57,7 +57,7 @@ def prefetch_games(games: np.ndarray, row: int) -> None:
         _prefetch(games, start + offset)  # type: ignore[call-arg]
     for notes in range(_NOTES, _NOTES + players * _NOTES_OF_ONE, _NOTES_OF_ONE):
         _prefetch(games, start + notes)  # type: ignore[call-arg]
-        _prefetch(games, start + notes + players * SLOTS * _NOTE_BYTES - 1)  # type: ignore[call-arg]
+        _prefetch(games, start + notes + players * SLOTS * _NOTE_BYTES - 1)
     if row + 1 < len(games) and games[row + 1].caller != NONE:
         for offset in _LAST_STEP:
             _prefetch(games, (row + 1) * _GAME_BYTES + offset)  # type: ignore[call-arg]
