@@ -125,15 +125,13 @@ class Collector:
         if self._blank is not None:
             rollout.first_state, rollout.blank_state = self._states.clone(), self._blank
 
-    def play(
-        self, step: int, random: np.random.Generator, shaped_reward: Callable[..., Any] | None
-    ) -> np.ndarray:
-        """One decision in each game. Returns the movers' rewards."""
+    def play(self, step: int, fractions: np.ndarray, shaped_reward: Callable[..., Any] | None) -> np.ndarray:
+        """One decision in each game, drawn by its uniform number. Returns the movers' rewards."""
         batch, rollout = self.batch, self.rollout
         seats, actions = rollout.seats[step], rollout.actions[step]
         seats[:] = batch.players
         logits, rollout.values[step] = self._judge(step)
-        sample(logits, batch.masks, random.random(self.size), actions, rollout.log_probs[step])
+        sample(logits, batch.masks, fractions, actions, rollout.log_probs[step])
 
         hands = batch.hands.copy() if shaped_reward else None
         result = batch.step(actions)

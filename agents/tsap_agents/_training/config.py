@@ -160,7 +160,7 @@ class TrainConfig:
     curve_games: int | None = setting(
         None, "games for each point of the learning curve (default: steps / 1000)", whole
     )
-    threads: int = setting(1, "CPU threads; the network is small, and more help only on cores of their own")
+    threads: int = setting(1, "CPU threads; more help only on cores of their own")
     device: str = setting("cpu", "a torch device, such as cuda")
     precision: str = setting("auto", "float32, bfloat16, or auto: bfloat16 on a CPU that has it")
 
@@ -266,10 +266,6 @@ def is_recurrent(config: TrainConfig) -> bool:
     return config.memory == "none" if config.network == "auto" else config.network == "recurrent"
 
 
-def _agents(config: TrainConfig) -> list[Any]:
-    return [*_listed(config.opponents), *_listed(config.curve_opponents), *_listed(config.init)]
-
-
 def _is_name(player: Any) -> bool:
     return isinstance(player, str) and not names_code(player) and not is_lost(player)
 
@@ -279,11 +275,6 @@ def is_lost(player: Any) -> bool:
     return isinstance(player, str) and player.startswith("<") and player.endswith(">")
 
 
-def agents_named(config: TrainConfig) -> list[str]:
-    """The built-in names and the paths."""
-    return [player for player in _agents(config) if _is_name(player)]
-
-
 def rename_agents(config: TrainConfig, rename: Callable[[str], str]) -> TrainConfig:
     """Change the built-in names and the paths, and leave code and objects alone."""
     changes: dict[str, Any] = {
@@ -291,12 +282,6 @@ def rename_agents(config: TrainConfig, rename: Callable[[str], str]) -> TrainCon
         for name in _PLAYERS
     }
     return replace(config, init=config.init and rename(config.init), **changes)
-
-
-def code_named(config: TrainConfig) -> list[str]:
-    """Each "module:name" that training would import."""
-    settings = [getattr(config, name) for name in CODE_SETTINGS]
-    return [*filter(is_import_name, settings), *filter(names_code, _agents(config))]
 
 
 def plain_settings(config: TrainConfig) -> dict[str, Any]:
