@@ -54,7 +54,15 @@ def offset_of(players: int, observer: int, seat: int) -> int:
 @subroutine
 def gather_knowledge(game: Struct, observer: int, knowledge: Struct) -> None:
     """Fill the record from the observer's notes and the public facts, and from nothing else."""
-    rules, players, observer = game.rules, not_negative(game.rules.players), not_negative(observer)
+    if game.rules.players == 2:  # The usual table gets its own copy, with no loops and no division.
+        _gather(game, observer & 1, knowledge, 2)
+    else:
+        _gather(game, not_negative(observer), knowledge, not_negative(game.rules.players))
+
+
+@inlined
+def _gather(game: Struct, observer: int, knowledge: Struct, players: int) -> None:
+    rules = game.rules
     knowledge.players, knowledge.seat = players, observer
     knowledge.player = NONE if game.phase == Phase.OVER else offset_of(players, observer, game.player)
     knowledge.caller = offset_of(players, observer, game.caller)
@@ -78,7 +86,7 @@ def gather_knowledge(game: Struct, observer: int, knowledge: Struct) -> None:
             _gather_score(game, seat, offset, knowledge)
 
 
-@subroutine
+@inlined
 def _gather_hand(game: Struct, observer: int, seat: int, offset: int, knowledge: Struct) -> None:
     observer, seat, offset = not_negative(observer), not_negative(seat), not_negative(offset)
     places = SLOTS * game.rules.players

@@ -39,7 +39,14 @@ def _mark_slots(observation: np.ndarray, start: int, width: int, players: int, c
 
 @subroutine
 def encode(knowledge: Struct, observation: np.ndarray) -> None:
-    players = not_negative(knowledge.players)
+    if knowledge.players == 2:  # The usual table gets its own copy, in which every position is a constant.
+        _encode(knowledge, observation, 2)
+    else:
+        _encode(knowledge, observation, not_negative(knowledge.players))
+
+
+@inlined
+def _encode(knowledge: Struct, observation: np.ndarray, players: int) -> None:
     at = STARTS[players]
     _mark_slots(observation, at.cards, CODES, players, knowledge.cards)
     _mark_slots(observation, at.origin, _ORIGINS, players, knowledge.origin)
