@@ -18,8 +18,8 @@ from tsap_env._games.runner import Runner
 from tsap_env._games.stepping import GO_ON, RESET, RESTART
 from tsap_env._rules import Rules
 from tsap_env._support.checks import MAX_SEED, check_seed, is_whole
-from tsap_env.bots import as_agent, as_opponents
-from tsap_env.bots._names import is_agent
+from tsap_env.bots import as_opponents
+from tsap_env.bots._names import agent_itself
 
 
 class Batch(Runner):
@@ -151,7 +151,7 @@ class Batch(Runner):
         Raises:
             IllegalActionError: the agent chose an illegal action.
         """
-        agent = agent if is_agent(agent) else as_agent(agent, self.rules)
+        agent = agent_itself(agent, self.rules)
         rows = self._waiting_rows(rows)
         return self._ask(agent, rows, self._masks[rows] if masks is None else masks)
 
@@ -172,7 +172,7 @@ class Batch(Runner):
         rows = self._rows(rows) if restarts else self._waiting_rows(rows)
         self._choose_deals(rows, seed, deals, seats)
         self._playing = np.isin(self._everywhere, rows) & (restarts | ~self.dones)
-        self._seat_agents([agent if is_agent(agent) else as_agent(agent, self.rules), *agents[1:]])
+        self._seat_agents([agent_itself(agent, self.rules), *agents[1:]])
         try:
             self._run(np.flatnonzero(self._playing), RESTART if restarts else GO_ON)
         finally:

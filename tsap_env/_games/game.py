@@ -15,6 +15,7 @@ from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import longer_logs, new_logs, settle
 from tsap_env._games.position import lay_position
 from tsap_env._games.redeal import redeal
+from tsap_env._games.stepping import GO_ON, RESTART
 from tsap_env._observation.history import REFEREE, Witnessed, describe_history, histories_of, witnessed_events
 from tsap_env._observation.knowledge import KNOWLEDGE, gather_knowledge
 from tsap_env._observation.layout import observation_size
@@ -23,10 +24,9 @@ from tsap_env._observation.view import View, read_view
 from tsap_env._rules import CODES, Rules
 from tsap_env._support.checks import check_seed, is_whole, whole_number
 from tsap_env._support.jit import kernel
-from tsap_env.bots import as_agent, ask, needs_history
-from tsap_env.bots._names import is_agent
+from tsap_env.bots import ask, needs_history
+from tsap_env.bots._names import agent_itself
 
-_GO_ON, _RESTART = -1, -2  # In place of an action.
 _LOG_IS_FULL = -2  # In place of a player.
 _NO_STACK = np.zeros(0, np.int8)
 _NO_VECTOR = np.zeros(0, np.float32)
@@ -50,11 +50,11 @@ def _advance(
     games: np.ndarray, action: int, stack: np.ndarray, logs: np.ndarray, mask: np.ndarray
 ) -> tuple[int, int]:
     game = games[0]
-    if action == _RESTART:
+    if action == RESTART:
         start_game(game)
         for position in range(len(stack)):
             game.deck[len(stack) - 1 - position] = stack[position]
-    elif action != _GO_ON:
+    elif action != GO_ON:
         decide(game, action)
     if not settle(game, logs[0]):
         return _LOG_IS_FULL, game.rounds_scored
@@ -172,7 +172,7 @@ class Game:
         game._log = lay_position(
             game._games, game.rules, hands, discards, deck, turn_so_far, (totals, wins, round)
         )
-        game._advance(_GO_ON)
+        game._advance(GO_ON)
         return game
 
     @classmethod
@@ -181,7 +181,7 @@ class Game:
         game = object.__new__(cls)
         game._rules, game._stack, game._games, game._log = rules, None, copy_games(games), copy_games(logs)
         game._mask = np.zeros(rules.num_actions, bool)
-        game._advance(_GO_ON)
+        game._advance(GO_ON)
         return game
 
     def step(self, action: int) -> None:
@@ -205,7 +205,7 @@ class Game:
         """
         if self.done:
             raise ValueError("the game is over: no seat is to move")
-        seat, agent = self._player, agent if is_agent(agent) else as_agent(agent, self._rules)
+        seat, agent = self._player, agent_itself(agent, self._rules)
         histories = self.history(seat)[None] if needs_history(agent) else None
         extras = np.array([seat]), self._games["has_acted"][:, seat] == 0, histories
         return int(as_actions(ask(agent, self.observe(seat)[None], self._mask[None].copy(), *extras), 1)[0])
@@ -283,7 +283,7 @@ class Game:
         twin = self.clone()
         seats, seeds = np.array([self._checked_seat(seat)]), np.array([check_seed(seed)], np.uint64)
         redeal(twin._games, twin._log, _ONLY_ROW, seats, seeds, fit_history, weights)
-        twin._advance(_GO_ON)
+        twin._advance(GO_ON)
         return twin
 
     @property
@@ -361,13 +361,13 @@ class Game:
             self._games["root_seed"], self._games["episode"] = check_seed(seed), 0
         if not self._log.shape[1]:
             self._games["reports"], self._log = True, new_logs(1)
-        self._advance(_RESTART, _NO_STACK if self._stack is None else np.array(self._stack, np.int8))
+        self._advance(RESTART, _NO_STACK if self._stack is None else np.array(self._stack, np.int8))
 
     def _advance(self, action: int, stack: np.ndarray = _NO_STACK) -> None:
         self._player, self._rounds_scored = _advance(self._games, action, stack, self._log, self._mask)
         if self._player == _LOG_IS_FULL:
             self._log = longer_logs(self._log)
-            self._advance(_GO_ON)
+            self._advance(GO_ON)
 
     def _kept_log(self) -> np.ndarray:
         if not self._log.shape[1]:

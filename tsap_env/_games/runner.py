@@ -29,6 +29,7 @@ from tsap_env._support.checks import whole_number
 from tsap_env._support.jit import COMPILING
 from tsap_env._support.workers import Workers
 from tsap_env.bots import Agent, as_opponents, ask, needs_history
+from tsap_env.bots._agent import reads_knowledge
 from tsap_env.bots._compiled import CompiledBot
 
 MAX_THREADS = 256
@@ -152,7 +153,10 @@ class Runner(Readings):
         """Let one agent move in all the games that wait for it. Say whether there were any."""
         waiting = (self._statuses["waits_for"][:, None] == offsets).any(axis=1)
         rows = np.flatnonzero(waiting & self._playing if offsets[0] == LEARNER else waiting)
-        if len(rows):
+        if len(rows) and reads_knowledge(agent, self.rules):
+            actions = agent._act_on_knowledge(self.knowledge.take(rows), self._masks[rows])  # type: ignore[attr-defined]
+            self._advance(rows, self._checked_actions(actions, rows, f"the agent {agent!r}"))
+        elif len(rows):
             self._advance(rows, self._ask(agent, rows, self._masks[rows]))
         return len(rows) > 0
 
@@ -174,15 +178,8 @@ class Runner(Readings):
             self._advance(full, GO_ON)
 
     def _ask(self, agent: Agent, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        seats = self._statuses["observer"][rows]
-        actions = ask(
-            agent,
-            self.observations[rows],
-            masks,
-            ids=rows * self.rules.players + seats,
-            starts=self._games["has_acted"][rows, seats] == 0,
-            histories=self._histories(rows) if needs_history(agent) else None,
-        )
+        histories = self._histories(rows) if needs_history(agent) else None
+        actions = ask(agent, self.observations[rows], masks, self.ids[rows], self.starts[rows], histories)
         return self._checked_actions(actions, rows, f"the agent {agent!r}")
 
     def _checked_actions(self, actions: Any, rows: np.ndarray, who: str = "") -> np.ndarray:

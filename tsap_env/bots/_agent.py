@@ -10,6 +10,7 @@ import numpy as np
 from tsap_env._actions import ACTIONS_PER_SEAT, as_action
 from tsap_env._engine.state import Phase
 from tsap_env._observation.layout import observation_size
+from tsap_env._rules import Rules
 
 
 class Agent(Protocol):
@@ -102,6 +103,15 @@ def _extras_named(act: Callable[..., Any]) -> frozenset[str]:
 def needs_history(agent: Any) -> bool:
     """Whether an agent must be given `histories`, so that its games must keep them."""
     return bool(getattr(agent, "needs_history", True)) and "histories" in _extras(agent)
+
+
+def reads_knowledge(agent: Any, rules: Rules) -> bool:
+    """Whether `_act_on_knowledge` may stand in for `act`, which spares writing and decoding the vectors.
+
+    A subclass or a wrapper may have changed `act`, so only the class that defines the shortcut has it.
+    """
+    is_unchanged = "_act_on_knowledge" in vars(type(agent)) and "act" not in vars(agent)
+    return is_unchanged and not agent.recurrent and agent.rules == rules
 
 
 def _extras(agent: Any) -> frozenset[str]:

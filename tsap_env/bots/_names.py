@@ -57,6 +57,11 @@ def as_agent(player: Any, rules: Rules | None = None, **rule_fields: Any) -> Age
     )
 
 
+def agent_itself(player: Any, rules: Rules) -> Agent:
+    """As `as_agent`, but an agent keeps the memory that it has."""
+    return player if is_agent(player) else as_agent(player, rules)
+
+
 def as_opponents(
     opponents: Any,
     rules: Rules | None = None,

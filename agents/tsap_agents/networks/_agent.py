@@ -70,6 +70,15 @@ class NetworkAgent:
         logits, values = self._assess(observations, masks, ids, starts, histories)
         return Assessment(torch.from_numpy(logits).softmax(1).numpy(), values * VALUE_UNITS[self.reward])
 
+    def _act_on_knowledge(self, knowledge: np.ndarray, masks: np.ndarray) -> np.ndarray:
+        """`act` for a `Batch`, if the network is not recurrent."""
+        return self._choose(self._run(Inputs(self.rules, knowledge=knowledge, masks=masks), masks)[0])
+
+    def _run(self, inputs: Inputs, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with torch.no_grad():
+            logits, values = run(self._network, inputs)
+        return np.where(masks, logits.numpy(), np.float32(ILLEGAL_LOGIT)), values.numpy()
+
     def _choose(self, logits: np.ndarray) -> np.ndarray:
         if self._random is not None:
             logits = logits + self._random.gumbel(size=logits.shape)
@@ -109,11 +118,10 @@ class NetworkAgent:
             history_length=self._network.history_length,
             state=state,
         )
-        with torch.no_grad():
-            logits, values = run(self._network, inputs)
+        logits, values = self._run(inputs, masks)
         if self._states is not None and inputs.next_state is not None:
             self._states.values[rows] = inputs.next_state.numpy()
-        return np.where(masks, logits.numpy(), np.float32(ILLEGAL_LOGIT)), values.numpy()
+        return logits, values
 
     def __repr__(self) -> str:
         return self._name

@@ -57,6 +57,10 @@ BASIC_SIZES = 16, 16, 32
 FULL_SIZES = len(SLOT_NAMES), len(SEAT_NAMES), len(TABLE_NAMES)
 _SLOT, _SEAT, _TABLE = BASIC_SIZES
 
+# Looked up, because a choice between two floats compiles to a branch, which the cards make unpredictable.
+_FLAGS = np.array([0.0, 1.0])
+_FACES = np.array([(card - MEAN_NUMBER) * (1 / 3) * (0 <= card < NUMBERS) for card in range(NONE, CODES)])
+
 
 class Features(NamedTuple):
     """What `inputs.features()` returns. Seats run clockwise from the one to move.
@@ -104,7 +108,12 @@ def _centred(points: float) -> float:
 
 @inlined
 def _face(card: int) -> float:
-    return _centred(card) * _is_number(card)
+    return _FACES[np.uint64(card + 1)]
+
+
+@inlined
+def _flag(is_true: int) -> float:
+    return _FLAGS[np.uint64(is_true)]
 
 
 @inlined
@@ -150,11 +159,11 @@ def _describe(
                 card, lay_at = known.cards[seat, slot], known.lay_at[seat, slot]
                 worth, inputs = worths[card + 1], slots[slot, seat, row]
                 _describe_slot(known, seat, slot, worth, age, inputs)
-                sources[slot, seat, row, 0] = NONE if lay_at < 0 else (lay_at & 3) * players + (lay_at >> 2)
+                sources[slot, seat, row, 0] = (lay_at & 3) * players + (lay_at >> 2) | lay_at >> 7  # Or NONE.
                 if full:
-                    from_offer = (worth - _centred(offer)) * _is_number(offer)
-                    face_up = 1.0 * known.open_cards * ((slot == 0) | (slot == SLOTS - 1))
-                    _put(inputs, _SLOT, (from_offer, gains[card + 1], 1.0 * (worth == worst), face_up))
+                    from_offer = (worth - _face(offer)) * _flag(_is_number(offer))
+                    face_up = _flag(known.open_cards & ((slot == 0) | (slot == SLOTS - 1)))
+                    _put(inputs, _SLOT, (from_offer, gains[card + 1], _flag(worth == worst), face_up))
             _describe_seat(known, seat, players, total, own_sum, worst, best, unknown, seats[seat, row])
             if full:
                 _put(seats[seat, row], _SEAT, (gain, blind / 2 - 1))
@@ -187,21 +196,21 @@ def _describe_slot(known: Struct, seat: int, slot: int, worth: float, age: float
     card, origin = known.cards[seat, slot], known.origin[seat, slot]
     replaced, swapped, thrown = known.replaced[seat, slot], known.swapped[seat, slot], known.thrown[seat]
     values = (
-        1.0 * (card != NONE),
+        _flag(card != NONE),
         worth,
-        1.0 * (card >= NUMBERS),
+        _flag(card >= NUMBERS),
         1.0 * known.owner_has_seen[seat, slot],
-        1.0 * (origin == Origin.DEALT),
-        1.0 * (origin == Origin.DRAWN),
-        1.0 * (origin == Origin.TAKEN),
+        _flag(origin == Origin.DEALT),
+        _flag(origin == Origin.DRAWN),
+        _flag(origin == Origin.TAKEN),
         _face(replaced),
-        1.0 * (replaced >= NUMBERS),
-        1.0 * (swapped == Swapped.GIVEN),
-        1.0 * (swapped == Swapped.TAKEN),
-        1.0 * (seat == 0),
+        _flag(replaced >= NUMBERS),
+        _flag(swapped == Swapped.GIVEN),
+        _flag(swapped == Swapped.TAKEN),
+        _flag(seat == 0),
         _face(thrown),
-        1.0 * (thrown != NONE),
-        1.0 * (seat == known.caller),
+        _flag(thrown != NONE),
+        _flag(seat == known.caller),
         age,
     )
     _put(inputs, 0, values)
@@ -225,14 +234,14 @@ def _describe_seat(
         worst,
         best,
         unknown / 2 - 1,
-        1.0 * (seat == known.caller),
-        1.0 * (seat < known.caller),
-        1.0 * (seat == known.first_player),
+        _flag(seat == known.caller),
+        _flag(seat < known.caller),
+        _flag(seat == known.first_player),
         seat / (players - 1),
         _face(known.thrown[seat]),
-        1.0 * (known.thrown[seat] != NONE),
+        _flag(known.thrown[seat] != NONE),
         _face(known.passed[seat]),
-        1.0 * (known.passed[seat] != NONE),
+        _flag(known.passed[seat] != NONE),
         2.0 * known.totals[seat],
         2.0 * known.wins[seat],
         1.0 * known.to_target[seat],
@@ -268,18 +277,18 @@ def _describe_table(known: Struct, players: int, mean: float, age: float, inputs
     for card in range(CODES):
         inputs[card] = known.unaccounted[card] * share - (unseen > 0)
     values = (
-        1.0 * _is_number(known.held),
+        _flag(_is_number(known.held)),
         _face(known.held),
-        1.0 * (known.held == Card.SWAP),
-        1.0 * (known.held == Card.PEEK),
-        1.0 * _is_number(known.top_discard),
+        _flag(known.held == Card.SWAP),
+        _flag(known.held == Card.PEEK),
+        _flag(_is_number(known.top_discard)),
         _face(known.top_discard),
-        1.0 * (known.phase == Phase.START),
-        1.0 * (known.phase == Phase.PAUSE),
+        _flag(known.phase == Phase.START),
+        _flag(known.phase == Phase.PAUSE),
         1.0 * known.extra_moves,
         age,
         1.0 * known.round_progress,
-        1.0 * (known.caller != NONE),
+        _flag(known.caller != NONE),
         mean - MEAN_NUMBER,
         known.deck_size / 64,
         1 - 1 / (players - 1),
@@ -304,10 +313,10 @@ def _describe_game(known: Struct, match: Match, mean: float, inputs: np.ndarray)
     values = (
         (squares / max(numbers, 1) - 8) / 4,
         6 * specials / max(numbers + specials, 1) - 2,
-        1.0 * (known.turn == 0),
-        1.0 * ((known.caller == 1) & (known.phase != Phase.OVER)),  # Nobody moves after this seat.
+        _flag(known.turn == 0),
+        _flag((known.caller == 1) & (known.phase != Phase.OVER)),  # Nobody moves after this seat.
         match.points_count,
-        1.0 * (match.target_wins > 0),
+        _flag(match.target_wins > 0),
         later_rounds / (later_rounds + 2),
         match.points_count * _squashed(known.penalty / 10),
     )
