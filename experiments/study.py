@@ -20,7 +20,8 @@ class Study:
     def __init__(self, description: str | None, games: int, **more: Any) -> None:
         parser = argparse.ArgumentParser(description=description)
         for name, default in {"agent": "champion", "games": games, "out": Path("docs/data"), **more}.items():
-            parser.add_argument(f"--{name}", type=type(default), default=default, help="default: %(default)s")
+            flag = "--" + name.replace("_", "-")
+            parser.add_argument(flag, type=type(default), default=default, help="default: %(default)s")
         self.options = parser.parse_args()
         self.agent: str = self.options.agent
         self.games: int = self.options.games

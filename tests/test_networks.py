@@ -179,3 +179,15 @@ def test_the_champion_beats_counter(players):
 
 def test_the_recurrent_agent_beats_a_threshold_that_has_perfect_memory():
     assert evaluate("recurrent", "threshold", games=10_000, memory="none", seed=1).ci_low > 0.53
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-v1"])
+def test_a_batch_shows_a_network_its_knowledge_unless_act_was_changed(name):
+    rules = Rules(players=3)
+    plain, patched, asked = load(name, rules), load(name, rules), []
+    patched.act = lambda observations, masks: asked.append(1) or plain.act(observations, masks)
+    by_knowledge, by_vectors = (Batch(rules, 200, autoreset=False) for _ in range(2))
+    by_knowledge.play(plain)
+    by_vectors.play(patched)
+    assert asked and not len(by_knowledge._observations)
+    assert (by_knowledge.scores.totals == by_vectors.scores.totals).all()

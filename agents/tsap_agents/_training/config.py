@@ -124,7 +124,7 @@ class TrainConfig:
         "changes to the rules to share the games among, such as '{}, {open_cards = true}'",
         read_variants,
     )
-    steps: int = setting(10_000_000, "decisions to learn from")
+    steps: int = setting(20_000_000, "decisions to learn from")
     seed: int = setting(0, "the source of all chance")
     init: str | None = setting(None, "a trained agent whose network and weights to start from")
     network: Any = setting(
@@ -134,23 +134,23 @@ class TrainConfig:
         None, "keywords for the network's class, such as layers=2,cell=gru", keywords
     )
     features: str = setting("full", "the built-in network's inputs: full, or basic as in champion-v1")
-    width: int = setting(128, "units in the network's shared layers")
-    slot_width: int = setting(32, "units that describe one slot")
+    width: int = setting(80, "units in the network's shared layers")
+    slot_width: int = setting(16, "units that describe one slot")
     num_envs: int = setting(1_024, "games played at once")
-    n_steps: int = setting(64, "steps of each game between updates")
-    batch_size: int = setting(4_096, "decisions in a minibatch")
+    n_steps: int = setting(32, "steps of each game between updates")
+    batch_size: int = setting(2_048, "decisions in a minibatch")
     n_epochs: int = setting(1, "passes over each rollout")
-    learning_rate: float = setting(3e-3, "Adam's rate at the start; it falls to 0")
+    learning_rate: float = setting(5e-3, "Adam's rate at the start; it falls to 0")
     optimizer: str = setting("muon", "muon for the hidden matrices and Adam for the rest, or adam for all")
-    muon_scale: float = setting(2.0, "Muon's rate, as a multiple of learning_rate")
+    muon_scale: float = setting(1.2, "Muon's rate, as a multiple of learning_rate")
     sure_share: float = setting(
         0.1, "the share of its near-certain decisions that a feed-forward network trains on; 1 is all"
     )
     average_showdowns: bool = setting(
         True, "learn from a round's expected worth: averaged over the specials' replacements and later rounds"
     )
-    ent_coef: float = setting(0.03, "the entropy bonus at the start")
-    final_ent_coef: float = setting(0.005, "the entropy bonus at the end")
+    ent_coef: float = setting(0.07, "the entropy bonus at the start")
+    final_ent_coef: float = setting(0.015, "the entropy bonus at the end")
     gamma: float = setting(1.0, "the discount per decision")
     gae_lambda: float = setting(0.8, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")
