@@ -68,7 +68,7 @@ def main() -> None:
     options, lines = study.options, {}
     torch.set_num_threads(1)
     SelfPlayPPO(TrainConfig(steps=1_000)).learn(1)  # Compile.
-    runs = {
+    runs: dict[str, tuple[MaskablePPO, int]] = {
         f"default, seed {seed}": (SelfPlayPPO(TrainConfig(steps=options.steps, seed=seed)), options.steps)
         for seed in range(options.seeds)
     }

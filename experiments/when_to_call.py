@@ -106,19 +106,19 @@ def playing_for_points(study: Study, rules: Rules) -> str | Path:
     """The agent, trained on under this penalty. A baseline stays as it is."""
     if study.agent in BOT_NAMES:
         return study.agent
-    config = TrainConfig(
+    config = TrainConfig.for_response(
         rules=rules,
         reward="margin",
         init=study.agent,
         opponents="counter",
         steps=study.options.steps,
-        learning_rate=1e-3,
+        curve_games=2,
     )
     return study.trained(f"{Path(study.agent).stem}-penalty-{rules.wrong_call_penalty}", config)
 
 
 def main() -> None:
-    study = Study(__doc__, games=300_000, steps=3_000_000, runs=Path("runs/calls"))
+    study = Study(__doc__, games=120_000, steps=3_000_000, runs=Path("runs/calls"))
     # In one round a wrong caller has lost already, so a penalty shows only in the margin.
     settings = [("win", players, 0) for players in TABLE_SIZES] + [
         ("margin", 2, penalty) for penalty in PENALTIES

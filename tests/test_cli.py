@@ -3,11 +3,14 @@ import json
 import os
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import pytest
 
 from runs import BRIEF_FLAGS
+from tsap_agents import TrainConfig
+from tsap_agents._cli import exploit_command
 from tsap_agents._cli.main import COMMANDS
 
 
@@ -112,3 +115,20 @@ def test_commands_and_rendering_work_on_a_limited_console(encoding):
     )
     assert result.returncode == 0, result.stderr
     assert b"raund 1" in result.stdout
+
+
+def test_exploit_has_defaults_of_its_own_which_flags_and_old_configs_override(tsap):
+    def trained_with(*flags):
+        out = f"run{len(flags)}"
+        brief = "--steps", 200, "--games", 2, "--curve-games", 2, "--out", out
+        assert tsap("exploit", "hasty", *brief, *flags)[0] == 0
+        settings = tomllib.loads(Path(out, "config.toml").read_text())
+        return settings["learning_rate"], settings["num_envs"], settings["n_steps"]
+
+    own = TrainConfig.for_response()
+    assert trained_with() == (own.learning_rate, own.num_envs, own.n_steps)
+    assert own.learning_rate < TrainConfig().learning_rate
+    assert exploit_command.OPTIONS["steps"].endswith(f"(default: {own.steps})")
+    Path("old.toml").write_text("format_version = 1")
+    assert trained_with("--config", "old.toml") == (3e-3, 1_024, 64)
+    assert TrainConfig.for_response(n_steps=2_048).num_envs == TrainConfig().num_envs

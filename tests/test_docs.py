@@ -7,6 +7,7 @@ import json
 import re
 import shlex
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -126,23 +127,36 @@ def test_experiments_run(script, flags, output, experiment, tmp_path, monkeypatc
     assert (tmp_path / output).stat().st_size
 
 
+def recipe(name):
+    return config_from(read_config_file(ROOT / "experiments" / "shipped" / f"{name}.toml", TRAIN_READERS))
+
+
 @pytest.mark.parametrize("path", sorted(WEIGHTS.glob("[cr]*.safetensors")), ids=lambda path: path.stem)
 def test_each_shipped_agent_is_what_its_recipe_makes(path):
-    recipe = ROOT / "experiments" / "shipped" / f"{path.stem}.toml"
-    config = config_from(read_config_file(recipe, TRAIN_READERS))
+    config = recipe(path.stem)
+    if config.init:  # It has the shape of its first stage.
+        first = recipe(Path(config.init).name)
+        config = dataclasses.replace(config, init=None, width=first.width, slot_width=first.slot_width)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
     model = SelfPlayPPO(config)
     made = checkpoint_of(model)
-    for name in "rules", "table_sizes", "memory", "reward":
+    for name in "rules", "table_sizes", "variants", "memory", "reward":
         assert getattr(shipped, name) == getattr(made, name), name
     made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.
     assert 0 <= steps - config.steps < config.num_envs * config.n_steps
-    # These weights were made before the settings that a later release added.
-    assert {name: getattr(config, name) for name in RELEASE_1_DEFAULTS} == RELEASE_1_DEFAULTS
+    is_of_release_1 = {name: getattr(config, name) for name in RELEASE_1_DEFAULTS} == RELEASE_1_DEFAULTS
+    assert is_of_release_1 == (path.stem not in ("champion", "champion-2"))
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-2"])
+def test_the_champion_never_met_a_baseline(name):
+    first, second = recipe(f"{name}.start"), recipe(name)
+    assert (first.init, second.init) == (None, f"runs/{name}.start")
+    assert first.opponents is first.next_opponents is second.opponents is second.next_opponents is None
 
 
 def test_every_recipe_has_its_weights():
-    recipes = {path.stem for path in (ROOT / "experiments" / "shipped").glob("*.toml")}
+    recipes = {path.stem.removesuffix(".start") for path in (ROOT / "experiments" / "shipped").glob("*.toml")}
     assert recipes == {path.stem for path in WEIGHTS.glob("[cr]*.safetensors")} != set()
 
 

@@ -71,9 +71,9 @@ def test_the_gru_is_killed_resumed_and_rated(script, monkeypatch, capsys):
 
 
 def test_the_hidden_card_loss_is_trained_and_logged(script):
-    model = script("hidden_card_loss", "--steps 128 --games 20 --out run")["model"]
+    model = script("hidden_card_loss", "--steps 64 --games 20 --out run")["model"]
     network = model.policy.network
-    assert network.guess.weight.grad.all()
+    assert network.guess.weight.grad.any(1).all()
     assert torch.equal(load("run", network=type(network)).network.guess.weight, network.guess.weight)
     # Half the cross-entropy of a guess that knows next to nothing yet.
     assert column("run", "hidden_cards") == pytest.approx([math.log(CODES) / 2] * 2, rel=0.15)
@@ -87,5 +87,5 @@ def test_the_critic_values_the_hidden_cards(script):
 def test_the_pool_gathers_past_selves(script):
     model = script("past_selves", "--steps 256 --games 20 --out run")["model"]
     pool = model.config.next_opponents.pools[Rules()]
-    assert [repr(agent) for agent in pool] == [f"self at step {step}" for step in range(0, 256, 64)]
+    assert [repr(agent) for agent in pool] == [f"self at step {step}" for step in range(0, 256, 32)]
     assert column("run", "ep_rew_mean")

@@ -191,3 +191,14 @@ def test_a_batch_shows_a_network_its_knowledge_unless_act_was_changed(name):
     by_vectors.play(patched)
     assert asked and not len(by_knowledge._observations)
     assert (by_knowledge.scores.totals == by_vectors.scores.totals).all()
+
+
+@pytest.mark.parametrize("players", [2, 3, 6])
+def test_the_champion_warns_only_outside_its_training(players):
+    known = [{"open_cards": True}, {"target_points": 100, "wrong_call_penalty": 10}, {"target_wins": 3}]
+    with warnings.catch_warnings(action="error"):
+        for rules in [*known, {"rounds": 5, "wrong_call_penalty": 5}, {"deck": (4,) * 9 + (9, 7, 7, 7)}]:
+            load("champion", players=players, **rules)
+    for rules in {"wrong_call_penalty": 50}, {"max_turns": 2}, {"deck": (8, *[0] * 8, 30, 0, 0, 0)}:
+        with pytest.warns(UserWarning, match=f"trained for {next(iter(rules))}"):
+            load("champion", players=players, **rules)

@@ -5,7 +5,6 @@ import pickle
 import re
 import shutil
 import zipfile
-from dataclasses import replace
 
 import gymnasium
 import numpy as np
@@ -17,7 +16,9 @@ from gymnasium.envs.registration import EnvSpec
 import released
 from helpers import ENV_ID, FIXTURES
 from tsap_agents import SelfPlayPPO, evaluate, load, resume, sweep
+from tsap_agents._training import release_1
 from tsap_agents._training.config import RELEASE_1_DEFAULTS
+from tsap_agents._training.settings import config_from, default_settings
 from tsap_env import Batch, Game, Record, Rules
 
 FOLDER = FIXTURES / "release_1"
@@ -42,8 +43,16 @@ def test_every_name_and_flag_is_still_there(interface):
 
 
 def test_every_call_still_means_the_same(interface):
+    """But for the training's tuned defaults. The old ones are kept, for what was stored with them."""
+    tuned = {"steps", "width", "slot_width", "n_steps", "batch_size", "gae_lambda"}
+    tuned |= {"learning_rate", "ent_coef", "final_ent_coef"}
+    names = dict(interface["names"])
+    names["tsap_agents.TrainConfig"] = [
+        [name, kind, repr(release_1.SETTINGS[name]) if name in tuned else default]
+        for name, kind, default in names["tsap_agents.TrainConfig"]
+    ]
     for name, before in INTERFACE["names"].items():
-        now = interface["names"][name]
+        now = names[name]
         if before is None:
             continue
         positional = [one for one in before if one[1] == "POSITIONAL_OR_KEYWORD"]
@@ -51,6 +60,10 @@ def test_every_call_still_means_the_same(interface):
         assert [one for one in before if one not in now and one[1] != "VAR_KEYWORD"] == [], name
         added = [one for one in now if one not in before and not one[1].startswith("VAR_")]
         assert [one for one in added if one[2] == "required"] == [], name
+
+
+def test_no_stored_file_depends_on_a_default_of_today():
+    assert default_settings().keys() <= release_1.SETTINGS.keys() | RELEASE_1_DEFAULTS.keys()
 
 
 def test_new_games_and_environments_play_as_they_did():
@@ -66,12 +79,18 @@ def test_a_game_or_environment_pickled_in_mid_game_goes_on_as_it_would_have(name
     assert released.future(thing) == released.future(again) == EXPECTED["futures"][name]
 
 
+@pytest.mark.parametrize("name", EXPECTED["futures"])
+def test_so_does_one_pickled_in_format_version_2(name):
+    with zipfile.ZipFile(FIXTURES / "pickles_v2.zip") as archive:
+        assert released.future(pickle.loads(archive.read(name))) == EXPECTED["futures"][name]
+
+
 def test_pickled_results_open():
     def without_intervals(value):  # Those of small samples were too narrow, and have been corrected.
         return re.sub(r"\b(ci|rating)_(low|high)'?(=|: )(\[\[.*?\]\]|\[.*?\]|[^,)}]+)", "", repr(value))
 
     values = released.values()
-    values["config"] = replace(values["config"], **RELEASE_1_DEFAULTS)
+    values["config"] = config_from(release_1.defaults() | released.TINY)
     for name, value in values.items():
         stored = unpickled(name)
         assert type(stored) is type(value)

@@ -63,7 +63,7 @@ def test_a_run_is_never_overwritten(short_run):
         },
         {"opponents": ["recurrent"], "opponent_memory": "none", "memory": "none", "precision": "float32"},
         {"table_sizes": [2, 2, 6], "rules": Rules(open_cards=True), "memory": "forget:0.2", "n_epochs": 2},
-        {"init": "champion", "steps": 1, "width": 128, "slot_width": 32},
+        {"init": "champion-v1", "steps": 1, "width": 128, "slot_width": 32},
         {"variants": [{}, {"target_wins": 2, "deck": "random"}], "opponents": "hasty"},
         {"opponents": "hasty", "self_play": 0.5, "table_sizes": [3, 4]},
     ],
@@ -179,6 +179,8 @@ def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():
     [
         {"optimizer": "adam"},
         {"muon_scale": 1.0},
+        {"vf_coef": 0.5},
+        {"final_learning_rate": 1e-3},
         {"sure_share": 1.0},
         {"average_showdowns": False},
         {"precision": "bfloat16"},

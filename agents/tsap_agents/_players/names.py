@@ -11,7 +11,6 @@ from tsap_env._support.files import AnyPath
 from tsap_env.bots import NAMES as BOT_NAMES
 
 SHIPPED = ("champion", "champion-v1", "recurrent")
-_NEWEST_CHAMPION = "champion-v1"
 MODEL_FILE = "model.safetensors"
 WEIGHTS = Path(__file__).parents[1] / "weights"
 _SUFFIXES = (".safetensors", ".json", ".zip", ".npz")
@@ -62,7 +61,7 @@ def locate(name: AnyPath, players: int = 2) -> Path:
     """The file that holds a trained agent."""
     if built_in(name) in SHIPPED:
         warn_if_also_a_run(name)
-        stem = _NEWEST_CHAMPION if built_in(name) == "champion" else built_in(name)
+        stem = built_in(name)
         specialist = WEIGHTS / f"{stem}-{players}.safetensors"
         return specialist if specialist.exists() else WEIGHTS / f"{stem}.safetensors"
     if built_in(name):

@@ -11,9 +11,10 @@ from tsap_agents._players.loading import load_opponents
 from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.equity import NONE, expected_rewards
 from tsap_agents._training.rollout import Rollout, inputs_of
-from tsap_agents._training.variants import Variant, with_random_deck
+from tsap_agents._training.variants import Variant
 from tsap_agents.networks._inputs import State, last_events
 from tsap_agents.networks._network import VALUE_UNITS, Network, checked, run, sees_hidden
+from tsap_agents.networks._random_decks import with_random_deck
 from tsap_env import Batch, Rules
 from tsap_env._support.jit import kernel
 from tsap_env._support.seeds import derive_seed
@@ -125,13 +126,15 @@ class Collector:
         if self._blank is not None:
             rollout.first_state, rollout.blank_state = self._states.clone(), self._blank
 
-    def play(self, step: int, fractions: np.ndarray, shaped_reward: Callable[..., Any] | None) -> np.ndarray:
-        """One decision in each game, drawn by its uniform number. Returns the movers' rewards."""
+    def play(
+        self, step: int, random: np.random.Generator, shaped_reward: Callable[..., Any] | None
+    ) -> np.ndarray:
+        """One decision in each game. Returns the movers' rewards."""
         batch, rollout = self.batch, self.rollout
         seats, actions = rollout.seats[step], rollout.actions[step]
         seats[:] = batch.players
         logits, rollout.values[step] = self._judge(step)
-        sample(logits, batch.masks, fractions, actions, rollout.log_probs[step])
+        sample(logits, batch.masks, random.random(self.size), actions, rollout.log_probs[step])
 
         hands = batch.hands.copy() if shaped_reward else None
         result = batch.step(actions)

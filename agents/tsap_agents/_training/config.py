@@ -29,8 +29,23 @@ CODE_SETTINGS = ("network", "shaped_reward", "next_opponents")
 RELEASE_1_DEFAULTS: dict[str, Any] = {
     "features": "basic",
     "optimizer": "adam",
+    "muon_scale": 2.0,  # Adam ignores it. Stored sweep jobs are named by their departures from these.
     "sure_share": 1.0,
     "average_showdowns": False,
+    "final_learning_rate": 0.0,
+    "vf_coef": 0.5,
+}
+
+# Gentler than training from nothing, and with less trust in the values, whose errors hide small gains.
+RESPONSE_DEFAULTS: dict[str, Any] = {
+    "steps": 15_000_000,
+    "num_envs": 2_048,
+    "batch_size": 4_096,
+    "learning_rate": 1.5e-3,
+    "muon_scale": 1.0,
+    "gae_lambda": 0.95,
+    "ent_coef": 0.03,
+    "final_ent_coef": 0.003,
 }
 
 _PLAYERS = ("opponents", "curve_opponents")
@@ -46,6 +61,8 @@ _WHOLE = {
 }
 _REAL = {
     "learning_rate": (0, 1),
+    "final_learning_rate": (0, 1),
+    "vf_coef": (0, 100),
     "ent_coef": (0, 10),
     "final_ent_coef": (0, 10),
     "self_play": (0, 1),
@@ -140,7 +157,8 @@ class TrainConfig:
     n_steps: int = setting(32, "steps of each game between updates")
     batch_size: int = setting(2_048, "decisions in a minibatch")
     n_epochs: int = setting(1, "passes over each rollout")
-    learning_rate: float = setting(5e-3, "Adam's rate at the start; it falls to 0")
+    learning_rate: float = setting(5e-3, "Adam's rate at the start")
+    final_learning_rate: float = setting(0.0, "Adam's rate at the end")
     optimizer: str = setting("muon", "muon for the hidden matrices and Adam for the rest, or adam for all")
     muon_scale: float = setting(1.2, "Muon's rate, as a multiple of learning_rate")
     sure_share: float = setting(
@@ -151,8 +169,9 @@ class TrainConfig:
     )
     ent_coef: float = setting(0.07, "the entropy bonus at the start")
     final_ent_coef: float = setting(0.015, "the entropy bonus at the end")
+    vf_coef: float = setting(2.0, "the weight of the value's loss")
     gamma: float = setting(1.0, "the discount per decision")
-    gae_lambda: float = setting(0.8, "the lambda of GAE")
+    gae_lambda: float = setting(0.85, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")
     curve_opponents: str | Sequence[str] | None = setting(
         None, "the learning curve's opponents (default: the fixed opponents, else counter)", names
@@ -160,7 +179,7 @@ class TrainConfig:
     curve_games: int | None = setting(
         None, "games for each point of the learning curve (default: steps / 1000)", whole
     )
-    threads: int = setting(1, "CPU threads; more help only on cores of their own")
+    threads: int = setting(1, "CPU threads; the network is small, and more help only on cores of their own")
     device: str = setting("cpu", "a torch device, such as cuda")
     precision: str = setting("auto", "float32, bfloat16, or auto: bfloat16 on a CPU that has it")
 
@@ -194,6 +213,18 @@ class TrainConfig:
             object.__setattr__(self, name, value)
         self._check_together()
 
+    @classmethod
+    def for_response(cls, **settings: Any) -> "TrainConfig":
+        """A config with the defaults of `tsap exploit`, which suit a start from a trained agent's weights.
+
+        Args:
+            **settings: as for the constructor. With `n_steps`, `num_envs` has its usual default.
+
+        Example:
+            >>> TrainConfig.for_response(players=3, seed=1)
+        """
+        return cls(**with_response_defaults(settings))
+
     def _check_together(self) -> None:
         if not isinstance(self.average_showdowns, bool):
             raise ValueError(f"average_showdowns must be True or False, not {self.average_showdowns!r}")
@@ -208,6 +239,11 @@ class TrainConfig:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(RELEASE_1_DEFAULTS | state)
+
+
+def with_response_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:
+    shape = {"num_envs": TrainConfig.num_envs} if "n_steps" in settings else {}
+    return RESPONSE_DEFAULTS | shape | dict(settings)
 
 
 def _network(network: Any) -> Any:

@@ -5,8 +5,6 @@ from typing import Any
 
 from tsap_agents._training.collector import Collector
 from tsap_agents._training.config import TrainConfig, games_by_variant, is_lost
-from tsap_agents._training.crew import crew_size
-from tsap_agents._training.variants import Variant
 from tsap_agents.networks._imports import import_name
 from tsap_agents.networks._network import Network, check_players
 from tsap_env import Rules
@@ -35,22 +33,13 @@ def open_collectors(
 ) -> list[Collector]:
     """The deals depend on the steps taken so far, so a resumed run replays none."""
     collectors, has_opponents = [], config.opponents is not None or config.next_opponents is not None
-    threads = crew_size(config, network)
-
-    def shared_out(variant: Variant, games: int, seed: int, opponents: Any) -> list[Collector]:
-        """A collector for each thread."""
-        sizes = [len(range(first, games, threads)) for first in range(min(threads, games))]
-        seeds = [seed, *(derive_seed(seed, "thread", number) for number in range(1, threads))]
-        return [
-            Collector(variant, size, seeds[at], config, network, opponents) for at, size in enumerate(sizes)
-        ]
-
     for variant, games in games_by_variant(config).items():
         labels = ("variant", variant.number) if variant.number else ()
         own_seed = derive_seed(seed, "train", variant.rules.players, steps_taken, *labels)
         alone = round(games * config.self_play) if has_opponents else games
-        collectors += shared_out(variant, alone, own_seed, None)
+        if alone:
+            collectors.append(Collector(variant, alone, own_seed, config, network))
         if games - alone:
             own_seed, opponents = derive_seed(own_seed, "opponents"), opponents_for(variant.rules)
-            collectors += shared_out(variant, games - alone, own_seed, opponents)
+            collectors.append(Collector(variant, games - alone, own_seed, config, network, opponents))
     return collectors

@@ -1,16 +1,13 @@
 """PPO's loss on one minibatch, with a network's own losses added."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from tsap_agents._training.crew import Crew
-from tsap_agents._training.rollout import Minibatch, Part
+from tsap_agents._training.rollout import Minibatch
 from tsap_agents.networks._network import Network, checked, masked, run
-
-Loss = tuple[Tensor, dict[str, Tensor]]  # With the measures to log.
 
 
 class Coefficients(NamedTuple):
@@ -23,7 +20,8 @@ class Coefficients(NamedTuple):
 
 def ppo_loss(
     network: Network, batch: Minibatch, coefficients: Coefficients, autocast: torch.autocast
-) -> Loss:
+) -> tuple[Tensor, dict[str, Tensor]]:
+    """The loss, and the measures to log."""
     mean, clip = batch.weights.dot, coefficients.clip_range
     with autocast:
         logits, values = run(network, batch.inputs)
@@ -62,28 +60,6 @@ def ppo_loss(
     if taken := measures.keys() & own_losses.keys():
         raise ValueError(f"{type(network).__name__}.losses uses a name of PPO's own: {', '.join(taken)}")
     return loss, measures | own_losses
-
-
-def find_gradients(
-    network: Network, loss_of: Callable[[Part], Loss], part: Part, crew: Crew
-) -> dict[str, float]:
-    """Leave the gradients in the weights, and return the measures. Each is the mean of the threads' own."""
-    if crew.size == 1:
-        loss, measures = loss_of(part)
-        loss.backward()
-        return {name: value.item() for name, value in measures.items()}
-    weights, shares = [one for one in network.parameters() if one.requires_grad], part.shares(crew.size)
-
-    def differentiate(share: Part) -> tuple[tuple[Tensor, ...], dict[str, float]]:
-        loss, measures = loss_of(share)
-        gradients = torch.autograd.grad(loss / len(shares), weights, allow_unused=True)
-        return gradients, {name: value.item() / len(shares) for name, value in measures.items()}
-
-    gradients, measured = zip(*crew.map(differentiate, shares), strict=True)
-    # Added in a fixed order, which `backward` in several threads would not keep.
-    for weight, first, *others in zip(weights, *gradients, strict=True):
-        weight.grad = None if first is None else sum(others, first).contiguous()
-    return {name: sum(one[name] for one in measured) for name in measured[0]}
 
 
 def _with_hidden(network: Network, batch: Minibatch) -> tuple[Tensor | None, dict[str, Tensor]]:

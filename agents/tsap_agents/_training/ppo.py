@@ -1,8 +1,8 @@
 """PPO that learns from every seat of many games at once."""
 
+import contextlib
 import copy
 from collections import defaultdict
-from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -15,11 +15,10 @@ from torch.nn.utils import clip_grad_norm_
 from tsap_agents._training.callback_views import RolloutView, StepView
 from tsap_agents._training.collector import Collector
 from tsap_agents._training.config import TrainConfig, games_by_variant
-from tsap_agents._training.crew import Crew, crew_of, crew_size
 from tsap_agents._training.hardware import settle_precision, torch_device
 from tsap_agents._training.inherited import Inherited, evaluation_env
 from tsap_agents._training.lineups import check_games, hook_of, open_collectors
-from tsap_agents._training.loss import Coefficients, Loss, find_gradients, ppo_loss
+from tsap_agents._training.loss import Coefficients, ppo_loss
 from tsap_agents._training.policy import SlotPolicy
 from tsap_agents._training.rollout import Part, Rollout
 from tsap_agents._training.start import Start, load_weights, start_of
@@ -73,7 +72,7 @@ class SelfPlayPPO(Inherited):
         super().__init__(
             policy,
             env,
-            learning_rate=LinearSchedule(config.learning_rate, 0.0, 1.0),
+            learning_rate=LinearSchedule(config.learning_rate, config.final_learning_rate, 1.0),
             n_steps=config.n_steps,
             batch_size=config.batch_size,
             n_epochs=config.n_epochs,
@@ -81,6 +80,7 @@ class SelfPlayPPO(Inherited):
             gae_lambda=config.gae_lambda,
             clip_range=config.clip_range,
             ent_coef=config.ent_coef,
+            vf_coef=config.vf_coef,
             policy_kwargs={
                 "kind": start.kind,
                 "rules": config.rules,
@@ -192,12 +192,12 @@ class SelfPlayPPO(Inherited):
         random = np.random.default_rng(derive_seed(self._seed, "actions", self.num_timesteps))
         for collector in self._collectors:
             collector.begin(n_rollout_steps)
+        if not all(self._step(step, random, callback) for step in range(n_rollout_steps)):
+            return False
         rollouts = [collector.rollout for collector in self._collectors]
-        with crew_of(crew_size(self.config, self.policy.network)) as crew:
-            if not all(self._step(crew, step, random, callback) for step in range(n_rollout_steps)):
-                return False
-            finished = sum(int(rollout.dones.sum()) for rollout in rollouts)
-            crew.map(lambda collector: collector.finish(self.gamma, self.gae_lambda), self._collectors)
+        finished = sum(int(rollout.dones.sum()) for rollout in rollouts)
+        for collector in self._collectors:
+            collector.finish(self.gamma, self.gae_lambda)
         self.rollout_buffer = view = RolloutView(rollouts)  # type: ignore[assignment]
         self.logger.record("rollout/ep_len_mean", view.returns.size / max(finished, 1))
         if self.ep_info_buffer:
@@ -207,14 +207,10 @@ class SelfPlayPPO(Inherited):
         view.write_back()
         return True
 
-    def _step(self, crew: Crew, step: int, random: np.random.Generator, callback: BaseCallback) -> bool:
-        fractions = {collector: random.random(collector.size) for collector in self._collectors}
-
-        def play(collector: Collector) -> np.ndarray:
-            with torch.no_grad(), self._autocast():
-                return collector.play(step, fractions[collector], self._shaped_reward)
-
-        view = StepView(self._collectors, step, crew.map(play, self._collectors))
+    def _step(self, step: int, random: np.random.Generator, callback: BaseCallback) -> bool:
+        with torch.no_grad(), self._autocast():
+            earned = [collector.play(step, random, self._shaped_reward) for collector in self._collectors]
+        view = StepView(self._collectors, step, earned)
         self.num_timesteps += len(view.rewards)
         callback.update_locals(view.locals())
         if not callback.on_step():
@@ -233,13 +229,17 @@ class SelfPlayPPO(Inherited):
         history: dict[str, list[float]] = defaultdict(list)
         # Dropout draws from torch's global generator, and borrowing that makes other threads wait.
         may_draw = type(self.policy.network) is not SlotNetwork
-        noise = seeded(derive_seed(self._seed, "noise", self.num_timesteps)) if may_draw else nullcontext()
-        with noise, crew_of(crew_size(self.config, self.policy.network)) as crew:
+        with (
+            seeded(derive_seed(self._seed, "noise", self.num_timesteps))
+            if may_draw
+            else contextlib.nullcontext()
+        ):
             for _ in range(self.n_epochs):
                 self._n_updates += 1
                 parts = [(rollout, part) for rollout in rollouts for part in self._split(rollout, random)]
-                order = random.permutation(len(parts))
-                if not all(self._update(crew, coefficients, history, *parts[at]) for at in order):
+                if not all(
+                    self._update(coefficients, history, *parts[at]) for at in random.permutation(len(parts))
+                ):
                     break
         for name, values in history.items():
             self.logger.record(f"train/{name}", float(np.mean(values)))
@@ -255,26 +255,18 @@ class SelfPlayPPO(Inherited):
         return rollout.doubtful(batch_size, self.config.sure_share, random)
 
     def _update(
-        self,
-        crew: Crew,
-        coefficients: Coefficients,
-        history: dict[str, list[float]],
-        rollout: Rollout,
-        part: Part,
+        self, coefficients: Coefficients, history: dict[str, list[float]], rollout: Rollout, part: Part
     ) -> bool:
         """One step of the optimiser, unless the policy has already moved by `target_kl`."""
         policy = self.policy
-
-        def loss_of(share: Part) -> Loss:
-            return ppo_loss(
-                policy.network, rollout.minibatch(share, self.device), coefficients, self._autocast()
-            )
-
-        policy.optimizer.zero_grad()
-        for name, value in find_gradients(policy.network, loss_of, part, crew).items():
-            history[name].append(value)
+        batch = rollout.minibatch(part, self.device)
+        loss, measures = ppo_loss(policy.network, batch, coefficients, self._autocast())
+        for name, value in measures.items():
+            history[name].append(value.item())
         if self.target_kl is not None and history["approx_kl"][-1] > 1.5 * self.target_kl:
             return False
+        policy.optimizer.zero_grad()
+        loss.backward()
         if not clip_grad_norm_(policy.parameters(), self.max_grad_norm, foreach=True).isfinite():
             raise ValueError(
                 f"training diverged: the gradient of {type(policy.network).__name__} holds NaN or infinity. "

@@ -32,13 +32,6 @@ class Part(NamedTuple):
     weights: np.ndarray
     games: range | None = None  # Set if the rows are all the steps of these games.
 
-    def shares(self, count: int) -> list["Part"]:
-        """One for each of so many threads."""
-        if count == 1:
-            return [self]
-        firsts = range(min(count, len(self.rows)))
-        return [Part(self.rows[first::count], self.weights[first::count]) for first in firsts]
-
 
 @kernel
 def chain_advantages(

@@ -5,9 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from tsap_env import CODES, NUMBERS, Rules
+from tsap_env import Rules
 
 RANDOM_DECK = "random"
 
@@ -68,13 +66,3 @@ def share_games(
             shares.append(Variant(entries.index(entry), replace(changed, players=size), random_deck))
     each = max(games // len(shares), 1)
     return {variant: each * shares.count(variant) for variant in shares}
-
-
-def with_random_deck(rules: Rules, seed: int) -> Rules:
-    """3 to 7 of each number, in half the decks up to 6 more 9s, and 2 to 10 of each special."""
-    random = np.random.default_rng(seed)
-    numbers = (
-        random.integers(3, 8, NUMBERS) if random.random() < 0.5 else np.full(NUMBERS, random.integers(4, 6))
-    )
-    numbers[-1] += random.integers(7) * (random.random() < 0.5)
-    return replace(rules, deck=(*numbers.tolist(), *random.integers(2, 11, CODES - NUMBERS).tolist()))

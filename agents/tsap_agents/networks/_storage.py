@@ -14,6 +14,7 @@ import torch
 
 from tsap_agents.networks._imports import name_of
 from tsap_agents.networks._network import Network, build, network_class, seeded
+from tsap_agents.networks._random_decks import is_like_a_random_deck
 from tsap_agents.networks._slot_network import Shape, SlotNetwork
 from tsap_env import Memory, Rules
 from tsap_env._support.files import parse_document, read_text, write_atomically
@@ -45,7 +46,7 @@ class Checkpoint(NamedTuple):
         met["players"] = list(self.table_sizes)
         met["memory"] = [self.memory]
         given = _spelt_out(rules) | {"memory": self.memory if memory is None else str(Memory.parse(memory))}
-        if any_deck:
+        if any_deck and is_like_a_random_deck(rules):
             del met["deck"]
         return [
             (name, values[0] if len(values) == 1 else " or ".join(map(str, values)), given[name])

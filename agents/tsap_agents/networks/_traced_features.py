@@ -3,6 +3,8 @@
 It is many times slower than the kernel in `_features.py`, so play and training do not use it.
 """
 
+import functools
+
 import torch
 from torch import Tensor
 
@@ -90,6 +92,8 @@ def _slots(parts: Named, table: Named) -> Named:
     of_all = {name: values[:, None, None] for name, values in table.items()}
     worth = _face(cards) + (1 - _is_number(cards)) * of_all["mean_unaccounted"] / 3
     savings = (3 * worth[..., None] + MEAN_NUMBER - _count(NUMBERS, cards)).clamp(min=0)
+    # Term by term: onnxruntime's own sum can round two equal slots differently, which breaks their tie.
+    saved = functools.reduce(torch.add, (counts * savings).unbind(-1))
     holding = parts["phase"][:, int(Phase.HOLDING), None]
     offer = (holding * parts["held"] + (1 - holding) * parts["top_discard"])[:, None, None]
     return {
@@ -108,7 +112,7 @@ def _slots(parts: Named, table: Named) -> Named:
         "owner_called": parts["caller"][..., None],
         "age": of_all["age"],
         "gain_from_offer": worth * _is_number(offer) - _face(offer),
-        "gain_from_draw": (counts * savings).sum(-1) / (2 * counts.sum(-1).clamp(min=1)),
+        "gain_from_draw": saved / (2 * counts.sum(-1).clamp(min=1)),
         "worst_in_hand": (worth > worth.amax(-1, keepdim=True) - 1e-5).to(worth.dtype),
         "face_up": of_all["open_cards"] * (_count(SLOTS, cards) % (SLOTS - 1) == 0).to(worth.dtype),
     }
