@@ -7,7 +7,6 @@ import json
 import re
 import shlex
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -135,7 +134,7 @@ def recipe(name):
 def test_each_shipped_agent_is_what_its_recipe_makes(path):
     config = recipe(path.stem)
     if config.init:  # It has the shape of its first stage.
-        first = recipe(Path(config.init).name)
+        first = recipe(f"{path.stem}.stage1")
         config = dataclasses.replace(config, init=None, width=first.width, slot_width=first.slot_width)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
     model = SelfPlayPPO(config)
@@ -150,13 +149,13 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path):
 
 @pytest.mark.parametrize("name", ["champion", "champion-2"])
 def test_the_champion_never_met_a_baseline(name):
-    first, second = recipe(f"{name}.start"), recipe(name)
-    assert (first.init, second.init) == (None, f"runs/{name}.start")
-    assert first.opponents is first.next_opponents is second.opponents is second.next_opponents is None
+    stages = [recipe(f"{name}.stage1"), recipe(f"{name}.stage2"), recipe(name)]
+    assert [stage.init for stage in stages] == [None, f"runs/{name}.stage1", f"runs/{name}.stage2"]
+    assert all(stage.opponents is stage.next_opponents is None for stage in stages)
 
 
 def test_every_recipe_has_its_weights():
-    recipes = {path.stem.removesuffix(".start") for path in (ROOT / "experiments" / "shipped").glob("*.toml")}
+    recipes = {path.name.partition(".")[0] for path in (ROOT / "experiments" / "shipped").glob("*.toml")}
     assert recipes == {path.stem for path in WEIGHTS.glob("[cr]*.safetensors")} != set()
 
 

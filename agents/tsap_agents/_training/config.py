@@ -171,7 +171,7 @@ class TrainConfig:
     final_ent_coef: float = setting(0.015, "the entropy bonus at the end")
     vf_coef: float = setting(2.0, "the weight of the value's loss")
     gamma: float = setting(1.0, "the discount per decision")
-    gae_lambda: float = setting(0.85, "the lambda of GAE")
+    gae_lambda: float = setting(0.9, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")
     curve_opponents: str | Sequence[str] | None = setting(
         None, "the learning curve's opponents (default: the fixed opponents, else counter)", names
