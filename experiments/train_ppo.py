@@ -9,7 +9,7 @@ import tsap_env
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=10_000_000)
+    parser.add_argument("--steps", type=int, default=tsap_agents.TrainConfig().steps)
     parser.add_argument("--games", type=int, default=100_000)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--out", default=time.strftime("runs/%Y%m%d-%H%M%S"))
