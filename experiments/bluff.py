@@ -40,7 +40,7 @@ class Watched:
 
 
 def main() -> None:
-    study = Study(__doc__, games=400_000)
+    study = Study(__doc__, games=100_000)
     rows = []
     for against in "threshold", "counter", study.agent:
         free, honest = (Watched(load(study.agent, RULES), forbid) for forbid in (False, True))

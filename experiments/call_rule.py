@@ -73,7 +73,7 @@ def second_guess(fitting: Columns, scoring: Columns) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    study = Study(__doc__, games=400_000)
+    study = Study(__doc__, games=200_000)
     fitting, scoring = (call_values(study.agent, games=study.games // 4, seed=seed) for seed in (1, SEED))
     study.table("second_guess", second_guess(fitting, scoring))
 

@@ -5,7 +5,7 @@ from tsap_agents import cross, evaluate
 
 
 def main() -> None:
-    study = Study(__doc__, games=200_000)
+    study = Study(__doc__, games=100_000)
     agent, bots = study.agent, ("counter", "threshold", "hasty", "random")
     pairs = [(agent, calls) for calls in (agent, *bots)] + [
         (bot, calls) for bot in bots for calls in (agent, bot)

@@ -41,7 +41,7 @@ def cells(chances: dict[str, np.ndarray]) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    study = Study(__doc__, games=20_000, against="counter")
+    study = Study(__doc__, games=5_000, against="counter")
     warnings.filterwarnings("ignore", ".*was trained for")
     chances = call_values(
         study.agent,

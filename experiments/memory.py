@@ -10,7 +10,7 @@ RATES = (0.0, 0.1, 0.25, 0.5, 1.0)
 
 
 def main() -> None:
-    study = Study(__doc__, games=50_000, steps=5_000_000, runs=Path("runs/memory"))
+    study = Study(__doc__, games=100_000, steps=10_000_000, runs=Path("runs/memory"))
     steps = study.options.steps
     warnings.filterwarnings("ignore", ".*trained for memory")
 
@@ -20,9 +20,7 @@ def main() -> None:
         agents = {
             "counter": "counter",
             study.agent: study.agent,
-            "trained at that rate": study.trained(
-                f"forget-{rate}", TrainConfig(memory=memory, steps=steps, curve_games=2)
-            ),
+            "trained at that rate": study.trained(f"forget-{rate}", TrainConfig(memory=memory, steps=steps)),
         }
         for name, agent in agents.items():
             result = evaluate(agent, "counter", games=study.games, memory=memory, seed=SEED)
@@ -37,8 +35,8 @@ def main() -> None:
     axes.legend()
     study.picture("forgetting", figure)
 
-    # The shipped recurrent agent had a longer training, so its rival gets one too.
-    forgetful = TrainConfig(memory="none", network="feedforward", steps=2 * steps, curve_games=2)
+    # The shipped recurrent agent had 20 million steps, so its rival gets as many.
+    forgetful = TrainConfig(memory="none", network="feedforward", steps=2 * steps)
     agents = {
         "recurrent": "recurrent",
         "feed-forward": study.trained("none", forgetful),

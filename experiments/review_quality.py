@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 from itertools import count, islice
 
 import tsap_agents
-from tsap_env import NUMBERS, Action, Game, Rules, View
+from tsap_env import NUMBERS, Action, Agent, Game, Rules, View
 
 FIRST_SEED = 8_000_000  # The margin of a mistake was chosen on other deals.
 
@@ -33,9 +33,10 @@ def hoards(view: View, legal: list[int]) -> int:
     return next(one for one in (*wishes, Action.DRAW, Action.DISCARD, Action.END) if one in legal)
 
 
-def planted(rules: Rules, blunder: Callable[[View, list[int]], int | None]) -> Iterator[Game]:
+def planted(
+    rules: Rules, blunder: Callable[[View, list[int]], int | None], champion: Agent
+) -> Iterator[Game]:
     """Games among champions that stop just after seat 0 has made the blunder."""
-    champion = tsap_agents.load("champion", rules)
     for seed in count(FIRST_SEED):
         game = Game(rules, seed)
         while not game.done:
@@ -58,25 +59,29 @@ def share(flags: list[bool]) -> str:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--agent", default="champion", help="it plays, and is the adviser")
     parser.add_argument("--players", type=int, default=2)
     parser.add_argument("--rounds", type=int, default=80, help="of the champion's own play")
     parser.add_argument("--blunders", type=int, default=10, help="of each kind")
     arguments = parser.parse_args()
     rules = Rules(players=arguments.players)
-    champion, marked, seconds = tsap_agents.load("champion", rules), [], []
+    champion, marked, seconds = tsap_agents.load(arguments.agent, rules), [], []
     for number in range(arguments.rounds):
         game = Game(rules, FIRST_SEED + number)
         while not game.done:
             game.step(game.ask(champion))
         started = time.process_time()
-        marked += [grade.is_mistake for grade in tsap_agents.review(game, number % rules.players).grades]
+        marked += [
+            grade.is_mistake
+            for grade in tsap_agents.review(game, number % rules.players, adviser=arguments.agent).grades
+        ]
         seconds.append(time.process_time() - started)
     print(f"the champion's moves marked: {share(marked)}")
     print(f"CPU seconds a round: {sum(seconds) / len(seconds):.1f}; the first, with set-up: {seconds[0]:.1f}")
     for blunder in throws_a_zero_away, calls_on_a_high_sum:
         last = [
-            tsap_agents.review(game, 0).grades[-1]
-            for game in islice(planted(rules, blunder), arguments.blunders)
+            tsap_agents.review(game, 0, adviser=arguments.agent).grades[-1]
+            for game in islice(planted(rules, blunder, champion), arguments.blunders)
         ]
         missed = ", ".join(f"{grade.cost:.1%}" for grade in last if not grade.is_mistake)
         print(f"{blunder.__name__} found: {share([grade.is_mistake for grade in last])}")
