@@ -66,7 +66,7 @@ def test_the_gru_is_killed_resumed_and_rated(script, monkeypatch, capsys):
     assert f"exit code {-signal.SIGKILL}" in output and "With the GRU less without" in output
     run = Path("runs/history/gru-0")
     assert [start["at_step"] for start in json.loads((run / "run.json").read_text())["starts"]] == [0, 128]
-    assert column(run, "steps") == [0, 64, 128, 192, 256]
+    assert column(run, "steps") == list(range(0, 257, 32))
     assert "GRU" in Path("runs/history/tournament/ratings.csv").read_text()
 
 
