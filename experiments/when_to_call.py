@@ -118,7 +118,7 @@ def playing_for_points(study: Study, rules: Rules) -> str | Path:
 
 
 def main() -> None:
-    study = Study(__doc__, games=120_000, steps=3_000_000, runs=Path("runs/calls"))
+    study = Study(__doc__, games=300_000, steps=3_000_000, runs=Path("runs/calls"))
     # In one round a wrong caller has lost already, so a penalty shows only in the margin.
     settings = [("win", players, 0) for players in TABLE_SIZES] + [
         ("margin", 2, penalty) for penalty in PENALTIES
