@@ -153,7 +153,7 @@ class Batch(Runner):
         """
         agent = agent_itself(agent, self.rules)
         rows = self._waiting_rows(rows)
-        return self._ask(agent, rows, self._masks[rows] if masks is None else masks)
+        return self._ask(agent, rows, masks)
 
     def play(
         self, agent: Any, rows: Any = None, *, seed: Any = None, deals: Any = None, seats: Any = None

@@ -38,6 +38,7 @@ _CARD = struct(
     hands=("i1", _TABLE),
     seen_by=("u1", _TABLE),
     slot="i1",
+    decisions=("i4", MAX_PLAYERS),
 )
 _OUTCOME = struct(shares=("f4", MAX_PLAYERS), scores=("f4", MAX_PLAYERS), wins=("f4", MAX_PLAYERS))
 _ROUND = struct(
@@ -47,11 +48,15 @@ _ROUND = struct(
     wins=("i4", MAX_PLAYERS),
     actual=_OUTCOME,
     expected=_OUTCOME,
+    decisions=("i4", MAX_PLAYERS),
+    hands=("i1", _TABLE),
+    numbers=("u1", NUMBERS),
 )
 _REPLAY = struct(
     game="i4",
     cards="i8",  # How many are written.
     rounds="i8",
+    decisions=("i4", MAX_PLAYERS),
     unseen=("i4", CODES),  # The cards that nobody has seen since the deal.
     counts=("i4", CODES),
     pool=("i1", MAX_CARDS),
@@ -71,9 +76,11 @@ class Chances(NamedTuple):
             replaced, and `slot` is where. `counts[13]` are the equally likely cards that it might have been.
             `hands[seat, slot]`, `seen_by[seat, slot]` (a bit for each seat), `player`, `caller`,
             `extra_moves` and `top_discard` are the position without that card. An unseen card is -1.
+            `decisions` counts each seat's actions in the game so far, with the one that showed the card.
         rounds: a row for each showdown. `totals` and `wins` are the score sheet before it. `actual` holds
             each seat's `scores`, `wins` and `shares` of the round, and `expected` an unbiased estimate of
-            their means over the unseen cards and the specials' replacements.
+            their means over the unseen cards and the specials' replacements. Those cards are -1 in `hands`,
+            and `numbers[10]` are the equally likely numbers that they end as. `decisions` is as above.
     """
 
     cards: np.ndarray
@@ -88,6 +95,7 @@ def _describe(game: Struct, replay: Struct, chance: Struct) -> None:
     chance.top_discard = top_discard(game) if game.discard_count and not _is_dealing(game) else NONE
     dealt = game.place if game.awaiting == Awaiting.DEAL else SLOTS * game.rules.players
     for seat in range(game.rules.players):
+        chance.decisions[seat] = replay.decisions[seat]
         is_dealt_from = SLOTS * (seat - game.player + game.rules.players * (seat < game.player))
         for slot in range(SLOTS):
             seen_by = game.seen_by[seat, slot] if is_dealt_from + slot < dealt else 0
@@ -183,16 +191,21 @@ def _show_down(game: Struct, trial: Struct, was_reshuffled: bool, replay: Struct
     # After a reshuffle the unseen cards are of another deck, and are taken as they lie.
     for seat in range(game.rules.players):
         result.totals[seat], result.wins[seat] = showdown.totals[seat], showdown.wins[seat]
+        result.decisions[seat] = replay.decisions[seat]
         trial.round_scores[seat] = replay.settled_sums[seat] = 0
         for slot in range(SLOTS):
             card = showdown.hands[seat, slot]
             trial.round_scores[seat] += game.hands[seat, slot]
             if is_number(card) and (was_reshuffled or game.seen_by[seat, slot]):
                 replay.settled_sums[seat] += card
+                result.hands[seat, slot] = card
             else:
+                result.hands[seat, slot] = NONE
                 replay.counts[card] += is_number(card)
                 replay.open_seats[open_count] = seat
                 open_count += 1
+    for number in range(NUMBERS):
+        result.numbers[number] = replay.counts[number]
     _add_outcome(trial, result.actual, 1.0)
     size = lay_out(replay.counts, replay.pool)
     # Whether the deck will run out is known beforehand, so leaving the luck in then is no bias.
@@ -234,6 +247,8 @@ def _replay(
         game.root_seed, game.episode = seeds[row], 0
         replay.game, replay.stream.state = row, mix(~seeds[row])
         start_game(game)
+        for seat in range(MAX_PLAYERS):
+            replay.decisions[seat] = 0
         for position, action in enumerate(actions[row]):
             if action == NONE:
                 break
@@ -243,6 +258,7 @@ def _replay(
             if not (0 <= action < len(mask) and mask[action]):
                 return position
             rounds_scored, was_reshuffled = game.rounds_scored, game.reshuffles > 0
+            replay.decisions[game.player] += 1
             _decide(game, action, replay, cards[replay.cards])
             if game.awaiting == Awaiting.DRAW:
                 _give_card(game, replay, cards[replay.cards])

@@ -21,6 +21,19 @@ def _count_decks(games: np.ndarray, counts: np.ndarray) -> None:
             counts[row, games[row].deck[position]] += 1
 
 
+@kernel
+def _copy_actions(games: np.ndarray, logs: np.ndarray, actions: np.ndarray) -> int:
+    """Return the most that any game has."""
+    longest = 0
+    for row in range(len(games)):
+        count = 0
+        for position in range(games[row].logged):
+            actions[row, count] = logs[row, position].action
+            count += actions[row, count] != NONE
+        longest = max(longest, count)
+    return longest
+
+
 class Readings:
     rules: Rules
     size: int
@@ -80,12 +93,12 @@ class Readings:
     @property
     def ids(self) -> np.ndarray:
         """int64, [size]: a number for each row's game and seat, as `Agent.act` takes."""
-        return self._everywhere * self.rules.players + self.seats
+        return self._ids_and_starts(self._everywhere)[0]
 
     @property
     def starts(self) -> np.ndarray:
         """bool, [size]: whether this is the seat's first decision in its game, as `Agent.act` takes."""
-        return self._games["has_acted"][self._everywhere, self.seats] == 0
+        return self._ids_and_starts(self._everywhere)[1]
 
     @property
     def histories(self) -> np.ndarray:
@@ -99,13 +112,8 @@ class Readings:
     def actions(self) -> np.ndarray:
         """int16, [size, length]: all seats' actions so far in each game, then -1. It needs `history`."""
         self._require_history()
-        logged = self._games["logged"]
-        actions = self._logs["action"][:, : logged.max()]
-        played = (actions != NONE) & (np.arange(actions.shape[1]) < logged[:, None])
-        counts = played.sum(axis=1)
-        padded = np.full((self.size, counts.max()), NONE, np.int16)
-        padded[np.arange(padded.shape[1]) < counts[:, None]] = actions[played]
-        return padded
+        padded = np.full((self.size, self._games["logged"].max()), NONE, np.int16)
+        return padded[:, : _copy_actions(self._games, self._logs, padded)]
 
     @property
     def dones(self) -> np.ndarray:
@@ -147,6 +155,11 @@ class Readings:
         return self._by_seat("hands")
 
     @property
+    def seen(self) -> np.ndarray:
+        """bool, [size, players, 4]: which of `hands` any seat has seen. This is the referee's view."""
+        return self._by_seat("seen_by") != 0
+
+    @property
     def held(self) -> np.ndarray:
         """int8, [size]: the card that the seat to move has drawn, or -1. This is the referee's view."""
         return self._games["held"].astype(np.int8)
@@ -176,6 +189,10 @@ class Readings:
 
     def _by_seat(self, field: str) -> np.ndarray:
         return self._games[field][:, : self.rules.players].copy()
+
+    def _ids_and_starts(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        seats = self._statuses["observer"][rows]
+        return rows * self.rules.players + seats, self._games["has_acted"][rows, seats] == 0
 
     def _histories(self, rows: np.ndarray, length: int | None = None) -> np.ndarray:
         self._require_history()

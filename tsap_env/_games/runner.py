@@ -153,11 +153,8 @@ class Runner(Readings):
         """Let one agent move in all the games that wait for it. Say whether there were any."""
         waiting = (self._statuses["waits_for"][:, None] == offsets).any(axis=1)
         rows = np.flatnonzero(waiting & self._playing if offsets[0] == LEARNER else waiting)
-        if len(rows) and reads_knowledge(agent, self.rules):
-            actions = agent._act_on_knowledge(self.knowledge.take(rows), self._masks[rows])  # type: ignore[attr-defined]
-            self._advance(rows, self._checked_actions(actions, rows, f"the agent {agent!r}"))
-        elif len(rows):
-            self._advance(rows, self._ask(agent, rows, self._masks[rows]))
+        if len(rows):
+            self._advance(rows, self._ask(agent, rows))
         return len(rows) > 0
 
     def _advance(self, rows: np.ndarray, actions: np.ndarray | int) -> None:
@@ -177,9 +174,13 @@ class Runner(Readings):
             self._logs = longer_logs(self._logs)
             self._advance(full, GO_ON)
 
-    def _ask(self, agent: Agent, rows: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        histories = self._histories(rows) if needs_history(agent) else None
-        actions = ask(agent, self.observations[rows], masks, self.ids[rows], self.starts[rows], histories)
+    def _ask(self, agent: Agent, rows: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
+        if masks is None and reads_knowledge(agent, self.rules):  # A caller's masks need `act`'s checks.
+            actions = agent._act_on_knowledge(self.knowledge.take(rows), self._masks[rows])  # type: ignore[attr-defined]
+        else:
+            masks = self._masks[rows] if masks is None else masks
+            histories = self._histories(rows) if needs_history(agent) else None
+            actions = ask(agent, self.observations[rows], masks, *self._ids_and_starts(rows), histories)
         return self._checked_actions(actions, rows, f"the agent {agent!r}")
 
     def _checked_actions(self, actions: Any, rows: np.ndarray, who: str = "") -> np.ndarray:

@@ -100,7 +100,9 @@ def read_view(knowledge: np.ndarray, rules: Rules) -> View:
     def by_slot(name: str, meanings: list[Any]) -> Any:
         return tuple([(meanings[a], meanings[b], meanings[c], meanings[d]) for a, b, c, d in by_seat(name)])
 
-    return View(
+    points, wins = points_unit(rules), wins_unit(rules)
+    view = object.__new__(View)
+    vars(view).update(  # A frozen dataclass's constructor would take a fifth of the time.
         observer=observer,
         cards=by_slot("cards", _CODES),
         owner_has_seen=by_slot("owner_has_seen", _FLAGS),
@@ -113,8 +115,8 @@ def read_view(knowledge: np.ndarray, rules: Rules) -> View:
         player=seats[known["player"]],
         caller=seats[known["caller"]],
         first_player=(observer + known["first_player"]) % players,
-        totals=tuple([round(share * points_unit(rules)) for share in by_seat("totals")]),
-        wins=tuple([round(share * wins_unit(rules)) for share in by_seat("wins")]),
+        totals=tuple([round(share * points) for share in by_seat("totals")]),
+        wins=tuple([round(share * wins) for share in by_seat("wins")]),
         held=_CODES[known["held"]],
         top_discard=known["top_discard"],
         unaccounted=tuple(known["unaccounted"].tolist()),
@@ -124,3 +126,4 @@ def read_view(knowledge: np.ndarray, rules: Rules) -> View:
         turn=known["turn"],
         round=known["round"],
     )
+    return view

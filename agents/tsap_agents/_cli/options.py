@@ -11,8 +11,9 @@ from typing import Any, NamedTuple, NoReturn
 
 from tsap_agents._players.names import names_code
 from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
-from tsap_agents._training.config import RELEASE_1_DEFAULTS, TrainConfig
+from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.config_file import read_config_file
+from tsap_agents._training.release_1 import with_later_settings
 from tsap_agents._training.run_record import CONFIG_FILE, RECORD_FILE, read_record
 from tsap_agents._training.settings import (
     RULE_READERS,
@@ -186,8 +187,7 @@ def _read_file(file: Path, readers: Mapping[str, Reader], command: str, from_fla
     is_in_a_run = file.name == CONFIG_FILE and file.with_name(RECORD_FILE).exists()
     if is_in_a_run:
         record = read_record(file.parent)
-        # A run writes all its settings, so one that is missing was added since.
-        settings = map_agents(only(RELEASE_1_DEFAULTS, *readers) | settings, record.where_is)
+        settings = map_agents(only(with_later_settings(settings), *readers), record.where_is)
         settings = {key: value for key, value in settings.items() if key not in TRUST_OPTIONS}
     if (is_versioned or is_in_a_run) and not from_flags.get("trust"):
         _refuse_code(file, {key: value for key, value in settings.items() if key not in from_flags})

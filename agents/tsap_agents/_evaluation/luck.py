@@ -38,8 +38,8 @@ def luck_of(
         games = slice(first, first + at_once)
         cards, rounds = replay_chance(rules, seeds[games], actions[games])
         in_opening = (cards["round"] == 0) & np.isin(cards["event"], (Event.DEAL, Event.TURN_UP))
-        worth = _worth_of_rounds(rules, rounds, seats[games][rounds["game"]])
-        outcome = "shares" if rules.round_limit == 1 else "wins" if rules.target_wins else "scores"
+        worth = worth_of_rounds(rules, rounds, seats[games][rounds["game"]])
+        outcome = outcome_that_counts(rules)
         showdowns = (rounds["actual"][outcome] - rounds["expected"][outcome])[:, : rules.players]
         play[games] = np.bincount(rounds["game"], (showdowns * worth).sum(axis=1))
         first_rounds = np.flatnonzero(rounds["round"] == 0)
@@ -51,7 +51,12 @@ def luck_of(
     return play, deal
 
 
-def _worth_of_rounds(rules: Rules, rounds: np.ndarray, seats: np.ndarray) -> np.ndarray:
+def outcome_that_counts(rules: Rules) -> str:
+    """Which of a round's outcomes decides the game."""
+    return "shares" if rules.round_limit == 1 else "wins" if rules.target_wins else "scores"
+
+
+def worth_of_rounds(rules: Rules, rounds: np.ndarray, seats: np.ndarray) -> np.ndarray:
     """[rounds, players]: what a unit of each seat's outcome in the round adds to the win share of `seats`."""
     is_own = np.eye(rules.players)[seats]
     if rules.round_limit == 1:
@@ -60,13 +65,13 @@ def _worth_of_rounds(rules: Rules, rounds: np.ndarray, seats: np.ndarray) -> np.
     totals, wins = (rounds[name][:, : rules.players] for name in ("totals", "wins"))
     if rules.target_wins:
         left = np.minimum(left, 1 + (rules.target_wins - 1 - wins.max(axis=1, keepdims=True)) * rules.players)
-        standing, slope = wins, 1 / (_SPREAD_OF_WINS * np.sqrt(left / rules.players))
+        standing, slope = wins, 1 / (_SPREAD_OF_WINS * np.sqrt(left.clip(1) / rules.players))
     else:
         if rules.target_points:
             left = np.minimum(
                 left, 1 + (rules.target_points - totals.max(axis=1, keepdims=True)) // _POINTS_A_ROUND
             )
-        standing, slope = totals, -1 / (_SPREAD_OF_POINTS * np.sqrt(left))
+        standing, slope = totals, -1 / (_SPREAD_OF_POINTS * np.sqrt(left.clip(1)))
     logits = standing * slope
     chances = np.exp(logits - logits.max(axis=1, keepdims=True))
     chances /= chances.sum(axis=1, keepdims=True)

@@ -12,6 +12,7 @@ import safetensors.numpy
 
 from tsap_agents._evaluation.luck_inputs import input_size, inputs_of
 from tsap_agents._players.names import WEIGHTS
+from tsap_agents._support.threads import one_blas_thread
 from tsap_env import CODES, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath, parse_document, write_atomically
@@ -113,7 +114,8 @@ class LuckModel:
             counts = np.ascontiguousarray(some["counts"].T, np.float32)
             surprise = counts / -counts.sum(axis=0)  # [codes, rows]: what came, less its odds.
             surprise[some["card"], np.arange(len(some))] += 1
-            values = self._values(self.inputs(some, rules), points)
+            with one_blas_thread():
+                values = self._values(self.inputs(some, rules), points)
             clockwise[first : first + _ROWS_AT_ONCE] = np.einsum("scr,cr->sr", values, surprise).T
         offsets = (np.arange(self.players) - cards["seat"][:, None]) % self.players
         return np.take_along_axis(clockwise, offsets, axis=1)

@@ -10,12 +10,13 @@ import torch
 from tsap_agents._players.loading import load_opponents
 from tsap_agents._training.config import TrainConfig
 from tsap_agents._training.equity import NONE, expected_rewards
+from tsap_agents._training.lucky_cards import Luck, LuckyCards
 from tsap_agents._training.rollout import Rollout, inputs_of
 from tsap_agents._training.variants import Variant
 from tsap_agents.networks._inputs import State, last_events
 from tsap_agents.networks._network import VALUE_UNITS, Network, checked, run, sees_hidden
 from tsap_agents.networks._random_decks import with_random_deck
-from tsap_env import Batch, Rules
+from tsap_env import NUMBERS, SLOTS, Batch, Rules
 from tsap_env._support.jit import kernel
 from tsap_env._support.seeds import derive_seed
 
@@ -100,8 +101,11 @@ class Collector:
             config.reward,
             opponents=None if self.opponents is None else self._loaded(rules, seed),
             opponent_memory=config.opponent_memory,
-            history=self._network.history_length or False,
+            history=self._network.history_length or config.correct_luck,
+            autoreset=not config.correct_luck,
         )
+        has_opponents = self.opponents is not None
+        self._cards = LuckyCards(self.batch, config.reward, has_opponents) if config.correct_luck else None
         self._opened_at = self._steps
         self._returns, self._lengths = np.zeros(self.size), np.zeros(self.size, np.int64)
         self._blank = self._network.initial_state(rules)
@@ -123,6 +127,8 @@ class Collector:
         self.rollout = rollout = Rollout(steps, self.size, self.batch.rules)
         self.bonuses = np.zeros_like(rollout.rewards)
         self._showdowns: list[Any] = []
+        if self._cards:
+            self._cards.begin()
         if self._blank is not None:
             rollout.first_state, rollout.blank_state = self._states.clone(), self._blank
 
@@ -140,8 +146,9 @@ class Collector:
         result = batch.step(actions)
         rollout.rewards[step], rollout.dones[step] = result.rewards, result.dones
         self._steps += 1
-        if self._config.average_showdowns:
-            self._showdowns.append(batch.showdowns)
+        self._showdowns.append(batch.showdowns)
+        if self._cards:
+            self._cards.restart_finished_games()
         if shaped_reward:
             self._shape(step, shaped_reward, hands)
             return (result.rewards + self.bonuses[step])[self._games, seats]
@@ -155,7 +162,10 @@ class Collector:
             seen["histories"] = last_events(batch.histories, network.history_length)
         if self._sees_hidden:
             clockwise = (batch.players[:, None] + np.arange(batch.rules.players)) % batch.rules.players
-            seen |= {"hands": batch.hands[self._games[:, None], clockwise], "deck_counts": batch.deck_counts}
+            places = self._games[:, None] * batch.rules.players + clockwise
+            for name, cards in ("hands", batch.hands), ("seen", batch.seen):
+                seen[name] = cards.reshape(-1, SLOTS).take(places, 0)
+            seen["deck_counts"] = batch.deck_counts
         if self._blank is not None:
             seen["starts"] = batch.starts
             owners = torch.from_numpy(self._games * batch.rules.players + batch.players).to(self._device)
@@ -172,7 +182,7 @@ class Collector:
 
     def _shape(self, step: int, shaped_reward: Callable[..., Any], hands: Any) -> None:
         batch, rollout = self.batch, self.rollout
-        seats, new_rounds = rollout.seats[step], np.isin(self._games, batch.showdowns.rows)
+        seats, new_rounds = rollout.seats[step], np.isin(self._games, self._showdowns[-1].rows)
         before = seats, rollout.seen["knowledge"][step], rollout.actions[step], hands
         after = batch.hands, new_rounds, rollout.rewards[step], rollout.dones[step]
         result = shaped_reward(Transition(batch.rules, *(array.copy() for array in (*before, *after))))
@@ -199,15 +209,21 @@ class Collector:
         return infos
 
     def finish(self, gamma: float, gae_lambda: float) -> None:
-        if self._showdowns:
-            self._average_showdowns()
+        luck = self._cards.finish() if self._cards else None
+        if self._config.average_showdowns:
+            self._average_showdowns(luck)
+        if luck:
+            self.rollout.rewards -= luck.rewards
         self.rollout.rewards += self.bonuses
         self.rollout.rewards /= VALUE_UNITS[self._config.reward]
         self.rollout.finish(gamma, gae_lambda)
 
-    def _average_showdowns(self) -> None:
+    def _average_showdowns(self, luck: Luck | None) -> None:
         rollout, reward, by_step = self.rollout, self._config.reward, self._showdowns
         showdowns = by_step[0]._make(map(np.concatenate, zip(*by_step, strict=True)))
+        if luck:  # The cards that nobody saw are averaged over too, as specials are.
+            hands = np.where(luck.hands < 0, NUMBERS, luck.hands)
+            showdowns = showdowns._replace(hands=hands, numbers=luck.numbers)
         steps = np.repeat(np.arange(len(by_step)), [len(some.rows) for some in by_step])
         at = steps, showdowns.rows
         learners = np.full(len(steps), NONE) if self.opponents is None else rollout.seats[at]

@@ -34,6 +34,7 @@ RELEASE_1_DEFAULTS: dict[str, Any] = {
     "average_showdowns": False,
     "final_learning_rate": 0.0,
     "vf_coef": 0.5,
+    "correct_luck": False,
 }
 
 # Gentler than training from nothing, and with less trust in the values, whose errors hide small gains.
@@ -167,6 +168,7 @@ class TrainConfig:
     average_showdowns: bool = setting(
         True, "learn from a round's expected worth: averaged over the specials' replacements and later rounds"
     )
+    correct_luck: bool = setting(False, "take the luck of each card off the rewards, as evaluations can")
     ent_coef: float = setting(0.07, "the entropy bonus at the start")
     final_ent_coef: float = setting(0.015, "the entropy bonus at the end")
     vf_coef: float = setting(2.0, "the weight of the value's loss")
@@ -226,8 +228,9 @@ class TrainConfig:
         return cls(**with_response_defaults(settings))
 
     def _check_together(self) -> None:
-        if not isinstance(self.average_showdowns, bool):
-            raise ValueError(f"average_showdowns must be True or False, not {self.average_showdowns!r}")
+        for name in "average_showdowns", "correct_luck":
+            if not isinstance(getattr(self, name), bool):
+                raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.num_envs * self.n_steps > MAX_ROLLOUT:
             raise ValueError(
                 f"num_envs={self.num_envs:,} times n_steps={self.n_steps:,} is over the limit of "

@@ -60,9 +60,14 @@ def upgraded(settings: Mapping[str, Any]) -> dict[str, Any]:
     return map_agents(changed | dict(settings), frozen_name)
 
 
+def with_later_settings(stored: Mapping[str, Any]) -> dict[str, Any]:
+    """A run writes all its settings. One that was added since gets the value under which nothing changes."""
+    return RELEASE_1_DEFAULTS | dict(stored)
+
+
 def completed(stored: Mapping[str, Any]) -> dict[str, Any]:
-    """A run's settings. One that was added since it began gets the value under which nothing changes."""
-    return settings_of(config_from(RELEASE_1_DEFAULTS | dict(stored)))
+    """All of a run's settings, checked."""
+    return settings_of(config_from(with_later_settings(stored)))
 
 
 def curve_against(settings: Mapping[str, Any]) -> str:

@@ -157,5 +157,5 @@ def inputs_of(
     )
     if "hands" not in seen:
         return inputs, None
-    hands, deck_counts = (torch.from_numpy(seen[name]).to(device) for name in Hidden._fields)
-    return inputs, Hidden(hands.long(), deck_counts.float())
+    hands, deck_counts, were_seen = (torch.from_numpy(seen[name]).to(device) for name in Hidden._fields)
+    return inputs, Hidden(hands.long(), deck_counts.float(), were_seen)

@@ -19,10 +19,12 @@ class Hidden(NamedTuple):
     Attributes:
         hands: int64 [batch, players, 4], the cards' codes, with the seats clockwise from the one to move.
         deck_counts: float32 [batch, 13], the copies of each card in the deck.
+        seen: bool, like `hands`: some seat has seen the card. No decision so far has depended on the others.
     """
 
     hands: Tensor
     deck_counts: Tensor
+    seen: Tensor
 
 
 class State(NamedTuple):

@@ -5,11 +5,12 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor, nn
 
-from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, MEAN_NUMBER, SEAT_NAMES, TABLE_NAMES
+from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, TABLE_NAMES
 from tsap_agents.networks._inputs import Hidden, Inputs
 from tsap_agents.networks._network import Network
 from tsap_agents.networks._slot_memory import SlotMemory
-from tsap_env import NUMBERS, SLOTS, Rules, observation_space
+from tsap_agents.networks._truth import TRUTH_SIZE, truth_of
+from tsap_env import SLOTS, Rules, observation_space
 from tsap_env._support.checks import one_of, whole_number
 
 _MAX_WIDTH = 2_048
@@ -64,9 +65,9 @@ class SlotNetwork(Network):
             [4, players, batch, slot_width].
         memory_width: units of recurrent state for each card on the table, or 0 for none.
         features: "full", or "basic" for the first release's.
-        observation_width: units of a layer that reads the whole observation, or 0 for none.
-        critic_width: units of a critic that sees the hidden cards, or 0 for none. This and
-            `observation_width` tie the network to one number of players.
+        observation_width: units of a layer that reads the whole observation, or 0 for none. It ties the
+            network to one number of players.
+        critic_width: units of a critic that sees the hidden cards, or 0 for none.
     """
 
     def __init__(
@@ -91,7 +92,7 @@ class SlotNetwork(Network):
             "features": one_of("features", features, ("full", "basic")),
             **{name: whole_number(name, size, 0, _MAX_WIDTH) for name, size in optional.items()},
         }
-        self.any_players = not (observation_width or critic_width)
+        self.any_players = not observation_width
         self._full = self._options["features"] == "full"
         slot_inputs, seat_inputs, table_inputs = FULL_SIZES if self._full else BASIC_SIZES
         hand_width = slot_width + seat_inputs
@@ -103,9 +104,9 @@ class SlotNetwork(Network):
         # A query for own slots and one for the rivals'; draw, discard, end and call; the value.
         self.heads = _layer(width, 2 * slot_width + 5, 0.01)
         self.target = _layer(hand_width, 1, 0.01)
-        floats, hidden_inputs = observation_space(self.rules).shape[0], (2 * SLOTS + 1) * self.rules.players
+        floats = observation_space(self.rules).shape[0]
         self.raw = _silent_at_first(floats, observation_width, width) if observation_width else None
-        self.referee = _silent_at_first(width + hidden_inputs, critic_width, 1) if critic_width else None
+        self.referee = _silent_at_first(width + TRUTH_SIZE, critic_width, 1) if critic_width else None
         of_seat = [
             slot_width + at for at, name in enumerate(SEAT_NAMES[:seat_inputs]) if name in _OPTIONAL_SEAT
         ]
@@ -181,10 +182,7 @@ class SlotNetwork(Network):
         """The seat's own estimate, corrected from the true cards, if `critic_width` is above 0."""
         if self.referee is None:
             return None
-        special = hidden.hands >= NUMBERS  # [batch, seat, slot]
-        worths = (hidden.hands - MEAN_NUMBER) / 3 * ~special
-        sums = worths.sum(-1)
-        seen = [inputs.saved["summary"].detach(), worths.flatten(1), special.flatten(1), sums - sums[:, :1]]
+        seen = [inputs.saved["summary"].detach(), truth_of(inputs.knowledge, hidden)]
         return inputs.saved["values"].detach() + self.referee(torch.cat(seen, -1)).squeeze(-1)
 
     def _has_critic(self) -> bool:
