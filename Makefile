@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 RUN := runs/$(shell date +%Y%m%d-%H%M%S)
-STEPS := 20_000_000
+STEPS := 15_000_000
 
 .PHONY: train test test-slow lint docs bench
 

@@ -166,27 +166,30 @@ def training() -> None:
     import torch
     from sb3_contrib import MaskablePPO
 
+    from strength_by_time import stock as tuned_stock_ppo
+
     def rate(model: MaskablePPO, steps: int) -> float:
         began = time.perf_counter()
         return model.learn(steps).num_timesteps / (time.perf_counter() - began)
 
     def stock(steps: int) -> float:
         torch.set_num_threads(1)
-        envs = tsap_agents.make_vec_env(1_024)
-        return rate(MaskablePPO("MlpPolicy", envs, n_steps=64, n_epochs=1, batch_size=4_096), steps)
+        return rate(tuned_stock_ppo(steps), steps)
 
-    def ours(steps: int, threads: int) -> float:
+    def ours(steps: int, threads: int, correct_luck: bool = True) -> float:
+        config = tsap_agents.TrainConfig(steps=steps, threads=threads, correct_luck=correct_luck)
         torch.set_num_threads(threads)
         with cores(threads):
-            return rate(tsap_agents.SelfPlayPPO(tsap_agents.TrainConfig(steps=steps, threads=threads)), steps)
+            return rate(tsap_agents.SelfPlayPPO(config), steps)
 
-    stock(1), ours(10_000, 1)  # Compile.
+    stock(1_024), ours(10_000, 1)  # Compile.
     with cores(1):
         before = stock(STOCK_STEPS)
-    one, two = ours(TRAINING_STEPS, 1), ours(TRAINING_STEPS, 2)
+    one, two, plain = ours(TRAINING_STEPS, 1), ours(TRAINING_STEPS, 2), ours(TRAINING_STEPS, 1, False)
     with cores(1):
         theirs = (before + stock(STOCK_STEPS)) / 2
     print(f"Training on one core: {one:,.0f} steps/s, tuned MaskablePPO {theirs:,.0f}: {one / theirs:.1f}x")
+    print(f"Training on one core, without correct_luck: {plain:,.0f} steps/s: {plain / theirs:.1f}x")
     print(f"Training on two threads: {two:,.0f} steps/s, {two / one:.2f}x of one")
 
 

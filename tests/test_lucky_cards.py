@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from tsap_agents import LuckModel, SelfPlayPPO, TrainConfig
+from tsap_agents._training import lucky_cards
 from tsap_agents._training.lucky_cards import LuckyCards
 from tsap_agents.networks import Hidden, Inputs, SlotNetwork
 from tsap_env import NUMBERS, Action, Batch, Event, Rules, bots, replay_chance
@@ -89,6 +90,21 @@ def test_the_advantages_are_less_noisy(settings):
         return rollout.advantages[rollout.settled].std()
 
     assert spread(True) < 0.75 * spread(False)
+
+
+def test_luck_does_not_depend_on_how_many_games_are_replayed_at_once(monkeypatch):
+    whole = played(*GAMES[2], [30, 30])[0]
+    monkeypatch.setattr(lucky_cards, "_ACTIONS_AT_ONCE", 200)
+    for ours, theirs in zip(played(*GAMES[2], [30, 30])[0], whole, strict=True):
+        np.testing.assert_allclose(ours, theirs, atol=1e-4)
+
+
+@pytest.mark.parametrize("fields", [{"rounds": 31}, {"target_points": 500}, {"players": 6, "target_wins": 6}])
+def test_a_long_match_keeps_its_luck_and_says_so(fields):
+    with pytest.warns(UserWarning, match="over 30 rounds are trained on without correct_luck"):
+        model = SelfPlayPPO(TrainConfig(steps=64, **fields)).learn(1)
+    with pytest.raises(ValueError, match="keep no history"):
+        _ = model._collectors[0].batch.actions
 
 
 def test_correct_luck_must_be_a_flag():

@@ -9,7 +9,7 @@ from tsap_env import Event, Rules, replay_chance
 
 _ACTIONS_AT_ONCE = 2**15
 # A rough picture of a match. It need be no better: any weights known before a round leave the mean at 0.
-_POINTS_A_ROUND = 12
+POINTS_A_ROUND = 12
 _SPREAD_OF_POINTS = 4.4  # In one round, a lead of this many points is worth 1 in log-odds.
 _SPREAD_OF_WINS = 0.85
 
@@ -69,7 +69,7 @@ def worth_of_rounds(rules: Rules, rounds: np.ndarray, seats: np.ndarray) -> np.n
     else:
         if rules.target_points:
             left = np.minimum(
-                left, 1 + (rules.target_points - totals.max(axis=1, keepdims=True)) // _POINTS_A_ROUND
+                left, 1 + (rules.target_points - totals.max(axis=1, keepdims=True)) // POINTS_A_ROUND
             )
         standing, slope = totals, -1 / (_SPREAD_OF_POINTS * np.sqrt(left.clip(1)))
     logits = standing * slope

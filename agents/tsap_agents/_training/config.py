@@ -45,8 +45,8 @@ RESPONSE_DEFAULTS: dict[str, Any] = {
     "learning_rate": 1.5e-3,
     "muon_scale": 1.0,
     "gae_lambda": 0.95,
-    "ent_coef": 0.03,
-    "final_ent_coef": 0.003,
+    "ent_coef": 0.05,
+    "final_ent_coef": 0.005,
 }
 
 _PLAYERS = ("opponents", "curve_opponents")
@@ -142,7 +142,7 @@ class TrainConfig:
         "changes to the rules to share the games among, such as '{}, {open_cards = true}'",
         read_variants,
     )
-    steps: int = setting(20_000_000, "decisions to learn from")
+    steps: int = setting(15_000_000, "decisions to learn from")
     seed: int = setting(0, "the source of all chance")
     init: str | None = setting(None, "a trained agent whose network and weights to start from")
     network: Any = setting(
@@ -168,10 +168,10 @@ class TrainConfig:
     average_showdowns: bool = setting(
         True, "learn from a round's expected worth: averaged over the specials' replacements and later rounds"
     )
-    correct_luck: bool = setting(False, "take the luck of each card off the rewards, as evaluations can")
-    ent_coef: float = setting(0.07, "the entropy bonus at the start")
-    final_ent_coef: float = setting(0.015, "the entropy bonus at the end")
-    vf_coef: float = setting(2.0, "the weight of the value's loss")
+    correct_luck: bool = setting(True, "take the luck of each card off the rewards, as evaluations can")
+    ent_coef: float = setting(0.1, "the entropy bonus at the start")
+    final_ent_coef: float = setting(0.025, "the entropy bonus at the end")
+    vf_coef: float = setting(3.0, "the weight of the value's loss")
     gamma: float = setting(1.0, "the discount per decision")
     gae_lambda: float = setting(0.9, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")

@@ -3,13 +3,17 @@
 Each term averages zero whatever the players do, so the gradient keeps its mean and loses much of its noise.
 """
 
+import warnings
 from typing import NamedTuple
 
 import numpy as np
 
-from tsap_agents._evaluation.luck import outcome_that_counts, worth_of_rounds
+from tsap_agents._evaluation.luck import POINTS_A_ROUND, outcome_that_counts, worth_of_rounds
 from tsap_agents._evaluation.luck_model import LuckModel
-from tsap_env import Batch, replay_chance
+from tsap_env import Batch, Rules, replay_chance
+
+_ACTIONS_AT_ONCE = 2**18
+_MOST_ROUNDS = 30  # Each rollout replays its games from their start, which in a long match costs too much.
 
 
 class Played(NamedTuple):
@@ -27,6 +31,18 @@ class Luck(NamedTuple):
     # decided, and the numbers that those might have been.
     hands: np.ndarray
     numbers: np.ndarray
+
+
+def can_follow(rules: Rules) -> bool:
+    """Warns if not."""
+    by_points = (rules.target_points or np.inf) / POINTS_A_ROUND
+    by_wins = (rules.target_wins or np.inf) * rules.players
+    if min(rules.round_limit, by_points, by_wins) <= _MOST_ROUNDS:
+        return True
+    warnings.warn(
+        f"matches that may last over {_MOST_ROUNDS} rounds are trained on without correct_luck", stacklevel=2
+    )
+    return False
 
 
 class LuckyCards:
@@ -61,27 +77,31 @@ class LuckyCards:
         batch, players = self._batch, self._batch.rules.players
         self._keep(np.arange(batch.size))
         played = Played(*map(np.concatenate, zip(*self._played, strict=True)))
-        cards, rounds = replay_chance(batch.rules, played.seeds, _stacked(self._actions))
-        card_steps, round_steps = _steps_of(cards, played), _steps_of(rounds, played)
+        actions, rewards = _stacked(self._actions), np.zeros((self._steps, batch.size, players))
+        at_once, showdowns = max(_ACTIONS_AT_ONCE // max(actions.shape[1], 1), 1), []
+        for first in range(0, len(actions), at_once):
+            some = Played(*(array[first : first + at_once] for array in played))
+            cards, rounds = replay_chance(batch.rules, some.seeds, actions[first : first + at_once])
+            self._add_luck(rewards, some, cards, rounds)
+            places = _steps_of(rounds, some) * batch.size + some.rows[rounds["game"]]
+            showdowns.append([part[places >= 0] for part in (places, rounds["hands"], rounds["numbers"])])
+        places, hands, numbers = map(np.concatenate, zip(*showdowns, strict=True))
+        order = places.argsort()
+        return Luck(rewards, hands[order, :players], numbers[order])
 
+    def _add_luck(self, rewards: np.ndarray, played: Played, cards: np.ndarray, rounds: np.ndarray) -> None:
+        rules, games, steps = self._batch.rules, cards["game"], _steps_of(cards, played)
+        # The round before each card's, counted from 1 among `rounds`, or 0 if there is none.
+        previous = np.where(cards["round"], rounds["game"].searchsorted(games) + cards["round"], 0)
+        after_previous = np.append(0, _steps_of(rounds, played) + 1)[previous]
         # What comes before a round's first step is nobody's doing, and its luck would only add noise.
-        previous = np.where(cards["round"], rounds["game"].searchsorted(cards["game"]) + cards["round"], 0)
-        began = np.where(previous, np.append(0, round_steps + 1)[previous], played.first_steps[cards["game"]])
-        counted = np.flatnonzero(card_steps >= np.maximum(began, 0))
-        cards = cards.take(counted)
-        points = self._reward == "margin" or outcome_that_counts(batch.rules) == "scores"
-        luck = self._model.luck(cards, batch.rules, points)
+        began = np.where(previous, after_previous, played.first_steps[games])
+        counted = np.flatnonzero(steps >= np.maximum(began, 0))
+        points = self._reward == "margin" or outcome_that_counts(rules) == "scores"
+        luck = self._model.luck(cards.take(counted), rules, points)
         luck = np.einsum("cso,co->sc", self._worth(rounds)[previous[counted]], luck)
-        places = card_steps[counted] * batch.size + played.rows[cards["game"]]
-        rewards = np.stack([np.bincount(places, of_seat, self._steps * batch.size) for of_seat in luck], -1)
-
-        order = np.lexsort((played.rows[rounds["game"]], round_steps))
-        order = order[round_steps[order] >= 0]
-        return Luck(
-            rewards.reshape(self._steps, batch.size, players),
-            rounds["hands"][order, :players],
-            rounds["numbers"][order],
-        )
+        for seat, of_seat in enumerate(luck):
+            np.add.at(rewards[..., seat], (steps[counted], played.rows[games[counted]]), of_seat)
 
     def _worth(self, rounds: np.ndarray) -> np.ndarray:
         """[1 + rounds, seat, other]: the seat's reward for a unit of the other's outcome in a round.
