@@ -176,8 +176,8 @@ def training() -> None:
         torch.set_num_threads(1)
         return rate(tuned_stock_ppo(steps), steps)
 
-    def ours(steps: int, threads: int, correct_luck: bool = True) -> float:
-        config = tsap_agents.TrainConfig(steps=steps, threads=threads, correct_luck=correct_luck)
+    def ours(steps: int, threads: int, subtract_luck: bool = True) -> float:
+        config = tsap_agents.TrainConfig(steps=steps, threads=threads, subtract_luck=subtract_luck)
         torch.set_num_threads(threads)
         with cores(threads):
             return rate(tsap_agents.SelfPlayPPO(config), steps)
@@ -189,7 +189,7 @@ def training() -> None:
     with cores(1):
         theirs = (before + stock(STOCK_STEPS)) / 2
     print(f"Training on one core: {one:,.0f} steps/s, tuned MaskablePPO {theirs:,.0f}: {one / theirs:.1f}x")
-    print(f"Training on one core, without correct_luck: {plain:,.0f} steps/s: {plain / theirs:.1f}x")
+    print(f"Training on one core, without subtract_luck: {plain:,.0f} steps/s: {plain / theirs:.1f}x")
     print(f"Training on two threads: {two:,.0f} steps/s, {two / one:.2f}x of one")
 
 

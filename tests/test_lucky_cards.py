@@ -82,9 +82,9 @@ def test_luck_averages_zero(game):
 
 @pytest.mark.parametrize("settings", [{}, {"rounds": 4}, {"reward": "margin", "opponents": "counter"}])
 def test_the_advantages_are_less_noisy(settings):
-    def spread(correct_luck):
+    def spread(subtract_luck):
         config = TrainConfig(
-            init="champion", num_envs=128, gae_lambda=1, correct_luck=correct_luck, **settings
+            init="champion", num_envs=128, gae_lambda=1, subtract_luck=subtract_luck, **settings
         )
         rollout = SelfPlayPPO(config).learn(1)._collectors[0].rollout
         return rollout.advantages[rollout.settled].std()
@@ -101,15 +101,15 @@ def test_luck_does_not_depend_on_how_many_games_are_replayed_at_once(monkeypatch
 
 @pytest.mark.parametrize("fields", [{"rounds": 31}, {"target_points": 500}, {"players": 6, "target_wins": 6}])
 def test_a_long_match_keeps_its_luck_and_says_so(fields):
-    with pytest.warns(UserWarning, match="over 30 rounds are trained on without correct_luck"):
+    with pytest.warns(UserWarning, match="over 30 rounds are trained on without subtract_luck"):
         model = SelfPlayPPO(TrainConfig(steps=64, **fields)).learn(1)
     with pytest.raises(ValueError, match="keep no history"):
         _ = model._collectors[0].batch.actions
 
 
-def test_correct_luck_must_be_a_flag():
-    with pytest.raises(ValueError, match="correct_luck must be True or False"):
-        TrainConfig(correct_luck=LuckModel.shipped())
+def test_subtract_luck_must_be_a_flag():
+    with pytest.raises(ValueError, match="subtract_luck must be True or False"):
+        TrainConfig(subtract_luck=LuckModel.shipped())
 
 
 def test_a_batch_says_which_cards_anybody_has_seen():

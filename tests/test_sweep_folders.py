@@ -12,6 +12,8 @@ import released
 from helpers import FIXTURES
 from runs import BRIEF, BRIEF_FLAGS, Refusing, contents, replace_in, rows_of, skip_pictures
 from tsap_agents import evaluate, sweep
+from tsap_agents._sweeps.job import EVALUATION_DEFAULTS
+from tsap_agents._training.settings import default_settings
 
 SETTINGS = BRIEF | {"games": 20, "max_turns": 2}  # Untrained agents seldom call.
 OLD = FIXTURES / "release_1"
@@ -156,3 +158,8 @@ def test_a_sweep_of_release_1_is_known_again_after_its_agent_has_moved():
     settings = BRIEF | {"games": 21, "opponents": "opp", "against": "opp"}
     (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
     assert [row["run"]] == [row["run"] for row in rows_of(FIXTURES / "sweep_v1_with_agents" / "results.csv")]
+
+
+def test_no_setting_of_the_training_has_the_name_of_one_of_the_evaluation():
+    """Sweeps, `tsap exploit` and config files keep both kinds in one table."""
+    assert not default_settings().keys() & EVALUATION_DEFAULTS.keys()

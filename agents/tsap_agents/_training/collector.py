@@ -87,7 +87,7 @@ class Collector:
         self._seed, self._config, self._network = seed, config, network
         self._device = next(network.parameters()).device
         self._sees_hidden = sees_hidden(network)
-        self._corrects_luck = config.correct_luck and can_follow(variant.rules)
+        self._corrects_luck = config.subtract_luck and can_follow(variant.rules)
         self._games, self._steps, self._began = np.arange(size), 0, time.time()
         self._open(seed)
 

@@ -34,7 +34,7 @@ RELEASE_1_DEFAULTS: dict[str, Any] = {
     "average_showdowns": False,
     "final_learning_rate": 0.0,
     "vf_coef": 0.5,
-    "correct_luck": False,
+    "subtract_luck": False,
 }
 
 # Gentler than training from nothing, and with less trust in the values, whose errors hide small gains.
@@ -168,7 +168,7 @@ class TrainConfig:
     average_showdowns: bool = setting(
         True, "learn from a round's expected worth: averaged over the specials' replacements and later rounds"
     )
-    correct_luck: bool = setting(True, "take the luck of each card off the rewards, as evaluations can")
+    subtract_luck: bool = setting(True, "take the luck of each card off the rewards: less noise")
     ent_coef: float = setting(0.1, "the entropy bonus at the start")
     final_ent_coef: float = setting(0.025, "the entropy bonus at the end")
     vf_coef: float = setting(3.0, "the weight of the value's loss")
@@ -228,7 +228,7 @@ class TrainConfig:
         return cls(**with_response_defaults(settings))
 
     def _check_together(self) -> None:
-        for name in "average_showdowns", "correct_luck":
+        for name in "average_showdowns", "subtract_luck":
             if not isinstance(getattr(self, name), bool):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
         if self.num_envs * self.n_steps > MAX_ROLLOUT:

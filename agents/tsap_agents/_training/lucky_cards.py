@@ -1,4 +1,4 @@
-"""The luck of the cards in a rollout, which `correct_luck` takes off the rewards.
+"""The luck of the cards in a rollout, which `subtract_luck` takes off the rewards.
 
 Each term averages zero whatever the players do, so the gradient keeps its mean and loses much of its noise.
 """
@@ -40,7 +40,7 @@ def can_follow(rules: Rules) -> bool:
     if min(rules.round_limit, by_points, by_wins) <= _MOST_ROUNDS:
         return True
     warnings.warn(
-        f"matches that may last over {_MOST_ROUNDS} rounds are trained on without correct_luck", stacklevel=2
+        f"matches that may last over {_MOST_ROUNDS} rounds are trained on without subtract_luck", stacklevel=2
     )
     return False
 

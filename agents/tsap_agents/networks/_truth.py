@@ -20,7 +20,7 @@ _WORTHS = np.array([(card - MEAN_NUMBER) / 3 * (card < NUMBERS) for card in rang
 def _describe(
     knowledge: np.ndarray, hands: np.ndarray, seen: np.ndarray, by_seat: np.ndarray, truth: np.ndarray
 ) -> None:
-    """`by_seat` is scratch space. Cards that nobody has seen count apart: `correct_luck` cancels them."""
+    """`by_seat` is scratch space. Cards that nobody has seen count apart: `subtract_luck` cancels them."""
     players = hands.shape[1]
     for row in range(len(hands)):
         known, best, second = knowledge[row], 1, 1
