@@ -130,12 +130,23 @@ def recipe(name):
     return config_from(read_config_file(ROOT / "experiments" / "shipped" / f"{name}.toml", TRAIN_READERS))
 
 
+def stages_of(name):
+    earlier = sorted((ROOT / "experiments" / "shipped").glob(f"{name}.stage*.toml"))
+    return [*(recipe(path.stem) for path in earlier), recipe(name)]
+
+
 @pytest.mark.parametrize("path", sorted(WEIGHTS.glob("[cr]*.safetensors")), ids=lambda path: path.stem)
-def test_each_shipped_agent_is_what_its_recipe_makes(path):
+def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
+    monkeypatch.chdir(ROOT)  # Where a recipe's code is imported from.
     config = recipe(path.stem)
-    if config.init:  # It has the shape of its first stage.
-        first = recipe(f"{path.stem}.stage1")
-        config = dataclasses.replace(config, init=None, width=first.width, slot_width=first.slot_width)
+    if config.init:  # It has the shape of its first stage, and the layers that the third added.
+        first, _, third, *_ = stages_of(path.stem)
+        shape = {
+            "width": first.width,
+            "slot_width": first.slot_width,
+            "network_options": third.network_options,
+        }
+        config = dataclasses.replace(config, init=None, **shape)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
     model = SelfPlayPPO(config)
     made = checkpoint_of(model)
@@ -149,9 +160,31 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path):
 
 @pytest.mark.parametrize("name", ["champion", "champion-2"])
 def test_the_champion_never_met_a_baseline(name):
-    stages = [recipe(f"{name}.stage1"), recipe(f"{name}.stage2"), recipe(name)]
-    assert [stage.init for stage in stages] == [None, f"runs/{name}.stage1", f"runs/{name}.stage2"]
+    stages = stages_of(name)
+    assert [stage.init for stage in stages] == [
+        None,
+        *(f"runs/{name}.stage{n}" for n in range(1, len(stages))),
+    ]
     assert all(stage.opponents is stage.next_opponents is None for stage in stages)
+
+
+def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experiment):
+    steps, penalty = [], experiment("shipped.no_surrender").penalty
+    SelfPlayPPO(
+        TrainConfig(
+            target_points=50, num_envs=64, shaped_reward=lambda step: steps.append(step) or penalty(step)
+        )
+    ).learn(4_000)
+    ended = [(step, game) for step in steps for game in range(64) if step.dones[game]]
+    assert all(not penalty(step)[~step.dones].any() for step in steps)
+    penalized = 0
+    for step, game in ended:
+        caller, mover = 1 - step.seats[game], step.seats[game]  # The caller's rival has the last turn.
+        rival_total, caller_total = (round(50 * share) for share in step.knowledge["totals"][game, :2])
+        is_surrender = caller_total - rival_total >= 20 and step.rewards[game, caller] < 0
+        assert (penalty(step)[game, caller] < 0, penalty(step)[game, mover]) == (is_surrender, 0)
+        penalized += is_surrender
+    assert 0 < penalized < len(ended)
 
 
 def test_every_recipe_has_its_weights():

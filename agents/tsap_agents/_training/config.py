@@ -114,8 +114,10 @@ class TrainConfig:
         network_options: keywords for that class's constructor, in values that JSON can hold.
         variants: dicts of changes to `rules`, each played at each of `table_sizes` unless it names
             `players`. With `"deck": "random"`, a new deck is drawn every few rollouts.
-        shaped_reward: `function(step)`, called after each step with a `Transition`. What it returns is added
-            to the rewards: [games] for the seats that moved, or [games, players].
+        shaped_reward: `function(step)`, called after each step. What it returns is added to the rewards:
+            [games] for the seats that moved, or [games, players]. `step` has the `rules`, and for each game
+            the movers' `seats`, `knowledge` and `actions`, the true `hands` and `next_hands`, `new_rounds`,
+            `rewards` and `dones`.
         next_opponents: `function(model, rules)`, called before each rollout for each of the rules in play.
             It returns what `opponents` takes, such as a `model.snapshot(rules)`, or None to keep them.
 
