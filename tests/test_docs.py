@@ -11,7 +11,7 @@ import sys
 import pytest
 
 from helpers import ROOT
-from tsap_agents import SelfPlayPPO
+from tsap_agents import SelfPlayPPO, TrainConfig
 from tsap_agents._cli.options import parse
 from tsap_agents._training.config import RELEASE_1_DEFAULTS
 from tsap_agents._training.config_file import read_config_file
