@@ -199,6 +199,8 @@ def test_the_champion_warns_only_outside_its_training(players):
     with warnings.catch_warnings(action="error"):
         for rules in [*known, {"rounds": 5, "wrong_call_penalty": 5}, {"deck": (4,) * 9 + (9, 7, 7, 7)}]:
             load("champion", players=players, **rules)
+    with pytest.warns(UserWarning, match="or random decks near it, not .*penalty=0 to 10, not 11"):
+        load("champion", players=players, wrong_call_penalty=11, deck=(12,) * 13)
     for rules in {"wrong_call_penalty": 50}, {"max_turns": 2}, {"deck": (8, *[0] * 8, 30, 0, 0, 0)}:
         with pytest.warns(UserWarning, match=f"trained for {next(iter(rules))}"):
             load("champion", players=players, **rules)

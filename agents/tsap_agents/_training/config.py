@@ -170,7 +170,7 @@ class TrainConfig:
     average_showdowns: bool = setting(
         True, "learn from a round's expected worth: averaged over the specials' replacements and later rounds"
     )
-    subtract_luck: bool = setting(True, "take the luck of each card off the rewards: less noise")
+    subtract_luck: bool = setting(True, "in training, take each card's luck off the rewards")
     ent_coef: float = setting(0.1, "the entropy bonus at the start")
     final_ent_coef: float = setting(0.025, "the entropy bonus at the end")
     vf_coef: float = setting(3.0, "the weight of the value's loss")

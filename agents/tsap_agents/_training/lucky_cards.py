@@ -40,7 +40,8 @@ def can_follow(rules: Rules) -> bool:
     if min(rules.round_limit, by_points, by_wins) <= _MOST_ROUNDS:
         return True
     warnings.warn(
-        f"matches that may last over {_MOST_ROUNDS} rounds are trained on without subtract_luck", stacklevel=2
+        f"matches that are expected to last over {_MOST_ROUNDS} rounds are trained on without subtract_luck",
+        stacklevel=2,
     )
     return False
 

@@ -48,8 +48,10 @@ class Checkpoint(NamedTuple):
         given = _spelt_out(rules) | {"memory": self.memory if memory is None else str(Memory.parse(memory))}
         if any_deck and is_like_a_random_deck(rules):
             del met["deck"]
+        elif any_deck:
+            met["deck"].append("random decks near it")
         return [
-            (name, values[0] if len(values) == 1 else " or ".join(map(str, values)), given[name])
+            (name, _described(name, values), given[name])
             for name, values in met.items()
             if not _is_covered(name, given[name], values)
         ]
@@ -58,6 +60,13 @@ class Checkpoint(NamedTuple):
 def _spelt_out(rules: Rules) -> dict[str, Any]:
     plain = {field.name: getattr(rules, field.name) for field in fields(rules)}
     return plain | {"deck": rules.copies, "rounds": rules.round_limit}
+
+
+def _described(name: str, met: list[Any]) -> Any:
+    numbers = [one for one in met if one is not None]
+    if name in _RANGES and len(numbers) > 1:
+        met = [None] * (None in met) + [f"{min(numbers)} to {max(numbers)}"]
+    return met[0] if len(met) == 1 else " or ".join(map(str, met))
 
 
 def _is_covered(name: str, value: Any, met: list[Any]) -> bool:
