@@ -102,7 +102,7 @@ def read_view(knowledge: np.ndarray, rules: Rules) -> View:
 
     points, wins = points_unit(rules), wins_unit(rules)
     view = object.__new__(View)
-    vars(view).update(  # A frozen dataclass's constructor would take a fifth of the time.
+    vars(view).update(  # A frozen dataclass's constructor sets each field the slow way.
         observer=observer,
         cards=by_slot("cards", _CODES),
         owner_has_seen=by_slot("owner_has_seen", _FLAGS),

@@ -9,15 +9,8 @@ import torch
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from tsap_agents._training.collector import Collector
-from tsap_agents._training.rollout import Rollout
+from tsap_agents._training.rollout import Rollout, side_by_side
 from tsap_env import encode_observations
-
-
-def side_by_side(arrays: Sequence[np.ndarray], axis: int = 0) -> np.ndarray:
-    """Observations or masks of several table sizes, with zeros after the shorter ones."""
-    width = max(array.shape[-1] for array in arrays)
-    padding = [[(0, 0)] * (array.ndim - 1) + [(0, width - array.shape[-1])] for array in arrays]
-    return np.concatenate(list(map(np.pad, arrays, padding)), axis)
 
 
 class LazyArray(NDArrayOperatorsMixin):

@@ -87,7 +87,7 @@ class Collector:
         self._seed, self._config, self._network = seed, config, network
         self._device = next(network.parameters()).device
         self._sees_hidden = sees_hidden(network)
-        self._corrects_luck = config.subtract_luck and can_follow(variant.rules)
+        self._subtracts_luck = config.subtract_luck and can_follow(variant.rules)
         self._games, self._steps, self._began = np.arange(size), 0, time.time()
         self._open(seed)
 
@@ -102,11 +102,11 @@ class Collector:
             config.reward,
             opponents=None if self.opponents is None else self._loaded(rules, seed),
             opponent_memory=config.opponent_memory,
-            history=self._network.history_length or self._corrects_luck,
-            autoreset=not self._corrects_luck,
+            history=self._network.history_length or self._subtracts_luck,
+            autoreset=not self._subtracts_luck,
         )
         has_opponents = self.opponents is not None
-        self._cards = LuckyCards(self.batch, config.reward, has_opponents) if self._corrects_luck else None
+        self._cards = LuckyCards(self.batch, config.reward, has_opponents) if self._subtracts_luck else None
         self._opened_at = self._steps
         self._returns, self._lengths = np.zeros(self.size), np.zeros(self.size, np.int64)
         self._blank = self._network.initial_state(rules)

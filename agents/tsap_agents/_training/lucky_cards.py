@@ -10,6 +10,7 @@ import numpy as np
 
 from tsap_agents._evaluation.luck import POINTS_A_ROUND, outcome_that_counts, worth_of_rounds
 from tsap_agents._evaluation.luck_model import LuckModel
+from tsap_agents._training.rollout import side_by_side
 from tsap_env import Batch, Rules, replay_chance
 
 _ACTIONS_AT_ONCE = 2**18
@@ -78,23 +79,31 @@ class LuckyCards:
         batch, players = self._batch, self._batch.rules.players
         self._keep(np.arange(batch.size))
         played = Played(*map(np.concatenate, zip(*self._played, strict=True)))
-        actions, rewards = _stacked(self._actions), np.zeros((self._steps, batch.size, players))
+        actions, rewards = side_by_side(self._actions, fill=-1), np.zeros((self._steps, batch.size, players))
         at_once, showdowns = max(_ACTIONS_AT_ONCE // max(actions.shape[1], 1), 1), []
         for first in range(0, len(actions), at_once):
             some = Played(*(array[first : first + at_once] for array in played))
             cards, rounds = replay_chance(batch.rules, some.seeds, actions[first : first + at_once])
-            self._add_luck(rewards, some, cards, rounds)
-            places = _steps_of(rounds, some) * batch.size + some.rows[rounds["game"]]
+            round_steps = _steps_of(rounds, some)
+            self._add_luck(rewards, some, cards, rounds, round_steps)
+            places = round_steps * batch.size + some.rows[rounds["game"]]
             showdowns.append([part[places >= 0] for part in (places, rounds["hands"], rounds["numbers"])])
         places, hands, numbers = map(np.concatenate, zip(*showdowns, strict=True))
         order = places.argsort()
         return Luck(rewards, hands[order, :players], numbers[order])
 
-    def _add_luck(self, rewards: np.ndarray, played: Played, cards: np.ndarray, rounds: np.ndarray) -> None:
+    def _add_luck(
+        self,
+        rewards: np.ndarray,
+        played: Played,
+        cards: np.ndarray,
+        rounds: np.ndarray,
+        round_steps: np.ndarray,
+    ) -> None:
         rules, games, steps = self._batch.rules, cards["game"], _steps_of(cards, played)
         # The round before each card's, counted from 1 among `rounds`, or 0 if there is none.
         previous = np.where(cards["round"], rounds["game"].searchsorted(games) + cards["round"], 0)
-        after_previous = np.append(0, _steps_of(rounds, played) + 1)[previous]
+        after_previous = np.append(0, round_steps + 1)[previous]
         # What comes before a round's first step is nobody's doing, and its luck would only add noise.
         began = np.where(previous, after_previous, played.first_steps[games])
         counted = np.flatnonzero(steps >= np.maximum(began, 0))
@@ -119,15 +128,6 @@ class LuckyCards:
         sheets["wins"][1:] = rounds["wins"] + rounds["actual"]["wins"]
         shares = [worth_of_rounds(rules, sheets, np.full(count, seat)) for seat in range(players)]
         return np.stack(shares, 1) * players / (players - 1)
-
-
-def _stacked(actions: list[np.ndarray]) -> np.ndarray:
-    stacked = np.full((sum(map(len, actions)), max(some.shape[1] for some in actions)), -1)
-    first = 0
-    for some in actions:
-        stacked[first : first + len(some), : some.shape[1]] = some
-        first += len(some)
-    return stacked
 
 
 def _steps_of(events: np.ndarray, played: Played) -> np.ndarray:

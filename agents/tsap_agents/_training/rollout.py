@@ -1,5 +1,6 @@
 """The recent decisions under one set of rules, and their advantages, chained seat by seat."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -135,6 +136,16 @@ class Rollout:
             weights=tensor(weights / max(weights.sum(), 1)),
             **{name: tensor(pick(getattr(self, name))) for name in recorded},
         )
+
+
+def side_by_side(arrays: Sequence[np.ndarray], axis: int = 0, fill: int = 0) -> np.ndarray:
+    """Join arrays whose last axes differ, as at several table sizes, with `fill` after the shorter ones."""
+    width = max(array.shape[-1] for array in arrays)
+    padded = [
+        np.pad(array, [(0, 0)] * (array.ndim - 1) + [(0, width - array.shape[-1])], constant_values=fill)
+        for array in arrays
+    ]
+    return np.concatenate(padded, axis)
 
 
 def _bytes(array: np.ndarray) -> np.ndarray:
