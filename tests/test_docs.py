@@ -158,13 +158,10 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
     assert is_of_release_1 == (path.stem not in ("champion", "champion-2"))
 
 
-@pytest.mark.parametrize("name", ["champion", "champion-2"])
-def test_the_champion_never_met_a_baseline(name):
+@pytest.mark.parametrize(("name", "earlier"), [("champion", (1, 2)), ("champion-2", (1, 2, 3))])
+def test_the_champion_never_met_a_baseline(name, earlier):
     stages = stages_of(name)
-    assert [stage.init for stage in stages] == [
-        None,
-        *(f"runs/{name}.stage{n}" for n in range(1, len(stages))),
-    ]
+    assert [stage.init for stage in stages] == [None, *(f"runs/{name}.stage{n}" for n in earlier)]
     assert all(stage.opponents is stage.next_opponents is None for stage in stages)
 
 
