@@ -17,7 +17,10 @@ from tsap_env._support.aliases import MOVED
 ENV_ROOMS = (
     "_support _rules _actions _engine _observation bots _games _tree _show _records envs _openspiel openspiel"
 )
-AGENTS_ROOMS = "_support networks _players _evaluation _solving _training _sweeps _web _cli __main__"
+AGENTS_ROOMS = """
+_support networks _players _luck _evaluation _solving _config objectives _learning _sb3 _runs
+_sweeps _benchmark _web _cli __main__
+"""
 ROOMS = [
     *(f"tsap_env.{room}" for room in ENV_ROOMS.split()),
     "tsap_env",
@@ -33,7 +36,7 @@ PUBLIC = [
     "tsap_agents.networks",
 ]
 # It scores showdowns with the engine's own kernels, so as not to restate the rules.
-MAY_CALL_THE_ENGINE = {"tsap_agents._training.equity"}
+MAY_CALL_THE_ENGINE = {"tsap_agents._luck.equity"}
 SOURCES = {
     ".".join(path.relative_to(root).with_suffix("").parts): path
     for root, package in ((ROOT, "tsap_env"), (ROOT / "agents", "tsap_agents"))

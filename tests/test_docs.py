@@ -13,10 +13,10 @@ import pytest
 from helpers import ROOT
 from tsap_agents import SelfPlayPPO, TrainConfig
 from tsap_agents._cli.options import parse
-from tsap_agents._training.config import RELEASE_1_DEFAULTS
-from tsap_agents._training.config_file import read_config_file
-from tsap_agents._training.settings import TRAIN_READERS, config_from
-from tsap_agents._training.state import checkpoint_of
+from tsap_agents._config.config import RELEASE_1_DEFAULTS
+from tsap_agents._config.config_file import read_config_file
+from tsap_agents._config.settings import TRAIN_READERS, config_from
+from tsap_agents._runs.state import checkpoint_of
 from tsap_agents.networks._storage import read_checkpoint, read_tensors
 
 WEIGHTS = ROOT / "agents" / "tsap_agents" / "weights"

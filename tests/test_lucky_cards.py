@@ -5,8 +5,8 @@ import pytest
 import torch
 
 from tsap_agents import LuckModel, SelfPlayPPO, TrainConfig
-from tsap_agents._training import lucky_cards
-from tsap_agents._training.lucky_cards import LuckyCards
+from tsap_agents._luck import lucky_cards
+from tsap_agents._luck.lucky_cards import LuckyCards
 from tsap_agents.networks import Hidden, Inputs, SlotNetwork
 from tsap_env import NUMBERS, Action, Batch, Event, Rules, bots, replay_chance
 

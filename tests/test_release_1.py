@@ -16,9 +16,9 @@ from gymnasium.envs.registration import EnvSpec
 import released
 from helpers import ENV_ID, FIXTURES
 from tsap_agents import SelfPlayPPO, evaluate, load, resume, sweep
-from tsap_agents._training import release_1
-from tsap_agents._training.config import RELEASE_1_DEFAULTS
-from tsap_agents._training.settings import config_from, default_settings
+from tsap_agents._config import release_1
+from tsap_agents._config.config import RELEASE_1_DEFAULTS
+from tsap_agents._config.settings import config_from, default_settings
 from tsap_env import Batch, Game, Record, Rules
 
 FOLDER = FIXTURES / "release_1"

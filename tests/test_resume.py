@@ -14,8 +14,8 @@ import torch
 
 from runs import Once, rows_of, skip_pictures
 from tsap_agents import TrainConfig, load, resume, train
-from tsap_agents._training import run_folder
-from tsap_agents._training.run_record import read_record
+from tsap_agents._runs import run_folder
+from tsap_agents._runs.run_record import read_record
 from tsap_agents.networks._storage import read_tensors
 
 CONFIG = TrainConfig(steps=10_240, threads=1, width=16, slot_width=8, n_steps=16)
@@ -77,7 +77,7 @@ def test_a_run_saves_ten_times_or_more_and_by_the_clock(tmp_path, monkeypatch):
     monkeypatch.setattr(run_folder, "save", lambda _, model, __: saves.append(model.num_timesteps))
     train(CONFIG, tmp_path / "quick", progress=False)
     assert 10 <= len(set(saves)) <= 25
-    monkeypatch.setattr("tsap_agents._training.supervisor._SAVE_EVERY_SECONDS", -1)
+    monkeypatch.setattr("tsap_agents._runs.supervisor._SAVE_EVERY_SECONDS", -1)
     train(CONFIG, tmp_path / "slow", progress=False)
     assert len(set(saves)) > 100
 

@@ -12,8 +12,8 @@ import torch
 from helpers import FIXTURES
 from runs import BRIEF, Refusing, skip_pictures
 from tsap_agents import evaluate, load, resume, sweep
-from tsap_agents._training.config_file import read_config_file
-from tsap_agents._training.settings import TRAIN_READERS, config_from
+from tsap_agents._config.config_file import read_config_file
+from tsap_agents._config.settings import TRAIN_READERS, config_from
 from tsap_env import Game, Record, Rules
 
 

@@ -12,8 +12,8 @@ import released
 from helpers import FIXTURES
 from runs import BRIEF, BRIEF_FLAGS, Refusing, contents, replace_in, rows_of, skip_pictures
 from tsap_agents import evaluate, sweep
+from tsap_agents._config.settings import default_settings
 from tsap_agents._sweeps.job import EVALUATION_DEFAULTS
-from tsap_agents._training.settings import default_settings
 
 SETTINGS = BRIEF | {"games": 20, "max_turns": 2}  # Untrained agents seldom call.
 OLD = FIXTURES / "release_1"
@@ -75,7 +75,7 @@ def test_a_sweep_of_release_1_gets_another_seed_under_the_defaults_that_it_had()
 
 def test_jobs_and_runs_are_known_again_after_a_setting_is_added_and_a_default_changed(monkeypatch):
     from tsap_agents import resume
-    from tsap_agents._training import settings
+    from tsap_agents._config import settings
 
     shutil.copytree(OLD / "sweep", "old")
     (row,) = sweep(SETTINGS, {"seed": [0]}, "new")

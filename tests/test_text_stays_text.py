@@ -48,8 +48,8 @@ def test_a_list_of_names_in_a_csv_can_be_taken_apart(tmp_path):
 @given(NAMES, NAMES)
 @example("a\\new\n", '"""')
 def test_in_a_runs_config(tmp_path_factory, first, second):
-    from tsap_agents._training.config_file import read_config_file
-    from tsap_agents._training.settings import TRAIN_READERS, config_text
+    from tsap_agents._config.config_file import read_config_file
+    from tsap_agents._config.settings import TRAIN_READERS, config_text
 
     path = tmp_path_factory.getbasetemp() / "names.toml"
     settings = {"opponents": [f"/{first}", f"/{second}"], "init": f"/{first}"}

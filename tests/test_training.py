@@ -8,9 +8,9 @@ import pytest
 import torch
 
 from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, train
-from tsap_agents._training.equity import expected_rewards
-from tsap_agents._training.optimizer import orthogonalized
-from tsap_agents._training.rollout import Rollout
+from tsap_agents._learning.optimizer import orthogonalized
+from tsap_agents._learning.rollout import Rollout
+from tsap_agents._luck.equity import expected_rewards
 from tsap_env import Batch, Rules, bots
 
 TINY = TrainConfig(steps=5_000, threads=1, width=16, slot_width=8, n_steps=16)

@@ -5,57 +5,57 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tsap_agents._config.config import TrainConfig
     from tsap_agents._evaluation.calls import call_values
     from tsap_agents._evaluation.compare import Comparison, compare
     from tsap_agents._evaluation.dataset import write_dataset
     from tsap_agents._evaluation.evaluate import Evaluation, evaluate
-    from tsap_agents._evaluation.luck_model import LuckModel
     from tsap_agents._evaluation.review import Review, review
     from tsap_agents._evaluation.tournament import tournament
+    from tsap_agents._luck.luck_model import LuckModel
     from tsap_agents._players.crossing import cross
     from tsap_agents._players.export import export
     from tsap_agents._players.loading import load
     from tsap_agents._players.vec_env import make_vec_env
+    from tsap_agents._runs.exploit import exploit
+    from tsap_agents._runs.resume import resume
+    from tsap_agents._runs.train import train
+    from tsap_agents._sb3.ppo import SelfPlayPPO
     from tsap_agents._solving.exploitability import exploitability
     from tsap_agents._solving.ladder import small_game
     from tsap_agents._solving.solve import Solution, solve
     from tsap_agents._support.intervals import mean_interval
     from tsap_agents._sweeps.grid import sweep
     from tsap_agents._sweeps.plot import plot
-    from tsap_agents._training.config import TrainConfig
-    from tsap_agents._training.exploit import exploit
-    from tsap_agents._training.ppo import SelfPlayPPO
-    from tsap_agents._training.resume import resume
-    from tsap_agents._training.train import train
     from tsap_agents.networks._network import Network
 
 _HOMES = {
     "Comparison": "_evaluation.compare",
     "Evaluation": "_evaluation.evaluate",
-    "LuckModel": "_evaluation.luck_model",
+    "LuckModel": "_luck.luck_model",
     "Network": "networks._network",
     "Review": "_evaluation.review",
-    "SelfPlayPPO": "_training.ppo",
+    "SelfPlayPPO": "_sb3.ppo",
     "Solution": "_solving.solve",
-    "TrainConfig": "_training.config",
+    "TrainConfig": "_config.config",
     "call_values": "_evaluation.calls",
     "compare": "_evaluation.compare",
     "cross": "_players.crossing",
     "evaluate": "_evaluation.evaluate",
-    "exploit": "_training.exploit",
+    "exploit": "_runs.exploit",
     "exploitability": "_solving.exploitability",
     "export": "_players.export",
     "load": "_players.loading",
     "make_vec_env": "_players.vec_env",
     "mean_interval": "_support.intervals",
     "plot": "_sweeps.plot",
-    "resume": "_training.resume",
+    "resume": "_runs.resume",
     "review": "_evaluation.review",
     "small_game": "_solving.ladder",
     "solve": "_solving.solve",
     "sweep": "_sweeps.grid",
     "tournament": "_evaluation.tournament",
-    "train": "_training.train",
+    "train": "_runs.train",
     "write_dataset": "_evaluation.dataset",
 }
 

@@ -31,6 +31,7 @@ MOVED = {
     "tsap_env._view": "tsap_env._observation.view",
     "tsap_agents._duplicate": "tsap_agents._evaluation.duplicate",
     "tsap_agents._evaluation": "tsap_agents._evaluation.evaluate",
+    "tsap_agents._evaluation.luck_model": "tsap_agents._luck.luck_model",
     "tsap_agents._network.agent": "tsap_agents.networks._agent",
     "tsap_agents._network.features": "tsap_agents.networks._features",
     "tsap_agents._network.slot_memory": "tsap_agents.networks._slot_memory",
@@ -39,6 +40,11 @@ MOVED = {
     "tsap_agents._states": "tsap_agents.networks._states",
     "tsap_agents._studies.crossing": "tsap_agents._players.crossing",
     "tsap_agents._tournament": "tsap_agents._evaluation.tournament",
+    "tsap_agents._training.config": "tsap_agents._config.config",
+    "tsap_agents._training.optimizer": "tsap_agents._learning.optimizer",
+    "tsap_agents._training.policy": "tsap_agents._sb3.policy",
+    "tsap_agents._training.ppo": "tsap_agents._sb3.ppo",
+    "tsap_agents._training.variants": "tsap_agents._config.variants",
     "tsap_agents._vec_env": "tsap_agents._players.vec_env",
 }
 

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import hashlib
+import re
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -25,6 +26,7 @@ COMPILING = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
 # Without numba's reference counts (_nrt, which has no public switch), threads do not contend for the arrays
 # that they share.
 _OPTIONS: dict[str, Any] = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_OUR_IMPORT = re.compile(r"from (tsap_[\w.]+) import (\([^)]*\)|.*)")
 
 
 def struct(**fields: Any) -> np.dtype:
@@ -37,12 +39,23 @@ def constant(records: np.ndarray) -> Any:
 
 
 @functools.cache
-def _digest(package: str) -> str:
-    digest = hashlib.sha256()
-    for folder in getattr(sys.modules[package], "__path__", ()):
-        for path in sorted(Path(folder).rglob("*.py")):
-            digest.update(path.read_bytes())
-    return digest.hexdigest()
+def _source(module: str) -> str:
+    """Empty for a name that is no module."""
+    package, *inner = module.split(".")
+    paths = [Path(folder, *inner) for folder in getattr(sys.modules.get(package), "__path__", ())]
+    files = [file for path in paths for file in (path / "__init__.py", path.with_suffix(".py"))]
+    return next((file.read_text("utf-8") for file in files if file.is_file()), "")
+
+
+@functools.cache
+def _digest(module: str) -> str:
+    """Of a module's source, and of all ours that it imports, directly or not."""
+    modules = [module]
+    for name in modules:
+        for home, names in _OUR_IMPORT.findall(_source(name)):
+            found = [home, *(f"{home}.{one}" for one in re.findall(r"\b[a-z_]\w*", names))]
+            modules += [one for one in dict.fromkeys(found) if one not in modules]
+    return hashlib.sha256("".join(map(_source, modules)).encode()).hexdigest()
 
 
 def on_compiling() -> None:
@@ -59,14 +72,13 @@ def _announce_compiling() -> None:
 class _Cache(FunctionCache):
     """numba's cache, mended in two ways for which it has no setting.
 
-    It is keyed on all our sources, as numba misses a change to a callee or a constant in another file.
+    It is keyed on what the kernel's module imports too, as numba misses a change to a callee or a constant.
     And a cache that cannot be read or written costs a compilation, not an error.
     """
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        package = function.__module__.partition(".")[0]
-        self._cache_file._source_stamp = self._cache_file._source_stamp, _digest("tsap_env"), _digest(package)
+        self._cache_file._source_stamp = self._cache_file._source_stamp, _digest(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

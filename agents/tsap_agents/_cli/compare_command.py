@@ -16,11 +16,11 @@ from tsap_agents._cli.eval_command import (
     print_results,
 )
 from tsap_agents._cli.options import RULE_OPTIONS, Option, Settings, only, shared
+from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.compare import Comparison, compare
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
 from tsap_agents._players.names import spelling
 from tsap_agents._support.readers import names
-from tsap_agents._training.settings import rules_from
 
 OPTIONS = {
     "a": Option(f"{AN_AGENT}. For several runs, use commas or a quoted pattern: 'runs/wide-*'", names, "?"),

@@ -17,6 +17,7 @@ from tsap_agents._cli.options import (
     required,
     shared,
 )
+from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate
 from tsap_agents._players.loading import load
 from tsap_agents._players.names import label_of
@@ -24,7 +25,6 @@ from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import path, switch, wholes
-from tsap_agents._training.settings import rules_from
 from tsap_env import Agent, Rules
 from tsap_env._support.checks import whole_number
 from tsap_env._support.files import write_atomically

@@ -1,8 +1,8 @@
 """`tsap export`."""
 
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only, required
+from tsap_agents._config.settings import rules_from
 from tsap_agents._support.shell import printable
-from tsap_agents._training.settings import rules_from
 
 OPTIONS = {
     "agent": "champion, champion-v1, recurrent, or the path of a run or checkpoint",

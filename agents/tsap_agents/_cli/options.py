@@ -9,13 +9,10 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple, NoReturn
 
-from tsap_agents._players.names import names_code
-from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
-from tsap_agents._training.config import TrainConfig
-from tsap_agents._training.config_file import read_config_file
-from tsap_agents._training.release_1 import with_later_settings
-from tsap_agents._training.run_record import CONFIG_FILE, RECORD_FILE, read_record
-from tsap_agents._training.settings import (
+from tsap_agents._config.config import TrainConfig
+from tsap_agents._config.config_file import read_config_file
+from tsap_agents._config.release_1 import with_later_settings
+from tsap_agents._config.settings import (
     RULE_READERS,
     TRAIN_READERS,
     expand_game,
@@ -23,6 +20,9 @@ from tsap_agents._training.settings import (
     map_agents,
     plain_key,
 )
+from tsap_agents._players.names import names_code
+from tsap_agents._runs.run_record import CONFIG_FILE, RECORD_FILE, read_record
+from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
 from tsap_env._support.checks import unknown
 
 Settings = dict[str, Any]

@@ -13,11 +13,11 @@ from tsap_agents._cli.language import LANG_OPTION, Words, speaking
 from tsap_agents._cli.menu import Menu, spell
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, shared
 from tsap_agents._cli.review_command import print_review, review_as_json
+from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.review import review
 from tsap_agents._players.loading import load, load_opponents
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import switch
-from tsap_agents._training.settings import rules_from
 from tsap_agents._web.adviser import Adviser
 from tsap_agents._web.names import names_by_seat
 from tsap_env import Game, Record, narrate, render

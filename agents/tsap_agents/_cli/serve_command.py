@@ -9,8 +9,8 @@ import webbrowser
 
 from tsap_agents._cli.language import announcing_compilation
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only
+from tsap_agents._config.settings import rules_from
 from tsap_agents._support.readers import switch, whole
-from tsap_agents._training.settings import rules_from
 from tsap_env._support.checks import check_seed, whole_number
 
 _HOUSE_RULES = "deck", "wrong_call_penalty", "max_turns"

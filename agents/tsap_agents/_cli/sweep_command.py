@@ -18,6 +18,7 @@ from tsap_agents._cli.options import (
     Settings,
     only,
 )
+from tsap_agents._config.settings import flag
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
 from tsap_agents._support.executors import open_executor
 from tsap_agents._support.readers import names, path, switch, whole, wholes
@@ -25,7 +26,6 @@ from tsap_agents._support.shell import command_line, printable
 from tsap_agents._sweeps.grid import read_grid, sweep
 from tsap_agents._sweeps.job import JOB_READERS
 from tsap_agents._sweeps.results import RESULTS_FILE
-from tsap_agents._training.settings import flag
 
 OPTIONS = {
     "file": Option("the same as --config: shared settings, and a [grid] table of lists", path, "?"),

@@ -17,12 +17,12 @@ from tsap_agents._cli.options import (
     required,
     shared,
 )
+from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
 from tsap_agents._evaluation.tournament import Tournament, tournament
 from tsap_agents._support.executors import open_executor
 from tsap_agents._support.folders import require_empty
 from tsap_agents._support.readers import names
-from tsap_agents._training.settings import rules_from
 
 OPTIONS = {
     "agents": f"two or more, each {AN_AGENT}",

@@ -13,13 +13,13 @@ from tsap_agents._cli.options import (
     Settings,
     only,
 )
+from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.settings import AGENT_KEYS, TRAIN_READERS, config_from, flag, listed
 from tsap_agents._players.names import spelling
+from tsap_agents._runs.run_record import RECORD_FILE, read_record, read_to_resume
 from tsap_agents._support.folders import unused
 from tsap_agents._support.readers import path
 from tsap_agents._support.shell import command_line
-from tsap_agents._training.config import CODE_SETTINGS
-from tsap_agents._training.run_record import RECORD_FILE, read_record, read_to_resume
-from tsap_agents._training.settings import AGENT_KEYS, TRAIN_READERS, config_from, flag, listed
 from tsap_agents.networks._imports import is_import_name, name_of
 from tsap_env import Rules
 
@@ -43,8 +43,8 @@ def run(settings: Settings) -> None:
         if Path(settings.get("out", folder)).resolve() != folder.resolve():
             raise ValueError("a resumed run stays in its folder: leave out --out")
         read_to_resume(folder)
-    from tsap_agents._training.resume import Resumed, resume_run
-    from tsap_agents._training.train import train
+    from tsap_agents._runs.resume import Resumed, resume_run
+    from tsap_agents._runs.train import train
 
     try:
         outcome = (

@@ -10,7 +10,7 @@ import numpy as np
 
 from tsap_agents._evaluation.duplicate import MAX_GAMES, deal_numbers, deals_for, duplicate_batch
 from tsap_agents._evaluation.game_log import MAX_LOGGED_GAMES, GameLog
-from tsap_agents._evaluation.luck import luck_of, model_for
+from tsap_agents._luck.luck import luck_of, model_for
 from tsap_agents._players.loading import load_opponents, to_agent
 from tsap_agents._players.names import label_of
 from tsap_agents._players.trust import trusting

@@ -22,8 +22,8 @@ from tsap_agents._evaluation.evaluate import (
     evaluate,
     warn_if_no_gain,
 )
-from tsap_agents._evaluation.luck import model_for
 from tsap_agents._evaluation.ratings import rate
+from tsap_agents._luck.luck import model_for
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import label_of
 from tsap_agents._players.trust import trusting

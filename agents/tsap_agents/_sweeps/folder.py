@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from tsap_agents._config import release_1
+from tsap_agents._config.settings import AGENT_KEYS, default_settings, map_names
 from tsap_agents._players.names import built_in
+from tsap_agents._runs.agent_files import AgentFiles, checked_copies, paths_named
+from tsap_agents._runs.run_record import FORMAT as RUN_FORMAT
+from tsap_agents._runs.run_record import RECORD_FILE
+from tsap_agents._runs.run_record import VERSION as RUN_VERSION
 from tsap_agents._support.folders import require_empty, require_writable
 from tsap_agents._sweeps.job import EVALUATION_DEFAULTS, SweepJob, job_name
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, read_own_rows
-from tsap_agents._training import release_1
-from tsap_agents._training.agent_files import AgentFiles, checked_copies, paths_named
-from tsap_agents._training.run_record import FORMAT as RUN_FORMAT
-from tsap_agents._training.run_record import RECORD_FILE
-from tsap_agents._training.run_record import VERSION as RUN_VERSION
-from tsap_agents._training.settings import AGENT_KEYS, default_settings, map_names
 from tsap_env._support.files import parse_document, read_text, write_atomically
 
 SWEEP_FILE = "sweep.json"

@@ -11,6 +11,16 @@ from typing import Any
 
 import numpy as np
 
+from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.settings import (
+    AGENT_KEYS,
+    default_settings,
+    expand_game,
+    listed,
+    plain_key,
+    plain_keys,
+    read_setting,
+)
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
@@ -20,16 +30,6 @@ from tsap_agents._sweeps.fingerprints import source_digest
 from tsap_agents._sweeps.folder import SweepFolder
 from tsap_agents._sweeps.job import JOB_READERS, Parcel, SweepJob, run_job
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, result_rows
-from tsap_agents._training.config import CODE_SETTINGS
-from tsap_agents._training.settings import (
-    AGENT_KEYS,
-    default_settings,
-    expand_game,
-    listed,
-    plain_key,
-    plain_keys,
-    read_setting,
-)
 from tsap_agents.networks._imports import name_of
 from tsap_env._support.files import AnyPath
 

@@ -9,18 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
-from tsap_agents._players.names import label_of, names_code
-from tsap_agents._players.trust import Trust, granted, trusting
-from tsap_agents._support.packing import Packed
-from tsap_agents._support.readers import names, switch, whole
-from tsap_agents._support.threads import torch_threads
-from tsap_agents._sweeps.fingerprints import value_digests
-from tsap_agents._training import release_1
-from tsap_agents._training.agent_files import AgentFiles, paths_named
-from tsap_agents._training.config import CODE_SETTINGS
-from tsap_agents._training.run_record import RunRecord
-from tsap_agents._training.settings import (
+from tsap_agents._config import release_1
+from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.settings import (
     AGENT_KEYS,
     TRAIN_READERS,
     config_from,
@@ -28,6 +19,15 @@ from tsap_agents._training.settings import (
     map_agents,
     settings_of,
 )
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
+from tsap_agents._players.names import label_of, names_code
+from tsap_agents._players.trust import Trust, granted, trusting
+from tsap_agents._runs.agent_files import AgentFiles, paths_named
+from tsap_agents._runs.run_record import RunRecord
+from tsap_agents._support.packing import Packed
+from tsap_agents._support.readers import names, switch, whole
+from tsap_agents._support.threads import torch_threads
+from tsap_agents._sweeps.fingerprints import value_digests
 from tsap_agents.networks._imports import already_imported, import_name, is_import_name
 from tsap_env._support.checks import whole_number
 from tsap_env.bots import as_opponents
@@ -117,7 +117,7 @@ class Parcel(NamedTuple):
 
 def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
     """The evaluation, and the files of the run."""
-    from tsap_agents._training.train import start_run  # Only a worker needs torch.
+    from tsap_agents._runs.train import start_run  # Only a worker needs torch.
 
     given, imported = parcel.given.open()
     trained = {key: value for key, value in parcel.settings.items() if key in TRAIN_READERS}

@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import numpy as np
 from matplotlib.figure import Figure
 
+from tsap_agents._config.settings import AGENT_KEYS, map_names
+from tsap_agents._runs.run_record import METRICS_FILE, RECORD_FILE, RunRecord, read_record
 from tsap_agents._support.csv import read_csv
 from tsap_agents._support.figures import FORMATS, Curve, curves_figure, save_figure
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.intervals import mean_interval, over_seeds
-from tsap_agents._training.run_record import METRICS_FILE, RECORD_FILE, RunRecord, read_record
-from tsap_agents._training.settings import AGENT_KEYS, map_names
 from tsap_env._support.checks import one_of, unknown
 from tsap_env._support.files import AnyPath
 

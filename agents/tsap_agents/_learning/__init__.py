@@ -1,0 +1,1 @@
+"""The learner. It writes no files, and knows nothing of Stable-Baselines3."""

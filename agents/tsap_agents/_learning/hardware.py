@@ -1,0 +1,28 @@
+"""Devices, number types and threads."""
+
+from dataclasses import replace
+
+import torch
+
+from tsap_agents._config.config import TrainConfig
+
+
+def torch_device(name: torch.device | str) -> torch.device:
+    """Unlike Stable-Baselines3, never falls back to the CPU in silence."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(name.strip().lower() if isinstance(name, str) else name)
+        torch.zeros(1, device=device).cpu()
+    except (RuntimeError, AssertionError, ImportError, TypeError) as error:
+        raise ValueError(f"device {name!r} cannot be used: {str(error).splitlines()[0]}") from None
+    return device
+
+
+def settle_precision(config: TrainConfig) -> TrainConfig:
+    """The config with "auto" replaced by this machine's choice, which a run stores: results depend on it."""
+    if config.precision != "auto":
+        return config
+    # Where it is only emulated, bfloat16 is far slower than float32.
+    native = torch_device(config.device).type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
+    return replace(config, precision="bfloat16" if native else "float32")

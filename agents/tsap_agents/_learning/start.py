@@ -1,0 +1,84 @@
+"""The network that a run starts with."""
+
+import warnings
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from torch import Tensor
+
+from tsap_agents._config.config import NETWORKS, TrainConfig, is_recurrent
+from tsap_agents._players.names import locate
+from tsap_agents._players.trust import granted
+from tsap_agents.networks._network import Network, check_players, network_class
+from tsap_agents.networks._slot_network import SlotNetwork
+from tsap_agents.networks._storage import read_checkpoint
+
+_MEMORY_WIDTH = 16
+_SHAPE_SETTINGS = ("width", "slot_width", "features")
+
+
+class Start(NamedTuple):
+    kind: type[Network]
+    options: Mapping[str, Any]
+    weights: Mapping[str, Tensor] | None = None
+
+
+def own_class(config: TrainConfig) -> type[Network] | None:
+    """The class that the user named, imported if need be."""
+    return None if config.network in NETWORKS else network_class(config.network)
+
+
+def changed_shape(config: TrainConfig) -> dict[str, Any]:
+    """The settings of the built-in network that are not at their defaults."""
+    shape = {name: getattr(config, name) for name in _SHAPE_SETTINGS}
+    return {name: value for name, value in shape.items() if value != getattr(TrainConfig, name)}
+
+
+def start_of(config: TrainConfig) -> Start:
+    kind, options = own_class(config), dict(config.network_options or {})
+    shape, changed = {name: getattr(config, name) for name in _SHAPE_SETTINGS}, changed_shape(config)
+    if config.init:
+        return _from_agent(config, kind, options, changed)
+    if kind is None or kind is SlotNetwork:
+        return Start(SlotNetwork, shape | {"memory_width": _MEMORY_WIDTH * is_recurrent(config)} | options)
+    if changed:
+        warnings.warn(
+            f"{' and '.join(changed)} cannot shape {kind.__name__}, only the built-in network: "
+            "use network_options",
+            stacklevel=3,
+        )
+    return Start(kind, options)
+
+
+def _from_agent(
+    config: TrainConfig, kind: type[Network] | None, options: dict[str, Any], changed: dict[str, Any]
+) -> Start:
+    """`network_options` may add layers to the agent's network, and `network` may be a subclass that does."""
+    path = locate(str(config.init), config.rules.players)
+    if path.suffix.lower() not in (".safetensors", ".json"):
+        raise ValueError(f"init must be a run or a checkpoint, not {path}")
+    agent = read_checkpoint(path, kind or granted().network, granted().imports).network
+    check_players(agent, config.rules.players)
+    recurrent = agent.initial_state(config.rules) is not None
+    if config.network in ("feedforward", "recurrent") and recurrent != is_recurrent(config):
+        raise ValueError(f"network is {config.network}, but the agent in init, {config.init}, is not")
+    if kind is not None and not issubclass(kind, type(agent)):
+        raise ValueError(f"network is {kind.__name__}, but the agent in init, {config.init}, is not")
+    if ignored := [name for name, value in changed.items() if agent._options.get(name) != value]:
+        warnings.warn(
+            f"the network is that of init, {config.init}, so {' and '.join(ignored)} cannot change it",
+            stacklevel=4,
+        )
+    kind = kind or type(agent)
+    inherited = agent._options if kind.__init__ is type(agent).__init__ else {}
+    return Start(kind, inherited | options, agent.state_dict())
+
+
+def load_weights(network: Network, weights: Mapping[str, Tensor]) -> None:
+    """Layers that the weights lack keep their fresh ones."""
+    try:
+        fits = not network.load_state_dict(weights, strict=False).unexpected_keys
+    except RuntimeError:
+        fits = False
+    if not fits:
+        raise ValueError(f"the weights of init do not fit a {type(network).__name__} with {network._options}")

@@ -1,0 +1,1 @@
+"""Control variates: what chance gave, and what it was expected to give."""

@@ -1,0 +1,139 @@
+"""Going on from a run folder."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from stable_baselines3.common.callbacks import BaseCallback
+
+from tsap_agents._config.config import NETWORKS
+from tsap_agents._config.settings import flag
+from tsap_agents._learning.hardware import settle_precision
+from tsap_agents._players.trust import trusting
+from tsap_agents._runs import resumption, run_folder
+from tsap_agents._runs.curve import curve_against, draw_curve
+from tsap_agents._runs.run_record import (
+    CHANGEABLE,
+    CURVE_FILE,
+    TRAINER_FILE,
+    RunRecord,
+    read_to_resume,
+)
+from tsap_agents._runs.supervisor import Supervisor
+from tsap_agents._runs.train import learn
+from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents._support.folders import locked
+from tsap_agents._support.threads import torch_threads
+from tsap_env._support.files import AnyPath
+
+
+def resume(
+    run: AnyPath,
+    *,
+    steps: int | None = None,
+    threads: int | None = None,
+    device: str | None = None,
+    precision: str | None = None,
+    callback: BaseCallback | None = None,
+    progress: bool = True,
+    network: Any = None,
+    opponents: Any = None,
+    curve_opponents: Any = None,
+    shaped_reward: Any = None,
+    next_opponents: Any = None,
+    trust: bool = False,
+    trust_pickle: bool = False,
+) -> SelfPlayPPO:
+    """Go on from a run's last checkpoint, on new deals. A finished run only gets back any files that it lost.
+
+    A run stores your code by name, and never imports it unasked: pass the same code again, or `trust=True`.
+    Agents that were passed as objects, lambdas and local classes can only be passed again.
+
+    Args:
+        run: the run's folder, which may have been moved or copied.
+        steps: a new total, over which the schedules are stretched.
+        threads: a new number of CPU threads.
+        device: a new torch device.
+        precision: a new number type, such as "auto" on another machine.
+        callback: a Stable-Baselines3 callback. Those of earlier calls are not stored.
+        progress: report on standard error.
+        network: the run's own `Network` class again, or its "module:Class".
+        opponents: the run's opponents again, if any is your own code or object.
+        curve_opponents: the opponents of its learning curve again, likewise.
+        shaped_reward: the run's hook again.
+        next_opponents: the run's hook again.
+        trust: import the code that the run names.
+        trust_pickle: open an opponent that is a Stable-Baselines3 .zip, which can run any code.
+
+    Returns:
+        The trained model.
+
+    Raises:
+        ValueError: the run is in use, its files disagree, or something must be passed. No file has changed.
+        KeyboardInterrupt: Ctrl-C or SIGTERM came. A checkpoint was saved first.
+
+    Example:
+        >>> model = resume("runs/tiny", steps=40_000, progress=False)
+    """
+    given = {
+        "steps": steps,
+        "threads": threads,
+        "device": device,
+        "precision": precision,
+        "network": network,
+        "opponents": opponents,
+        "curve_opponents": curve_opponents,
+        "shaped_reward": shaped_reward,
+        "next_opponents": next_opponents,
+    }
+    given = {key: value for key, value in given.items() if value is not None}
+    with trusting(trust_pickle, trust):
+        return resume_run(Path(run).expanduser(), given, callback, progress).model
+
+
+class Resumed(NamedTuple):
+    model: SelfPlayPPO
+    was_finished: bool = False
+    restored: tuple[str, ...] = ()  # The files of a finished run that were made again.
+
+
+def resume_run(
+    folder: Path, given: Mapping[str, Any], callback: BaseCallback | None = None, progress: bool = True
+) -> Resumed:
+    """`given` may hold any setting, so long as it does not change one that cannot change."""
+    stored, given = read_to_resume(folder).settings, dict(given)  # What is no run gets no lock file.
+    # A run that began from a user's network has that network, though its settings do not name it.
+    is_inherited = "init" in stored and stored["network"] == "auto" and given.get("network") not in NETWORKS
+    with locked(folder), trusting(network=given.pop("network", None) if is_inherited else None):
+        record = read_to_resume(folder)
+        config, files, missing = resumption.prepare(record, given)
+        config = settle_precision(config)
+        record.curve_against = record.curve_against or curve_against(record.settings)
+        if not (folder / TRAINER_FILE).exists():
+            _require_agents(folder, missing)
+        with torch_threads(config.threads):
+            restored = run_folder.restore(record, config)
+            if restored.model.num_timesteps >= config.steps:
+                return Resumed(restored.model, True, _complete(record, restored))
+            _require_agents(folder, {key: name for key, name in missing.items() if key != "init"})
+            supervisor = Supervisor(restored.model, record, restored.metrics, progress)
+            record.settings |= {key: getattr(config, key) for key in CHANGEABLE}
+            record.write(restored.model.num_timesteps, files)
+            return Resumed(learn(supervisor, callback))
+
+
+def _require_agents(folder: Path, missing: Mapping[str, str]) -> None:
+    for key, name in missing.items():
+        raise ValueError(
+            f"the run {folder} needs the agent {name}, which is gone: "
+            f"say where it is now, with {flag(key)} PATH"
+        )
+
+
+def _complete(record: RunRecord, restored: run_folder.Restored) -> tuple[str, ...]:
+    if restored.outdated:
+        run_folder.write_results(record.folder, restored.model, restored.metrics)
+    if (record.folder / CURVE_FILE).exists():
+        return tuple(restored.outdated)
+    draw_curve(record, restored.metrics)
+    return (*restored.outdated, CURVE_FILE)

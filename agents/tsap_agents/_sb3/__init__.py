@@ -1,0 +1,1 @@
+"""The learner as a Stable-Baselines3 model."""

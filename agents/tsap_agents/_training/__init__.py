@@ -1,1 +1,0 @@
-"""PPO, and the run folder around it."""
