@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from tsap_agents.networks._features import NONE, Features, features_of
+from tsap_agents.networks._sequences import Sequences
 from tsap_agents.networks._traced_features import traced_features_of
 from tsap_env import Column, Event, Rules, decode_observations, encode_observations
 
@@ -126,7 +127,7 @@ class Inputs:
 
     @property
     def next_state(self) -> Tensor | None:
-        """The recurrent state after these decisions, once `recur` has run."""
+        """The recurrent state after these decisions, once `recur` or `unroll` has run. It is for play."""
         return self._next_state
 
     def features(self, full: bool = True) -> Features:
@@ -149,31 +150,66 @@ class Inputs:
         Returns:
             [batch, *shape]: the state after each decision, in the shape of the network's `initial_state`.
         """
+
+        def step(*given: Tensor) -> Tensor:
+            return self._like(given[-1], cell(*given), "the cell in inputs.recur must return")
+
+        memory = self._memory("recur")
+        if isinstance(memory, Sequences):
+            states, self._next_state = memory.recur(step, tensors)
+            return states
+        self._next_state = step(*tensors, memory)
+        return self._next_state
+
+    def unroll(self, layer: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]], tensor: Tensor) -> Tensor:
+        """Use this in place of `recur` for a memory that takes many steps at once, such as attention.
+
+        In play `layer` gets one step at a time. In training it gets each seat's decisions in a game, as far
+        as the rollout has them, padded at the end. So an output must not depend on later steps.
+
+        Args:
+            layer: `layer(sequences, state)` returns `(outputs, next state)`. The sequences and the outputs
+                are [seats, time, ...], and the states [seats, *shape].
+            tensor: the layer's input, [batch, ...].
+
+        Returns:
+            [batch, ...]: the output for each decision.
+        """
+
+        def steps(sequences: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+            result = layer(sequences, state)
+            if not isinstance(result, tuple | list) or len(result) != 2:
+                raise ValueError("the layer in inputs.unroll must return (outputs, next state)")
+            if not self._is_traced and result[0].shape[:2] != sequences.shape[:2]:
+                raise ValueError(
+                    f"the layer in inputs.unroll must return outputs whose shape begins "
+                    f"{list(sequences.shape[:2])}, not {list(result[0].shape)}"
+                )
+            return result[0], self._like(state, result[1], "the state from inputs.unroll's layer must have")
+
+        memory = self._memory("unroll")
+        if isinstance(memory, Sequences):
+            self._next_state = tensor.new_empty(0)  # The layer's has run on over the padding.
+            return memory.unroll(steps, tensor)
+        outputs, self._next_state = steps(tensor[:, None], memory)
+        return outputs[:, 0]
+
+    def _memory(self, method: str) -> Tensor | Sequences:
+        """The state before these decisions, or in training their sequences."""
         if self._state is None:
-            raise ValueError("inputs.recur needs a network that defines initial_state(rules)")
+            raise ValueError(f"inputs.{method} needs a network that defines initial_state(rules)")
         if self._next_state is not None:
-            raise ValueError("inputs.recur may be called once: put all that is remembered in one state")
+            raise ValueError(f"inputs.{method} may be called once: put all that is remembered in one state")
         values, owners, starts, blank = self._state
         if owners is None:
-            self._next_state = self._advance(cell, tensors, values)
-            return self._next_state
+            return values
         assert starts is not None and blank is not None
-        by_step = [tensor.unflatten(0, owners.shape).unbind() for tensor in tensors]
-        states = []
-        for owner, start, *given in zip(owners, starts, *by_step, strict=True):
-            before = torch.where(start.view(-1, *[1] * blank.ndim), blank, values.index_select(0, owner))
-            states.append(self._advance(cell, given, before))
-            values = values.index_copy(0, owner, states[-1])
-        self._next_state = values
-        return torch.cat(states)
+        return Sequences(values, owners, starts, blank)
 
-    def _advance(self, cell: Callable[..., Tensor], tensors: Any, before: Tensor) -> Tensor:
-        after = cell(*tensors, before)
+    def _like(self, before: Tensor, after: Any, demand: str) -> Tensor:
         if not isinstance(after, Tensor) or not (self._is_traced or after.shape == before.shape):
             found = list(after.shape) if isinstance(after, Tensor) else type(after).__name__
-            raise ValueError(
-                f"the cell in inputs.recur must return the shape {list(before.shape)}, not {found}"
-            )
+            raise ValueError(f"{demand} the shape {list(before.shape)}, not {found}")
         return after.to(before.dtype)
 
     def _tensor(self, array: np.ndarray | Tensor) -> Tensor:

@@ -1,0 +1,151 @@
+"""Networks that know nothing of the game: an encoder, a memory and a head, on the observation alone."""
+
+import torch
+from torch import Tensor, nn
+
+from tsap_agents.networks._inputs import Inputs
+from tsap_agents.networks._network import Network
+from tsap_env import Rules, observation_space
+
+
+class MLP(Network):
+    """`network="mlp"`: two layers and no memory. The other stock networks put theirs between the two.
+
+    Args:
+        rules: those that it is trained under.
+        width: units in each layer.
+    """
+
+    def __init__(self, rules: Rules, width: int = 64) -> None:
+        super().__init__(rules)
+        self.width = width
+        self.encoder = nn.Sequential(nn.Linear(observation_space(rules).shape[0], width), nn.ReLU())
+        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, rules.num_actions + 1))
+
+    def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
+        """The logits and the values, as `Network.forward` describes them."""
+        outputs = self.head(self.remember(inputs, self.encoder(inputs.observations)))
+        return outputs[:, 1:], outputs[:, 0]
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """Add what is recalled to the encoded observations. Both are [batch, width]."""
+        return encoded
+
+    def hidden_matrices(self) -> list[nn.Parameter]:
+        """Every matrix but the one that gives the outputs."""
+        return [one for one in self.parameters() if one.ndim == 2 and one is not self.head[-1].weight]
+
+
+class GRU(MLP):
+    """`network="gru"`: a gated recurrent unit, with a residual connection around it.
+
+    Args:
+        rules: those that it is trained under.
+        width: units in each layer and in the state.
+    """
+
+    def __init__(self, rules: Rules, width: int = 64) -> None:
+        super().__init__(rules, width)
+        self.cell = nn.GRUCell(width, width)
+        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 2.0)  # The update gate: at first, keep.
+
+    def initial_state(self, rules: Rules) -> Tensor:
+        """Zeros, [width]."""
+        return torch.zeros(self.width)
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """Add the cell's output to the encoded observations."""
+        return encoded + inputs.recur(self.cell, encoded)
+
+
+class LSTM(MLP):
+    """`network="lstm"`: a long short-term memory, with a residual connection around it.
+
+    Args:
+        rules: those that it is trained under.
+        width: units in each layer, and in each half of the state.
+    """
+
+    def __init__(self, rules: Rules, width: int = 64) -> None:
+        super().__init__(rules, width)
+        self.cell = nn.LSTMCell(width, width)
+        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 2.0)  # The forget gate: at first, keep.
+
+    def initial_state(self, rules: Rules) -> Tensor:
+        """Zeros, [2, width]: the output and the cell."""
+        return torch.zeros(2, self.width)
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """Add the cell's output to the encoded observations."""
+        return encoded + inputs.recur(self._step, encoded)[:, 0]
+
+    def _step(self, encoded: Tensor, state: Tensor) -> Tensor:
+        return torch.stack(self.cell(encoded, state.unbind(1)), 1)
+
+
+class Block(nn.Module):
+    """A pre-norm transformer layer whose heads share their keys and values (multi-query attention)."""
+
+    def __init__(self, width: int, heads: int) -> None:
+        super().__init__()
+        self.heads, self.size = heads, width // heads
+        self.project = nn.Sequential(nn.LayerNorm(width), nn.Linear(width, (heads + 2) * self.size))
+        self.merge = nn.Linear(heads * self.size, width)
+        self.mlp = nn.Sequential(
+            nn.LayerNorm(width), nn.Linear(width, width), nn.ReLU(), nn.Linear(width, width)
+        )
+
+    def forward(self, tokens: Tensor, cache: Tensor) -> tuple[Tensor, Tensor]:
+        """`tokens` is [batch, time, width]. A row of `cache` is a key, a value, and 1 once it is filled."""
+        time, window = tokens.shape[1], cache.shape[1]
+        queries, new = self.project(tokens).split([self.heads * self.size, 2 * self.size], -1)
+        cache = torch.cat([cache, nn.functional.pad(new, (0, 1), value=1.0)], 1)
+        keys, values, filled = cache.split(self.size, -1)  # Each is [batch, window + time, ...].
+
+        # ALiBi: each head discounts a token by its age, at a rate of its own.
+        positions = torch.arange(window + time, device=tokens.device)
+        ages = (positions[window:, None] - positions)[:, None]  # [time, 1, window + time]
+        rates = 0.5 ** torch.arange(1, self.heads + 1, device=tokens.device)[:, None]
+        bias = torch.where((ages >= 0) & (ages <= window), -rates * ages, -1e4).flatten(0, 1)
+        bias = bias + 1e4 * (filled.detach().transpose(1, 2) - 1)  # [batch, time * heads, window + time]
+
+        queries = queries.reshape(-1, time * self.heads, self.size)
+        weights = torch.baddbmm(bias, queries, keys.transpose(1, 2), alpha=self.size**-0.5).softmax(-1)
+        tokens = tokens + self.merge((weights @ values).reshape(-1, time, self.heads * self.size))
+        return tokens + self.mlp(tokens), cache[:, time:]
+
+
+class Transformer(MLP):
+    """`network="transformer"`: causal attention over the seat's last decisions, with a token for each.
+
+    Args:
+        rules: those that it is trained under.
+        width: units in each layer.
+        layers: of attention.
+        heads: in each layer.
+        window: how many earlier decisions a layer attends to.
+    """
+
+    def __init__(
+        self, rules: Rules, width: int = 64, layers: int = 1, heads: int = 4, window: int = 32
+    ) -> None:
+        super().__init__(rules, width)
+        self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
+        self._cache_shape = layers, window, 2 * (width // heads) + 1
+
+    def initial_state(self, rules: Rules) -> Tensor:
+        """An empty cache of keys and values for each layer."""
+        return torch.zeros(self._cache_shape)
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """Pass the encoded observations through the layers of attention."""
+        return inputs.unroll(self._attend, encoded)
+
+    def _attend(self, tokens: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        caches = list(state.unbind(1))
+        for layer, block in enumerate(self.blocks):
+            tokens, caches[layer] = block(tokens, caches[layer])
+        return tokens, torch.stack(caches, 1)
+
+
+STOCK_NETWORKS: dict[str, type[Network]] = {"mlp": MLP, "gru": GRU, "lstm": LSTM, "transformer": Transformer}
