@@ -5,6 +5,7 @@ import json
 import math
 import runpy
 import signal
+import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -14,19 +15,22 @@ import torch
 
 from helpers import ROOT
 from tsap_agents import evaluate, load
+from tsap_agents.networks._imports import import_name
 from tsap_env import CODES, Rules
+
+EXAMPLES = ROOT / "experiments" / "examples"
 
 
 @pytest.fixture
 def script(monkeypatch, tmp_path):
     """Runs one as the shell would, and returns its globals."""
-    monkeypatch.syspath_prepend(ROOT / "experiments")
+    monkeypatch.syspath_prepend(EXAMPLES)
     monkeypatch.chdir(tmp_path)
 
     def run(name, flags):
         monkeypatch.setattr(sys, "argv", [name, *flags.split()])
         with torch.random.fork_rng():
-            return runpy.run_path(str(ROOT / "experiments" / f"{name}.py"), run_name="__main__")
+            return runpy.run_path(str(EXAMPLES / f"{name}.py"), run_name="__main__")
 
     return run
 
@@ -47,7 +51,7 @@ def test_the_ppo_in_one_file_learns(script, capsys):
 
 
 def test_its_advantages_follow_each_seat():
-    ppo = runpy.run_path(str(ROOT / "experiments" / "ppo_from_scratch.py"))
+    ppo = runpy.run_path(str(EXAMPLES / "ppo_from_scratch.py"))
     # Seats 0, 1 and 0 decide in one game, and the last move pays both.
     steps = [
         ppo["Step"](*map(torch.tensor, ([0], [seat], 0, 0, 0, 0, [value], [rewards])))
@@ -92,3 +96,33 @@ def test_the_pool_gathers_past_selves(script):
     pool = model.config.next_opponents.pools[Rules()]
     assert [repr(agent) for agent in pool] == [f"self at step {step}" for step in range(0, 256, 32)]
     assert column("run", "ep_rew_mean")
+
+
+def test_the_paths_of_released_commands_are_there():
+    scripts = """bluff call_rule call_worth champion_targets equilibrium interval_coverage luck match_calls memory
+        ppo_exploitability ppo_from_scratch review_quality strength strength_by_time train_luck when_to_call"""
+    stages = "champion.stage1 champion.stage2 champion champion-2.stage1 champion-2.stage2 champion-2.stage3"
+    paths = [f"{name}.py" for name in scripts.split()] + [f"shipped/{name}.toml" for name in stages.split()]
+    paths += ["shipped/champion-2.toml", "release_1.toml", "train_ppo.py"]
+    assert [path for path in paths if not (ROOT / "experiments" / path).is_file()] == []
+
+
+@pytest.mark.slow
+def test_a_released_command_finds_the_modules_beside_its_script():
+    command = [sys.executable, "experiments/strength.py", "--help"]
+    assert "--games" in subprocess.check_output(command, cwd=ROOT, text=True)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "shipped.no_surrender:penalty",
+        "history_gru:HistoryGRU",
+        "hidden_card_loss:Guesser",
+        "all_seeing_critic:AllSeeingCritic",
+        "past_selves:PastSelves",
+    ],
+)
+def test_the_import_names_of_stored_configs_are_found(name, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    assert import_name(f"experiments.{name}").__name__ == name.partition(":")[2]

@@ -93,7 +93,8 @@ def test_in_a_match_each_chance_has_the_score():
 )
 @pytest.mark.slow
 def test_each_study_runs_at_a_tiny_size(script, flags, written, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "experiments")
+    for room in "studies", "recipes":
+        monkeypatch.syspath_prepend(ROOT / "experiments" / room)
     monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])
     importlib.import_module(script).main()
     assert (tmp_path / written).stat().st_size > 100

@@ -27,7 +27,7 @@ class LuckModel:
 
     `correct_luck=True` uses the shipped one. Any other gives an unbiased result too, provided that it was not
     fitted to the games that it corrects: a poor model only widens the interval.
-    `experiments/train_luck.py` trains one, for your own rules and agents if you wish.
+    `experiments/recipes/train_luck.py` trains one, for your own rules and agents if you wish.
 
     Args:
         players: the size of the table that it is for.

@@ -20,7 +20,7 @@ import numpy as np
 
 import tsap_agents
 import tsap_env
-from benchmark_peers import PEERS, aec, gymnasium_single
+from peers import PEERS, aec, gymnasium_single
 from timing import Stepper, Stopwatch, steps_per_second
 
 TRAINING_STEPS = 10_000_000
@@ -166,7 +166,7 @@ def training() -> None:
     import torch
     from sb3_contrib import MaskablePPO
 
-    from strength_by_time import stock as tuned_stock_ppo
+    from stock_ppo import tuned_stock_ppo
 
     def rate(model: MaskablePPO, steps: int) -> float:
         began = time.perf_counter()
