@@ -84,7 +84,8 @@ class Reference:
         moves = [DRAW, *(range(TAKE, TAKE + 4) if self.discards[-1].code <= 9 else [])]
         if not self.paused:
             return moves
-        return (moves if self.extra else []) + [END] + ([CALL] if self.caller is None else [])
+        may_call = self.caller is None and self.turns[self.player] + 1 >= self.rules.earliest_call
+        return (moves if self.extra else []) + [END] + ([CALL] if may_call else [])
 
     def draw(self):
         if not self.deck:

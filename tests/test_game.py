@@ -16,6 +16,7 @@ from tsap_env import Game, IllegalActionError, Rules, decode_action, encode_acti
     [
         *[("players", value) for value in (1, 7, 2.0, True, "2", None)],
         *[(field, value) for field in ("rounds", "target_wins", "max_turns") for value in (0, 1001, 1.0)],
+        *[("earliest_call", value) for value in (0, 51, 2.0, True, None)],
         ("target_points", 10_001),
         ("wrong_call_penalty", -1),
         ("wrong_call_penalty", 101),

@@ -35,7 +35,7 @@ def test_a_record_saved_by_an_editor_reads_the_same(encoding, tmp_path):
 @pytest.mark.parametrize(
     ("change", "reason"),
     [
-        ({"format_version": 2}, "newer"),
+        ({"format_version": 3}, "newer"),
         ({"format_version": "1"}, "format_version"),
         ({"format": "other"}, "another kind"),
         ({"actions": [0, 0, 0, 15, 15]}, "position"),

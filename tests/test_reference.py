@@ -55,13 +55,15 @@ def any_rules(draw):
     numbers = draw(st.lists(st.integers(0, 9), min_size=4 * players + 2, max_size=4 * players + 12))
     specials = draw(st.lists(st.integers(10, 12), max_size=len(numbers)))
     target = draw(st.sampled_from([{}, {"target_points": 60}, {"target_wins": 2}]))
+    max_turns = draw(st.integers(1, 10))
     return Rules(
         players=players,
         deck=[(numbers + specials).count(code) for code in range(13)],
         open_cards=draw(st.booleans()),
         rounds=draw(st.integers(1, 4)),
         wrong_call_penalty=draw(st.integers(0, 100)),
-        max_turns=draw(st.integers(1, 10)),
+        max_turns=max_turns,
+        earliest_call=draw(st.just(1) | st.integers(1, max_turns)),
         **target,
     )
 

@@ -180,6 +180,16 @@ def test_a_call_on_the_last_turn_still_gives_the_others_theirs():
     assert play(game, *PASS).done
 
 
+def test_before_the_earliest_call_a_turn_passes_by_itself_in_every_round():
+    game = stacked(HANDS, 9, earliest_call=2, rounds=2)
+    assert play(game, *PASS).player == 1
+    assert play(game, *PASS, *PASS).legal_actions() == [END, CALL]
+    assert (play(game, CALL, *PASS).round, game.player) == (1, 1)
+    while game.player == 1:
+        assert CALL not in game.legal_actions()
+        game.step(game.legal_actions()[-1])
+
+
 def test_the_deal_passes_to_the_left():
     game = play(stacked(HANDS, 9, rounds=2), *PASS, CALL, *PASS)
     assert (game.round, game.player, game.caller, game.totals, len(game.deck)) == (1, 1, None, (10, 26), 63)

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import dataclass, fields, replace
+from dataclasses import asdict, dataclass, fields, replace
 from enum import IntEnum
 from typing import Any
 
@@ -55,6 +55,8 @@ class Rules:
         target_wins: the game ends when a player has won this many rounds.
         wrong_call_penalty: added to the round score of a caller whose sum is not the lowest.
         max_turns: turns per player after which a round with no call ends, so that every round does end.
+        earliest_call: nobody may call before their own turn of this number in a round, 1 to `max_turns`.
+            The later it is, the longer cards must be remembered.
     """
 
     players: int = 2
@@ -65,12 +67,15 @@ class Rules:
     target_wins: int | None = None
     wrong_call_penalty: int = 0
     max_turns: int = 50
+    earliest_call: int = 1
 
     def __post_init__(self) -> None:
         for name, (low, high) in _LIMITS.items():
             value = getattr(self, name)
             if value is not None or name not in _OPTIONAL:
                 object.__setattr__(self, name, whole_number(name, value, low, high))
+        name = f"earliest_call, with max_turns={self.max_turns},"
+        object.__setattr__(self, "earliest_call", whole_number(name, self.earliest_call, 1, self.max_turns))
         if not isinstance(self.open_cards, bool):
             raise ValueError(f"open_cards must be True or False, not {self.open_cards!r}")
         if self.target_points is not None and self.target_wins is not None:
@@ -124,6 +129,11 @@ class Rules:
 
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
+
+
+def stored_fields(rules: Rules) -> dict[str, Any]:
+    """The fields as a file holds them. Without `earliest_call` at its default, older releases read it too."""
+    return {name: value for name, value in asdict(rules).items() if (name, value) != ("earliest_call", 1)}
 
 
 def _checked_deck(deck: Any, players: int) -> tuple[int, ...]:

@@ -22,7 +22,7 @@ class Event(IntEnum):
         DISCARD: `seat` throws the drawn `card` away.
         PEEK: `seat` looks at `card` in its `slot`.
         SWAP: `seat` exchanges its `slot` with `other_slot` of `other_seat`.
-        END: `seat` chooses to end its turn. After a call, a turn with no choice left ends unreported.
+        END: `seat` chooses to end its turn. A turn with no choice left ends unreported.
         CALL: `seat` calls.
         RESHUFFLE: the discards, but for the top one, become the deck.
         SHOW: at the showdown, `slot` of `seat` turns out to hold `card`.

@@ -63,6 +63,7 @@ def new_games(rules: Rules, size: int, reward: str = "win", memories: Sequence[M
         fields[name] = getattr(rules, name) or 0
     fields["copies"] = rules.copies
     fields["round_limit"] = rules.round_limit
+    fields["turns_before_call"] = (rules.earliest_call - 1) * rules.players
     fields["margin_reward"] = one_of("reward", reward, REWARDS) == "margin"
     for seat, memory in enumerate(memories):
         games["memory"][:, seat] = memory

@@ -53,6 +53,7 @@ RULES = struct(
     target_wins="i4",
     wrong_call_penalty="i4",
     max_turns="i4",
+    turns_before_call="i4",  # By all seats together.
 )
 
 MEMORY = struct(forget_rate="f8", momentary="?")

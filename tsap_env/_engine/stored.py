@@ -1,20 +1,35 @@
-"""Records that an earlier release pickled."""
+"""Pickling games, and reading the records that an earlier release pickled."""
 
+import pickle
+import zlib
 from typing import Any
 
 import numpy as np
 
 from tsap_env._engine.state import GAME
-from tsap_env._rules import MAX_PLAYERS
+from tsap_env._rules import MAX_PLAYERS, Rules
 from tsap_env._support.files import check_version
 
-PICKLE_VERSION = 2  # Of games, batches and environments. The first release's pickles have no number.
+PICKLE_VERSION = 3  # Of games, batches and environments. The first release's pickles have no number.
 
 
-def pickle_version(state: dict[str, Any], what: str) -> int:
-    """Take the version out of an object's pickled state, and refuse one from a later release."""
+def sealed(state: dict[str, Any]) -> dict[str, Any]:
+    """An object's state, to pickle. Kernels check no bounds, so its plain data goes under a checksum."""
+    data = {name: one for name, one in state.items() if isinstance(one, np.ndarray | tuple | int | Rules)}
+    content = pickle.dumps(data, protocol=5)
+    others = {name: one for name, one in state.items() if name not in data}
+    return others | {"format_version": PICKLE_VERSION, "data": content, "checksum": zlib.crc32(content)}
+
+
+def unseal(state: dict[str, Any], what: str) -> int:
+    """Undo `sealed` in place, and return the version. Refuse damage, and a state from a later release."""
     version = state.pop("format_version", 1)
     check_version(version, PICKLE_VERSION, f"this pickled {what}")
+    if version >= 3 or "data" in state or "checksum" in state:
+        content = state.pop("data", None)
+        if not isinstance(content, bytes) or zlib.crc32(content) != state.pop("checksum", None):
+            raise ValueError(f"this pickled {what} is damaged: it does not match its checksum")
+        state |= pickle.loads(content)
     return version
 
 
@@ -24,7 +39,8 @@ def upgrade_records(records: np.ndarray, dtype: np.dtype) -> np.ndarray:
         return np.require(records, requirements=["C", "W"]).view(dtype)
     upgraded = np.zeros(records.shape, dtype)
     for name in set(records.dtype.names or ()) & set(dtype.names or ()):
-        upgraded[name] = records[name]
+        inner = dtype[name].base
+        upgraded[name] = upgrade_records(records[name], inner) if inner.names else records[name]
     return upgraded
 
 

@@ -31,9 +31,14 @@ def write_mask(game: Struct, seat: int, mask: np.ndarray) -> None:
         _allow_uses_of_held_card(game, mask)
     elif game.phase == Phase.PAUSE:
         mask[Action.END.value] = True
-        mask[Action.CALL.value] = game.caller == NONE
+        mask[Action.CALL.value] = _may_call(game)
         if game.extra_moves:
             _allow_moves(game, mask)
+
+
+@subroutine
+def _may_call(game: Struct) -> bool:
+    return game.caller == NONE and game.turn >= game.rules.turns_before_call
 
 
 @subroutine
@@ -187,7 +192,7 @@ def _swap(game: Struct, action: int) -> None:
 @subroutine
 def _pause(game: Struct) -> None:
     game.phase = Phase.PAUSE
-    if game.caller != NONE and not game.extra_moves:
+    if not _may_call(game) and not game.extra_moves:
         _end_turn(game)  # There is nothing else to choose.
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from tsap_env._engine.setup import copy_games
 from tsap_env._engine.state import GAME
-from tsap_env._engine.stored import PICKLE_VERSION, pickle_version
+from tsap_env._engine.stored import sealed, unseal, upgrade_games
 from tsap_env._games.game import Game
 from tsap_env._games.logs import new_logs
 from tsap_env._games.redeal import redeal
@@ -190,7 +190,7 @@ class Batch(Runner):
         It has the same size and ids. The other games count as done, and none restarts by itself.
         """
         others = np.setdiff1d(self._everywhere, self._rows(rows))
-        twin = copy.deepcopy(self, {id(one): copy_games(one) for one in (self._games, self._knowledge)})
+        twin = copy.deepcopy(self)
         twin._statuses["waits_for"][others], twin._statuses["autoresets"] = RESET, False
         twin._masks[others], twin._shown_masks = False, None
         return twin
@@ -253,14 +253,20 @@ class Batch(Runner):
     def _seats_for(self, name: str, seats: Any, count: int) -> np.ndarray:
         return _numbers(name, seats, count, self.rules.players - 1).astype(np.int64)
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Batch":
+        twin = memo[id(self)] = object.__new__(type(self))
+        memo |= {id(one): copy_games(one) for one in (self._games, self._knowledge)}
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
+
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"format_version": PICKLE_VERSION}
+        return sealed(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if pickle_version(state, "batch") == 1:
+        if unseal(state, "batch") == 1:
             restore_batch(self, state)
         else:
-            vars(self).update(state)
+            vars(self).update(state, _games=upgrade_games(state["_games"]))
 
 
 def _numbers(name: str, values: Any, count: int, most: int) -> np.ndarray:

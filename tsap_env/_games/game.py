@@ -1,5 +1,6 @@
 """One game, for people, search and tests."""
 
+import copy
 import threading
 from collections.abc import Sequence
 from typing import Any
@@ -10,7 +11,7 @@ from tsap_env._actions import IllegalActionError, as_action, as_actions, illegal
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.setup import Memory, copy_games, new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
-from tsap_env._engine.stored import PICKLE_VERSION, pickle_version, upgrade_games
+from tsap_env._engine.stored import sealed, unseal, upgrade_games
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import longer_logs, new_logs, settle
 from tsap_env._games.position import lay_position
@@ -31,6 +32,7 @@ _LOG_IS_FULL = -2  # In place of a player.
 _NO_STACK = np.zeros(0, np.int8)
 _NO_VECTOR = np.zeros(0, np.float32)
 _ONLY_ROW = np.zeros(1, np.int64)
+_OWN_ATTRIBUTES = "_rules", "_games", "_log", "_mask"
 
 
 class _Scratch(threading.local):
@@ -265,6 +267,12 @@ class Game:
 
     __copy__ = clone
 
+    def __deepcopy__(self, memo: dict[int, Any]) -> "Game":
+        twin = memo[id(self)] = self.clone()  # Far faster than NumPy's copies of records.
+        added = {name: one for name, one in vars(self).items() if name not in _OWN_ATTRIBUTES}
+        vars(twin).update(copy.deepcopy(added, memo))
+        return twin
+
     def resample(self, seat: int, seed: int, *, fit_history: bool = False, weights: Any = None) -> "Game":
         """A clone in which all that `seat` does not know, future deals included, is dealt afresh.
 
@@ -406,11 +414,11 @@ class Game:
         return whole_number("seat", seat, 0, self._rules.players - 1)
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"format_version": PICKLE_VERSION}
+        return sealed(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if pickle_version(state, "game") > 1:
-            vars(self).update(state)
+        if unseal(state, "game") > 1:
+            vars(self).update(state, _games=upgrade_games(state["_games"]))
             return
         # The first release kept a game's actions, if a seed led to it, and no log. Replaying them makes one.
         stored, actions = upgrade_games(state["_games"]), state["_actions"]

@@ -162,18 +162,16 @@ def _set_turn(
         if phase == "pause" and not extra_moves:
             raise ValueError("after a call there is no pause without extra moves: the turn ends by itself")
     place = (player - first) % players
-    earliest = int(since_call > place)
-    latest = rules.max_turns - 1 + earliest
-    turns = (
-        players
-        * whole_number(
-            "turn, after that call," if earliest else "turn",
-            earliest if turn is None else turn,
-            earliest,
-            latest,
-        )
-        + place
-    )
+    called_a_lap_ago = int(since_call > place)
+    # A call, and a pause whose only choice is whether to call, come no sooner than `earliest_call`.
+    needs_call = caller is not None or (phase == "pause" and not extra_moves)
+    earliest = (rules.earliest_call - 1) * needs_call + called_a_lap_ago
+    name = "turn"
+    if earliest:
+        name += f", {'at that pause' if caller is None else 'after that call'}"
+        name += f" with earliest_call={rules.earliest_call}," if rules.earliest_call > 1 else ","
+    latest = rules.max_turns - 1 + called_a_lap_ago
+    turns = players * whole_number(name, earliest if turn is None else turn, earliest, latest) + place
     games["player"], games["phase"], games["extra_moves"] = player, Phase[phase.upper()], extra_moves
     games["held"], games["caller"] = cards[0] if cards else NONE, NONE if caller is None else caller
     games["turn"], games["call_turn"] = turns, (turns - since_call) // players + 1

@@ -8,11 +8,11 @@ from pathlib import Path
 from tsap_env._actions import IllegalActionError
 from tsap_env._games.game import Game
 from tsap_env._records.narration import narrate
-from tsap_env._rules import Rules
+from tsap_env._rules import Rules, stored_fields
 from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-record"
-_VERSION = 1
+_VERSION = 2  # Adds the rule `earliest_call`. A record that does not use it is still written as version 1.
 
 
 def _checksum(game: Game) -> int:
@@ -96,8 +96,9 @@ class Record:
 
     def to_json(self) -> str:
         """The text that `save` writes: JSON with a format version and a checksum."""
-        head = {"format": _FORMAT, "format_version": _VERSION}
-        return json.dumps(head | asdict(self) | {"checksum": _checksum(self.replay())}) + "\n"
+        rules = stored_fields(self.rules)
+        head = {"format": _FORMAT, "format_version": _VERSION if "earliest_call" in rules else 1}
+        return json.dumps(head | asdict(self) | {"rules": rules, "checksum": _checksum(self.replay())}) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> "Record":

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from tsap_env._actions import as_actions
-from tsap_env._engine.stored import PICKLE_VERSION, pickle_version
+from tsap_env._engine.stored import sealed, unseal
 from tsap_env._games.batch import Batch
 from tsap_env._games.game import Game
 from tsap_env._games.release_1 import restore_arena
@@ -119,10 +119,10 @@ class OneSeat:
         return self.renderer(self.game(row), int(self.batch.players[row]))
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"format_version": PICKLE_VERSION}
+        return sealed(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if pickle_version(state, "environment") == 1:
+        if unseal(state, "environment") == 1:
             state |= {"batch": object.__new__(Batch), "shows_history": False}
             restore_arena(state["batch"], state.pop("arena"))
         vars(self).update(state)

@@ -57,6 +57,7 @@ _RULE_HELP = {
     "target_wins": "end the game when a player has won this many rounds",
     "wrong_call_penalty": "points added for a wrong call (default: 0)",
     "max_turns": "turns each after which a round with no call ends (default: 50)",
+    "earliest_call": "nobody may call before their own turn of this number in a round (default: 1)",
 }
 RULE_OPTIONS = {key: Option(_RULE_HELP[key], reader) for key, reader in RULE_READERS.items()} | {
     "small_game": Option("a small game by name: tiny, specials or call; the other rule flags change it")

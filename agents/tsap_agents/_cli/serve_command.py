@@ -13,7 +13,7 @@ from tsap_agents._config.settings import rules_from
 from tsap_agents._support.readers import switch, whole
 from tsap_env._support.checks import check_seed, whole_number
 
-_HOUSE_RULES = "deck", "wrong_call_penalty", "max_turns"
+_HOUSE_RULES = "deck", "wrong_call_penalty", "max_turns", "earliest_call"
 
 OPTIONS = {
     "agents": "runs or checkpoints to offer beside the built-in agents",
