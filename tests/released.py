@@ -6,6 +6,7 @@ It uses public names alone, so the tests run the same functions on today's code 
 """
 
 import contextlib
+import functools
 import hashlib
 import importlib
 import inspect
@@ -19,15 +20,20 @@ import warnings
 import zipfile
 from pathlib import Path
 
+import cloudpickle
 import gymnasium
 import numpy as np
 
 import tsap_agents
 import tsap_env
 from helpers import ENV_ID, FIXTURES, never_calls, random_legal, snapshot, wander
+from released_code import Subclass, call_fine
 from tsap_agents import SelfPlayPPO, TrainConfig, load
 from tsap_env import Batch, Game, Record, Rules
 
+PUBLIC = [
+    f"tsap_{name}" for name in ("env", "env.bots", "env.envs", "env.openspiel", "agents", "agents.networks")
+]
 MATCH = Rules(players=3, target_points=40, wrong_call_penalty=5)
 # Relative, because a pickled agent keeps the name that it was loaded by.
 FEEDFORWARD = os.path.relpath(FIXTURES / "checkpoint_v1" / "feedforward.safetensors")
@@ -38,6 +44,15 @@ TRAININGS = {
     "opponents": TINY | {"opponents": "counter", "self_play": 0.5, "reward": "margin", "n_epochs": 2},
     "recurrent": TINY | {"memory": "none", "batch_size": 64},
 }
+# Since the second release. Its subclass had 32 units for a slot, and no memory of its own.
+OWN_CODE = {
+    "subclass": {"network": Subclass, "network_options": {"width": 4}, "memory": "none"},
+    "hook": {"shaped_reward": call_fine},
+}
+OWN_SWEEP = (
+    {"steps": 32, "n_steps": 16, "width": 8, "slot_width": 4, "games": 20},
+    {"shaped_reward": [call_fine, functools.partial(call_fine, fine=0.5)]},
+)
 SWEEP = {"steps": 600, "width": 8, "slot_width": 4, "games": 100}, {"opponents": ["hasty"], "seed": [0, 1]}
 CALL_COLUMNS = [
     "called",
@@ -180,14 +195,13 @@ def golden_play(champion="champion"):
     return play
 
 
-def predictions(model):
-    batch = Batch(size=8)
-    distribution = model.policy.get_distribution(model.policy.obs_to_tensor(batch.observations)[0])
+def predictions(policy):
+    distribution = policy.get_distribution(policy.obs_to_tensor(Batch(size=8).observations)[0])
     return distribution.distribution.logits.detach().numpy().round(6).ravel().tolist()
 
 
 def parameters(function):
-    """Each parameter's name and kind, and its default where it is a plain value."""
+    """Each parameter's name and kind, and the `repr` of its default."""
     return [
         [one.name, one.kind.name, "required" if one.default is one.empty else repr(one.default)]
         for one in inspect.signature(function).parameters.values()
@@ -202,7 +216,7 @@ def members(kind):
 def interface():
     """The public names with their parameters, and each command's flags."""
     names = {}
-    for package in tsap_env, tsap_agents:
+    for package in map(importlib.import_module, PUBLIC):
         for name in package.__all__:
             thing, path = getattr(package, name), f"{package.__name__}.{name}"
             has_own = inspect.isfunction(thing) or inspect.isfunction(getattr(thing, "__init__", None))
@@ -231,11 +245,19 @@ def write_fixtures(folder):
 
     model = SelfPlayPPO(TrainConfig(**TINY)).learn(1_000)
     model.save(folder / "self_play_ppo.zip")
-    expected["predictions"] = predictions(model)
+    model.policy.save(folder / "policy.pth")
+    with zipfile.ZipFile(folder / "pickles.zip", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("policy", cloudpickle.dumps(model.policy))
+        archive.writestr("snapshot", pickle.dumps(model.snapshot()))
+    expected["predictions"] = predictions(model.policy)
 
     for name, settings in TRAININGS.items():
         tsap_agents.train(TrainConfig(**settings), folder / "runs" / name, progress=False)
+    for name, code in OWN_CODE.items():
+        config = TrainConfig(**TINY | {"steps": 600}, **code)
+        quietly(tsap_agents.train, config, folder / "runs" / name, progress=False)
     tsap_agents.sweep(*SWEEP, folder / "sweep", progress=False)
+    tsap_agents.sweep(*OWN_SWEEP, folder / "own_sweep", progress=False)
     for path in [*folder.rglob("events.*"), *folder.rglob(".lock"), *folder.rglob("*.png")]:
         path.unlink()
     for name, content in ("expected", expected), ("interface", interface()):

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import pickle
 import shutil
+import zipfile
 from pathlib import Path
 
 import pytest
@@ -10,6 +12,7 @@ import safetensors.torch
 import torch
 
 from helpers import FIXTURES
+from released import future
 from runs import BRIEF, Refusing, skip_pictures
 from tsap_agents import evaluate, load, resume, sweep
 from tsap_agents._config.config_file import read_config_file
@@ -96,3 +99,9 @@ def test_a_stored_sweep_of_version_2_is_known_and_its_run_goes_on_and_repeats(ts
     weights = [safetensors.torch.load_file(folder / "model.safetensors") for folder in (Path("again"), run)]
     torch.testing.assert_close(*weights, rtol=0, atol=2e-4)
     assert resume(run, steps=48, progress=False).num_timesteps == 48
+
+
+def test_games_and_environments_pickled_between_the_releases_go_on():
+    futures = json.loads((FIXTURES / "release_1" / "expected.json").read_text())["futures"]
+    with zipfile.ZipFile(FIXTURES / "pickles_v2.zip") as archive:
+        assert {name: future(pickle.loads(archive.read(name))) for name in futures} == futures
