@@ -1,7 +1,7 @@
 """«Цап-Царапыч» as a reinforcement-learning environment.
 
-Importing it registers "TsapTsarapych-v0" with Gymnasium and PettingZoo. `Game` is one game, `Batch` is many,
-and `bots` has the baselines.
+Importing it registers "TsapTsarapych-v0" with Gymnasium and PettingZoo, and the ids of `TASKS` with
+Gymnasium. `Game` is one game, `Batch` is many, and `bots` has the baselines.
 
 Attributes:
     SLOTS: 4, the cards in a hand.
@@ -9,6 +9,7 @@ Attributes:
     CODES: 13, the kinds of card: the numbers, and then those of `Card`.
     REWARDS: the settings of `reward=`.
     LANGUAGES: the settings of `language=`.
+    TASKS: the memory benchmark's tasks by name: "easy", "medium", "hard" and "crowd". Each is a `Task`.
     __version__: the release.
 """
 
@@ -38,6 +39,7 @@ from tsap_env._support import aliases as _aliases  # noqa: F401 (old files name 
 from tsap_env._tree.tree import GameTree
 from tsap_env.bots._agent import Agent
 from tsap_env.envs._aec import env
+from tsap_env.envs._tasks import TASKS, Task
 
 __all__ = [
     "CODES",
@@ -45,6 +47,7 @@ __all__ = [
     "NUMBERS",
     "REWARDS",
     "SLOTS",
+    "TASKS",
     "Action",
     "Agent",
     "Batch",
@@ -60,6 +63,7 @@ __all__ = [
     "Record",
     "Rules",
     "Swapped",
+    "Task",
     "View",
     "bots",
     "card_name",
@@ -83,5 +87,12 @@ _gymnasium.register(
     entry_point="tsap_env.envs:TsapEnv",
     vector_entry_point="tsap_env.envs:TsapVectorEnv",
 )
+for _name, _task in TASKS.items():
+    _gymnasium.register(
+        _task.id,
+        entry_point="tsap_env.envs._tasks:TaskEnv",
+        vector_entry_point="tsap_env.envs._tasks:TaskVectorEnv",
+        kwargs={"task": _name},
+    )
 if hasattr(_pettingzoo, "register"):  # Older versions have no registry.
     _pettingzoo.register("aec", "TsapTsarapych-v0", entry_point="tsap_env:env")

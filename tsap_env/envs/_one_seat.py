@@ -97,6 +97,7 @@ class OneSeat:
             warnings.warn(
                 "an illegal action was replaced by a legal one (end the turn, else discard, else draw). "
                 'Choose among info["action_mask"], as MaskablePPO does, or pass illegal="raise". '
+                "A learner that has no masks, such as RecurrentPPO, can train on as it is. "
                 "Stable-Baselines3's EvalCallback and evaluate_policy drop the masks: use "
                 "MaskableEvalCallback and evaluate_policy from sb3_contrib.common.maskable. "
                 'This is said once; info["illegal_action"] marks each case.',
