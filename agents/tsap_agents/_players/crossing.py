@@ -81,9 +81,8 @@ class _Crossed:
     ) -> Assessment:
         observations, masks = checked_batch(observations, masks, self._rules.players)
         context = ids, starts, histories
-        shown, values = choice_probabilities(
-            self._cards, observations, _without_call(masks), *context, soft=True
-        )
+        cards = choice_probabilities(self._cards, observations, _without_call(masks), *context, soft=True)
+        shown = cards.probabilities
         played = shown if uses_chance(self._cards) else one_hot(shown.argmax(axis=1), masks)
         ending, everywhere = played[:, Action.END], np.ones(len(masks), bool)
         # The caller is asked about both cases, and a copy answers first so that its memory moves on once.
@@ -101,7 +100,7 @@ class _Crossed:
         else:
             probabilities = shown * (1 - calling[:, None])
         probabilities[:, Action.CALL] = calling
-        return Assessment(probabilities, values)
+        return cards._replace(probabilities=probabilities)
 
     def _with_own_memory(self) -> "_Crossed":
         return _Crossed(with_own_memory(self._cards), with_own_memory(self._calls), self._rules)

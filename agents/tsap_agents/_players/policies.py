@@ -36,7 +36,8 @@ def choice_probabilities(
     """
     if hasattr(agent, "assess") and (soft or uses_chance(agent)):
         result: Any = ask(_Assessor(agent), observations, masks, *context)
-        return Assessment(np.array(result.probabilities, np.float32), np.asarray(result.values))
+        state = getattr(result, "state", None)
+        return Assessment(np.array(result.probabilities, np.float32), np.asarray(result.values), state)
     no_values = np.full(len(masks), np.nan, np.float32)
     if baseline_name(agent) == "random":
         return Assessment(masks / masks.sum(axis=1, keepdims=True, dtype=np.float32), no_values)

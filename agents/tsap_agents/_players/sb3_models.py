@@ -92,7 +92,7 @@ class ModelAgent:
         ids: np.ndarray | None = None,
         starts: np.ndarray | None = None,
     ) -> np.ndarray:
-        scores, _ = self._consult(observations, masks, ids, starts, with_values=False)
+        scores = self._consult(observations, masks, ids, starts, with_values=False)[0]
         if self._random is not None:
             scores = scores + self._random.gumbel(size=scores.shape)
         return scores.argmax(axis=1)
@@ -108,11 +108,11 @@ class ModelAgent:
 
         A Q-network gives its best action probability 1, and that action's value. With no critic it is NaN.
         """
-        scores, values = self._consult(observations, masks, ids, starts, with_values=True)
+        scores, values, state = self._consult(observations, masks, ids, starts, with_values=True)
         if self._has_q_values:
             best = np.eye(scores.shape[1], dtype=np.float32)[scores.argmax(axis=1)]
             return Assessment(best, scores.max(axis=1) * self._value_scale)
-        return Assessment(softmax(scores, axis=1), values * self._value_scale)
+        return Assessment(softmax(scores, axis=1), values * self._value_scale, state)
 
     @property
     def _has_q_values(self) -> bool:
@@ -124,12 +124,12 @@ class ModelAgent:
     @torch.no_grad()
     def _consult(
         self, observations: Any, masks: Any, ids: Any, starts: Any, with_values: bool
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """Masked logits or Q-values, [batch, actions], and the critic's values, [batch]."""
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """Masked logits or Q-values, [batch, actions], the critic's values, [batch], and an LSTM's state."""
         observations, masks = checked_batch(observations, masks, self.rules.players)
-        values = np.full(len(masks), np.nan, np.float32)
+        values, state = np.full(len(masks), np.nan, np.float32), None
         if not len(masks):
-            return masks.astype(np.float32), values
+            return masks.astype(np.float32), values, state
         if self.recurrent and ids is None:  # Row i is then game i, and each of its seats has its own memory.
             ids, first_decisions = identify(decode_observations(observations, self.rules))
             starts = first_decisions if starts is None else starts
@@ -143,17 +143,17 @@ class ModelAgent:
         elif hasattr(policy, "quantile_net"):
             scores = policy.quantile_net(inputs).mean(dim=1)
         elif isinstance(policy, RecurrentActorCriticPolicy):
-            scores, values = self._step_lstm(inputs, ids, starts, values)
+            scores, values, state = self._step_lstm(inputs, ids, starts, values)
         elif hasattr(policy, "get_distribution"):
             scores = policy.get_distribution(inputs).distribution.logits
             values = policy.predict_values(inputs).cpu().numpy().ravel() if with_values else values
         else:
             scores = policy.action_net(policy.extract_features(inputs, policy.features_extractor))
-        return np.where(masks, scores.cpu().numpy(), -np.inf), values
+        return np.where(masks, scores.cpu().numpy(), -np.inf), values, state
 
     def _step_lstm(
         self, inputs: torch.Tensor, ids: Any, starts: Any, values: np.ndarray
-    ) -> tuple[torch.Tensor, np.ndarray]:
+    ) -> tuple[torch.Tensor, np.ndarray, np.ndarray]:
         policy = self._policy
         rows = self._states.rows(len(inputs), ids, starts)
         before = torch.as_tensor(self._states.values[rows], device=policy.device)
@@ -165,7 +165,7 @@ class ModelAgent:
             _, estimates, _, states = policy(inputs, states, no_starts, deterministic=True)
             after, values = (*after, *states.vf), estimates.cpu().numpy().ravel()
         self._states.values[rows] = torch.stack(list(after)).permute(2, 0, 1, 3).cpu().numpy()
-        return distribution.distribution.logits, values
+        return distribution.distribution.logits, values, self._states.values[rows]
 
     def __repr__(self) -> str:
         return self._name

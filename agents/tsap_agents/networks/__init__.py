@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from tsap_agents.networks._inputs import Hidden, Inputs
     from tsap_agents.networks._network import Network
     from tsap_agents.networks._slot_network import SlotNetwork
+    from tsap_agents.networks._stock import GRU, LSTM, MLP, Transformer
 
 # Names are imported at first use: torch loads slowly, and some modules here do without it.
 _HOMES = {
@@ -18,9 +19,21 @@ _HOMES = {
     "Inputs": "_inputs",
     "Network": "_network",
     "SlotNetwork": "_slot_network",
+    **dict.fromkeys(("GRU", "LSTM", "MLP", "Transformer"), "_stock"),
 }
 
-__all__ = ["Assessment", "Features", "Hidden", "Inputs", "Network", "SlotNetwork"]
+__all__ = [
+    "GRU",
+    "LSTM",
+    "MLP",
+    "Assessment",
+    "Features",
+    "Hidden",
+    "Inputs",
+    "Network",
+    "SlotNetwork",
+    "Transformer",
+]
 
 
 def __getattr__(name: str) -> Any:

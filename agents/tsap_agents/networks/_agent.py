@@ -1,17 +1,21 @@
 """A trained network as a player."""
 
 import copy
+from typing import Any
 
 import numpy as np
 import torch
 
 from tsap_agents.networks._assessment import Assessment
+from tsap_agents.networks._compiled import Snapshots
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import ILLEGAL_LOGIT, VALUE_UNITS, Network, check_players, run
 from tsap_agents.networks._states import StatesById
 from tsap_env import Rules, decode_observations
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch, identify
+
+_Outputs = tuple[np.ndarray, np.ndarray, np.ndarray | None]  # The masked logits, the values, the next state.
 
 
 class NetworkAgent:
@@ -25,14 +29,19 @@ class NetworkAgent:
         check_players(network, rules.players)
         self.rules, self.reward = rules, reward
         self._network = network.eval()
+        self._snapshots = Snapshots(network)
         self._name = name
         self._random = np.random.default_rng(derive_seed(seed, "agent")) if sample else None
         blank = network.initial_state(rules)
         self._states = None if blank is None else StatesById(blank.detach().cpu().numpy())
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update({"_snapshots": Snapshots(state["_network"])} | state)  # Older pickles have none.
+
     @property
     def network(self) -> Network:
-        """The torch module."""
+        """The torch module. Changes to it take effect, so each later call first looks for any."""
+        self._snapshots.is_lent = True
         return self._network
 
     @property
@@ -63,21 +72,23 @@ class NetworkAgent:
         starts: np.ndarray | None = None,
         histories: np.ndarray | None = None,
     ) -> Assessment:
-        """The policy's probabilities and values. It takes what `act` takes.
+        """The policy's probabilities and values, and a recurrent one's state. It takes what `act` takes.
 
         For a recurrent agent this counts as the seats' decision, so call it in place of `act`.
         """
-        logits, values = self._assess(observations, masks, ids, starts, histories)
-        return Assessment(torch.from_numpy(logits).softmax(1).numpy(), values * VALUE_UNITS[self.reward])
+        logits, values, state = self._assess(observations, masks, ids, starts, histories)
+        probabilities = torch.from_numpy(logits).softmax(1).numpy()
+        return Assessment(probabilities, values * VALUE_UNITS[self.reward], state)
 
-    def _act_on_knowledge(self, knowledge: np.ndarray, masks: np.ndarray) -> np.ndarray:
-        """`act` for a `Batch`, if the network is not recurrent."""
-        return self._choose(self._run(Inputs(self.rules, knowledge=knowledge, masks=masks), masks)[0])
-
-    def _run(self, inputs: Inputs, masks: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        with torch.no_grad():
-            logits, values = run(self._network, inputs)
-        return np.where(masks, logits.numpy(), np.float32(ILLEGAL_LOGIT)), values.numpy()
+    def _act_on_knowledge(
+        self,
+        knowledge: np.ndarray,
+        masks: np.ndarray,
+        ids: np.ndarray | None = None,
+        starts: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """`act` for a `Batch`."""
+        return self._choose(self._step(None, knowledge, masks, ids, starts, None)[0])
 
     def _choose(self, logits: np.ndarray) -> np.ndarray:
         if self._random is not None:
@@ -96,32 +107,54 @@ class NetworkAgent:
         ids: np.ndarray | None,
         starts: np.ndarray | None,
         histories: np.ndarray | None = None,
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The masked logits and the values."""
+    ) -> _Outputs:
         observations, masks = checked_batch(observations, masks, self.rules.players)
         if not len(masks):
-            return np.zeros(masks.shape, np.float32), np.zeros(0, np.float32)
-        state = knowledge = None
-        if self._states is not None:
+            states = None if self._states is None else self._states.values[:0].copy()
+            return np.zeros(masks.shape, np.float32), np.zeros(0, np.float32), states
+        return self._step(observations, None, masks, ids, starts, histories)
+
+    def _step(
+        self,
+        observations: np.ndarray | None,
+        knowledge: np.ndarray | None,
+        masks: np.ndarray,
+        ids: np.ndarray | None,
+        starts: np.ndarray | None,
+        histories: np.ndarray | None,
+    ) -> _Outputs:
+        """Run the network on the observations or the knowledge, and move the seats' states on."""
+        compiled, states, state = self._snapshots.current(), self._states, None
+        if knowledge is None and (compiled or (states and ids is None)):
+            knowledge = decode_observations(observations, self.rules)
+        if states:
             if ids is None:  # Row i is then game i, and each of its seats still needs its own memory.
-                knowledge = decode_observations(observations, self.rules)
-                ids, first_decisions = identify(knowledge)
+                ids, first_decisions = identify(knowledge)  # type: ignore[arg-type]
                 starts = first_decisions if starts is None else starts
-            rows = self._states.rows(len(masks), ids, starts)
-            state = torch.from_numpy(self._states.values[rows])
-        inputs = Inputs(
-            self.rules,
-            observations=observations,
-            knowledge=knowledge,
-            masks=masks,
-            histories=histories,
-            history_length=self._network.history_length,
-            state=state,
-        )
-        logits, values = self._run(inputs, masks)
-        if self._states is not None and inputs.next_state is not None:
-            self._states.values[rows] = inputs.next_state.numpy()
-        return logits, values
+            rows = states.rows(len(masks), ids, starts)
+            state = states.values[rows]
+        if compiled:
+            outputs = compiled.forward(self.rules, knowledge, masks, state, observations=observations)  # type: ignore[arg-type]
+        else:
+            inputs = Inputs(
+                self.rules,
+                observations=observations,
+                knowledge=knowledge,
+                masks=masks,
+                histories=histories,
+                history_length=self._network.history_length,
+                state=None if state is None else torch.from_numpy(state),
+            )
+            outputs = self._through_torch(inputs, masks)
+        if states:
+            states.values[rows] = outputs[2]
+        return outputs
+
+    def _through_torch(self, inputs: Inputs, masks: np.ndarray) -> _Outputs:
+        with torch.no_grad():
+            logits, values = run(self._network, inputs)
+        state = None if inputs.next_state is None else inputs.next_state.numpy()
+        return np.where(masks, logits.numpy(), np.float32(ILLEGAL_LOGIT)), values.numpy(), state
 
     def __repr__(self) -> str:
         return self._name
@@ -150,7 +183,7 @@ def network_agent(
     name: str = "network",
     reward: str = "win",
 ) -> NetworkAgent:
-    """The agent that plays with a network on the CPU."""
+    """The agent that plays with a network on the CPU. Change the network only through `agent.network`."""
     return (HistoryAgent if network.history_length else NetworkAgent)(
         network, rules, seed, sample, name, reward
     )

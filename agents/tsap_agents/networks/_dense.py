@@ -37,12 +37,12 @@ def pack_layer(weight: np.ndarray, bias: np.ndarray) -> np.ndarray:
 @inlined
 def linear(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
     """`layer` is from `pack_layer`. The others are contiguous float32 rows, and may be longer."""
-    _apply(layer, inputs, outputs, -np.inf)
+    _apply(layer, inputs[:], outputs[:], -np.inf)  # Slices, so that records' fields have one type.
 
 
 @inlined
 def linear_relu(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray) -> None:
-    _apply(layer, inputs, outputs, 0.0)
+    _apply(layer, inputs[:], outputs[:], 0.0)
 
 
 @subroutine

@@ -128,49 +128,60 @@ def _put(inputs: np.ndarray, first: int, values: tuple[float, ...]) -> None:
 
 
 @kernel
-def _describe(
+def _describe_rows(
     knowledge: np.ndarray,
     match: Match,
     worths: np.ndarray,
     gains: np.ndarray,
-    slots: np.ndarray,
-    seats: np.ndarray,
-    table: np.ndarray,
-    sources: np.ndarray,
+    features: tuple[np.ndarray, ...],
 ) -> None:
-    """`worths` and `gains` are scratch space, by a card's code plus one."""
-    players, full = len(seats), table.shape[1] > _TABLE
+    players, full = len(features[1]), features[2].shape[1] > _TABLE
     for row in range(len(knowledge)):
-        known = knowledge[row]
-        mean = _price_cards(known, worths, gains)
-        age = 2 * known.turn / (known.turn + 3)
-        offer = known.held if known.phase == Phase.HOLDING else known.top_discard
-        own_sum = 0.0
-        for seat in range(players):
-            total, worst, best, gain, unknown, blind = 0.0, -np.inf, np.inf, 0.0, 0, 0
-            for slot in range(SLOTS):
-                card = known.cards[seat, slot]
-                worth, gain = worths[card + 1], max(gain, gains[card + 1])
-                total, worst, best = total + worth, max(worst, worth), min(best, worth)
-                unknown += card == NONE
-                blind += known.owner_has_seen[seat, slot] == 0
-            own_sum = total if seat == 0 else own_sum
-            for slot in range(SLOTS):
-                card, lay_at = known.cards[seat, slot], known.lay_at[seat, slot]
-                worth, inputs = worths[card + 1], slots[slot, seat, row]
-                _describe_slot(known, seat, slot, worth, age, inputs)
-                sources[slot, seat, row, 0] = (lay_at & 3) * players + (lay_at >> 2) | lay_at >> 7  # Or NONE.
-                if full:
-                    from_offer = (worth - _face(offer)) * _flag(_is_number(offer))
-                    face_up = _flag(known.open_cards & ((slot == 0) | (slot == SLOTS - 1)))
-                    _put(inputs, _SLOT, (from_offer, gains[card + 1], _flag(worth == worst), face_up))
-            _describe_seat(known, seat, players, total, own_sum, worst, best, unknown, seats[seat, row])
+        describe(knowledge[row], match, players, full, worths, gains, features, row)
+
+
+@inlined
+def describe(
+    known: Struct,
+    match: Match,
+    players: int,
+    full: bool,
+    worths: np.ndarray,
+    gains: np.ndarray,
+    features: tuple[np.ndarray, ...],
+    row: int,
+) -> None:
+    """Fill a row of the arrays of `Features`. `worths` and `gains` are scratch, by a card's code plus one."""
+    slots, seats, table, sources = features
+    mean = _price_cards(known, worths, gains)
+    age = 2 * known.turn / (known.turn + 3)
+    offer = known.held if known.phase == Phase.HOLDING else known.top_discard
+    own_sum = 0.0
+    for seat in range(players):
+        total, worst, best, gain, unknown, blind = 0.0, -np.inf, np.inf, 0.0, 0, 0
+        for slot in range(SLOTS):
+            card = known.cards[seat, slot]
+            worth, gain = worths[card + 1], max(gain, gains[card + 1])
+            total, worst, best = total + worth, max(worst, worth), min(best, worth)
+            unknown += card == NONE
+            blind += known.owner_has_seen[seat, slot] == 0
+        own_sum = total if seat == 0 else own_sum
+        for slot in range(SLOTS):
+            card, lay_at = known.cards[seat, slot], known.lay_at[seat, slot]
+            worth, inputs = worths[card + 1], slots[slot, seat, row]
+            _describe_slot(known, seat, slot, worth, age, inputs)
+            sources[slot, seat, row, 0] = (lay_at & 3) * players + (lay_at >> 2) | lay_at >> 7  # Or NONE.
             if full:
-                _put(seats[seat, row], _SEAT, (gain, blind / 2 - 1))
-                _describe_score(known, match, seat, total, own_sum, seats[seat, row])
-        _describe_table(known, players, mean, age, table[row])
+                from_offer = (worth - _face(offer)) * _flag(_is_number(offer))
+                face_up = _flag(known.open_cards & ((slot == 0) | (slot == SLOTS - 1)))
+                _put(inputs, _SLOT, (from_offer, gains[card + 1], _flag(worth == worst), face_up))
+        _describe_seat(known, seat, players, total, own_sum, worst, best, unknown, seats[seat, row])
         if full:
-            _describe_game(known, match, mean, table[row])
+            _put(seats[seat, row], _SEAT, (gain, blind / 2 - 1))
+            _describe_score(known, match, seat, total, own_sum, seats[seat, row])
+    _describe_table(known, players, mean, age, table[row])
+    if full:
+        _describe_game(known, match, mean, table[row])
 
 
 @inlined
@@ -333,5 +344,5 @@ def features_of(knowledge: np.ndarray, rules: Rules, full: bool) -> Features:
         np.empty((size, table_inputs), np.float32),
         np.empty((SLOTS, players, size, 1), np.int8),
     )
-    _describe(knowledge, Match.of(rules), np.empty(CODES + 1), np.empty(CODES + 1), *features)
+    _describe_rows(knowledge, Match.of(rules), np.empty(CODES + 1), np.empty(CODES + 1), tuple(features))
     return features

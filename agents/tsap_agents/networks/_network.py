@@ -61,7 +61,7 @@ class Network(nn.Module):
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, inputs)")
 
     def initial_state(self, rules: Rules) -> Tensor | None:
-        """Define this to be recurrent, and call `inputs.recur` once in `forward`.
+        """Define this to be recurrent, and call `inputs.recur` or `inputs.unroll` once in `forward`.
 
         Args:
             rules: those of the game at hand.
@@ -162,7 +162,9 @@ def run(network: Network, inputs: Inputs) -> tuple[Tensor, Tensor]:
     if not isinstance(outputs, tuple | list) or len(outputs) != 2:
         raise ValueError(f"{name} must return (logits, values), not one {type(outputs).__name__}")
     if inputs._state is not None and inputs._next_state is None:
-        raise ValueError(f"{name} must call inputs.recur, as the network has an initial_state")
+        raise ValueError(
+            f"{name} must call inputs.recur or inputs.unroll, as the network has an initial_state"
+        )
     if inputs._is_traced:
         return outputs[0].float(), outputs[1].float()
     return (

@@ -8,12 +8,13 @@ from torch import Tensor, nn
 from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, TABLE_NAMES
 from tsap_agents.networks._inputs import Hidden, Inputs
 from tsap_agents.networks._network import Network
+from tsap_agents.networks._slot_forward import MAX_WIDTH
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_of
 from tsap_env import SLOTS, Rules, observation_space
 from tsap_env._support.checks import one_of, whole_number
 
-_MAX_WIDTH = 2_048
+_TRUNK = "think"  # Its name in stored weights.
 # These are zero under the default rules. Their weights start at zero, so that an input which training never
 # saw has no effect, in place of a random one.
 _OPTIONAL_SEAT = (
@@ -87,10 +88,10 @@ class SlotNetwork(Network):
             "critic_width": critic_width,
         }
         self._options = {
-            "width": whole_number("width", width, 1, _MAX_WIDTH),
-            "slot_width": whole_number("slot_width", slot_width, 1, _MAX_WIDTH),
+            "width": whole_number("width", width, 1, MAX_WIDTH),
+            "slot_width": whole_number("slot_width", slot_width, 1, MAX_WIDTH),
             "features": one_of("features", features, ("full", "basic")),
-            **{name: whole_number(name, size, 0, _MAX_WIDTH) for name, size in optional.items()},
+            **{name: whole_number(name, size, 0, MAX_WIDTH) for name, size in optional.items()},
         }
         self.any_players = not observation_width
         self._full = self._options["features"] == "full"
@@ -100,7 +101,7 @@ class SlotNetwork(Network):
         self.slot = _layer(slot_inputs + memory_width, slot_width, 1.0)
         self.rival = _layer(hand_width, hand_width, 1.0)
         self.mix = _layer(3 * hand_width + table_inputs, width, 1.0)
-        self.think = _layer(width, width)
+        self.add_module(_TRUNK, _layer(width, width))
         # A query for own slots and one for the rivals'; draw, discard, end and call; the value.
         self.heads = _layer(width, 2 * slot_width + 5, 0.01)
         self.target = _layer(hand_width, 1, 0.01)
@@ -129,13 +130,18 @@ class SlotNetwork(Network):
             del state["shape"]
         super().__setstate__(state)
 
+    @property
+    def trunk(self) -> nn.Linear:
+        """The last shared layer, which the heads read."""
+        return getattr(self, _TRUNK)
+
     def initial_state(self, rules: Rules) -> Tensor | None:
         """Zeros for each card on the table, if `memory_width` is above 0."""
         return None if self.memory is None else torch.zeros(SLOTS * rules.players, self.memory.size)
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights between the slots' encoder and the heads."""
-        return [self.rival.weight, self.mix.weight, self.think.weight]  # type: ignore[list-item]
+        return [self.rival.weight, self.mix.weight, self.trunk.weight]  # type: ignore[list-item]
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The logits and the values, as `Network.forward` describes them."""
@@ -151,7 +157,7 @@ class SlotNetwork(Network):
         mixed = self._mix(own_hand.squeeze(0), rivals, features.table, others)  # [batch, width]
         if self.raw is not None:
             mixed = mixed + self.raw(inputs.observations)
-        summary = self.think(mixed.relu_()).relu_()  # [batch, width]
+        summary = self.trunk(mixed.relu_()).relu_()  # [batch, width]
         own_query, rival_query, plain = self.heads(summary).split([self.slot.out_features] * 2 + [5], -1)
 
         # Take, keep, Peek and Swap are never legal together, so one score per own slot serves them all.

@@ -16,13 +16,18 @@ from tsap_agents.networks._imports import name_of
 from tsap_agents.networks._network import Network, build, network_class, seeded
 from tsap_agents.networks._random_decks import is_like_a_random_deck
 from tsap_agents.networks._slot_network import Shape, SlotNetwork
+from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import Memory, Rules
 from tsap_env._support.files import parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-checkpoint"
 _VERSION = 2
-_BUILT_IN = "tsap_agents.networks:SlotNetwork"
-_RANGES = ("rounds", "target_points", "target_wins", "wrong_call_penalty", "max_turns")
+# Ours, which need no trust, by the names that checkpoints have for them.
+_BUILT_IN = {
+    f"tsap_agents.networks:{kind.__name__}": kind for kind in (SlotNetwork, *STOCK_NETWORKS.values())
+}
+_NAMES = {kind: name for name, kind in _BUILT_IN.items()}
+_RANGES = ("rounds", "target_points", "target_wins", "wrong_call_penalty", "max_turns", "earliest_call")
 
 
 class Checkpoint(NamedTuple):
@@ -111,7 +116,7 @@ def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], str]:
 
 def describe(network: Network) -> dict[str, Any]:
     """What `rebuild` needs, as plain values."""
-    name = _BUILT_IN if type(network) is SlotNetwork else name_of(type(network))
+    name = _NAMES.get(type(network)) or name_of(type(network))
     return {"class": name, "options": network._options, "rules": asdict(network.rules)}
 
 
@@ -121,7 +126,7 @@ def description_in(document: Mapping[str, Any]) -> dict[str, Any]:
         return document["network"]
     shape = document["shape"]
     options = (Shape(**shape) if isinstance(shape, dict) else Shape(*shape)).options()
-    return {"class": _BUILT_IN, "options": options, "rules": document.get("rules", {})}
+    return {"class": _NAMES[SlotNetwork], "options": options, "rules": document.get("rules", {})}
 
 
 def class_in(
@@ -129,8 +134,8 @@ def class_in(
 ) -> type[Network]:
     """The class that a file names is imported only if the user trusts the file."""
     name = description["class"]
-    if name == _BUILT_IN:
-        return SlotNetwork
+    if str(name) in _BUILT_IN:
+        return _BUILT_IN[name]
     if network is None and not trust:
         raise ValueError(
             f"{what} needs the class {name}, and importing that can run any code. If you trust the file, say "
@@ -173,7 +178,7 @@ def read_checkpoint(
         description = description_in(document)
         description = {key: description[key] for key in ("class", "options", "rules")}
     kind = class_in(description, what, network, trust)
-    with _blaming(what, "is damaged" if kind is SlotNetwork else f"does not fit {name_of(kind)}"):
+    with _blaming(what, "is damaged" if kind in _NAMES else f"does not fit {name_of(kind)}"):
         checkpoint = Checkpoint(
             rebuild(kind, description),
             Rules.resolve(None, **document["rules"]),
@@ -186,7 +191,7 @@ def read_checkpoint(
     try:
         checkpoint.network.load_state_dict(weights)
     except RuntimeError:
-        built = "" if kind is SlotNetwork else f", as {name_of(kind)} builds them"
+        built = "" if kind in _NAMES else f", as {name_of(kind)} builds them"
         raise ValueError(f"{what} does not describe the weights that lie beside it{built}") from None
     return checkpoint
 

@@ -46,9 +46,14 @@ def _describe(
                 truth[row, _PER_HAND * place + number] = by_seat[seat, number]
 
 
-def truth_of(knowledge: np.ndarray, hidden: Hidden) -> Tensor:
-    """[batch, TRUTH_SIZE]."""
-    hands, seen = hidden.hands.cpu().numpy(), hidden.seen.cpu().numpy()
+def truth_array(knowledge: np.ndarray, hands: np.ndarray, seen: np.ndarray) -> np.ndarray:
+    """[batch, TRUTH_SIZE]. `hands` and `seen` are those of `Hidden`."""
     truth = np.empty((len(hands), TRUTH_SIZE), np.float32)
+    hands, seen = np.ascontiguousarray(hands, np.int64), np.ascontiguousarray(seen)
     _describe(knowledge, hands, seen, np.empty((hands.shape[1], _PER_HAND)), truth)
+    return truth
+
+
+def truth_of(knowledge: np.ndarray, hidden: Hidden) -> Tensor:
+    truth = truth_array(knowledge, hidden.hands.cpu().numpy(), hidden.seen.cpu().numpy())
     return torch.from_numpy(truth).to(hidden.hands.device)

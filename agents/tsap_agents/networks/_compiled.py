@@ -1,0 +1,263 @@
+"""The built-in network without torch, wherever no gradient is needed."""
+
+import threading
+from typing import Any
+
+import numpy as np
+import torch
+from torch import nn
+
+from tsap_agents.networks._dense import pack_layer
+from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, Match
+from tsap_agents.networks._network import ILLEGAL_LOGIT, Network
+from tsap_agents.networks._slot_forward import MAX_WIDTH, WORKSPACE, Layers, Sizes, critic_correction, forward
+from tsap_agents.networks._slot_memory import SlotMemory
+from tsap_agents.networks._slot_network import SlotNetwork
+from tsap_agents.networks._truth import TRUTH_SIZE, truth_array
+from tsap_env import SLOTS, Rules, encode_observations, observation_space
+from tsap_env._support.jit import kernel
+
+Linears = dict[str, tuple[np.ndarray, np.ndarray]]  # The weight and the bias of each, by its name.
+
+_METHODS = "__call__", "forward", "_mix", "initial_state"
+_TWO_LAYERS = [nn.Sequential, nn.Linear, nn.ReLU, nn.Linear]
+_MODULES: dict[str, list[type[nn.Module]]] = {
+    **{name: [nn.Linear] for name in ("slot", "rival", "mix", "trunk", "heads", "target")},
+    "memory": [SlotMemory, nn.Sequential, nn.Linear, nn.Tanh, nn.Sequential, nn.Linear, nn.Sigmoid],
+    "raw": _TWO_LAYERS,
+    "referee": _TWO_LAYERS,
+}
+_NO_ROWS, _NO_STATES = np.empty((1, 0), np.float32), np.empty((1, 0, 0), np.float32)
+
+
+class _Thread(threading.local):
+    def __init__(self) -> None:
+        self.workspace = np.empty(1, WORKSPACE)
+
+
+_THREAD = _Thread()
+
+
+@kernel
+def _forward_rows(
+    layers: Any,
+    sizes: Any,
+    match: Any,
+    knowledge: np.ndarray,
+    masks: np.ndarray,
+    observations: np.ndarray,
+    truth: np.ndarray,
+    states: np.ndarray,
+    next_states: np.ndarray,
+    logits: np.ndarray,
+    values: np.ndarray,
+    workspace: np.ndarray,
+) -> bool:
+    """Say whether all is finite. An array that is not needed has one empty row."""
+    layers, sizes, match = Layers(*layers), Sizes(*sizes), Match(*match)  # Plain tuples are passed faster.
+    work, poison = workspace[0], np.float32(0)
+    for row in range(len(knowledge)):
+        observation, place = observations[min(row, len(observations) - 1)], min(row, len(states) - 1)
+        written = states[place], next_states[place], logits[row]
+        values[row] = forward(layers, sizes, match, knowledge[row], observation, *written, work)
+        if truth.shape[1]:
+            values[row] += critic_correction(layers, sizes, truth[row], work)
+        for action in range(masks.shape[1]):
+            logits[row, action] = logits[row, action] if masks[row, action] else np.float32(ILLEGAL_LOGIT)
+        poison += (values[row] + logits[row, 0] + work.scores[0, 0]) * 0
+    return poison == 0
+
+
+class CompiledNetwork:
+    """A copy of a `SlotNetwork`'s weights, laid out for kernels. `compile_network` makes one."""
+
+    def __init__(self, linears: Linears, full: bool) -> None:
+        self._linears = {name: (weight.copy(), bias.copy()) for name, (weight, bias) in linears.items()}
+        self._full = full
+        self._packed: tuple[Rules | None, tuple[Any, ...]] = None, ()
+
+    def holds(self, linears: Linears) -> bool:
+        return linears.keys() == self._linears.keys() and all(
+            np.array_equal(now, then)
+            for name, parts in linears.items()
+            for now, then in zip(parts, self._linears[name], strict=True)
+        )
+
+    def arguments(self, rules: Rules) -> tuple[Layers, Sizes, Match]:
+        """The first three of `_slot_forward.forward`, for a kernel that calls it."""
+        sizes = _sizes_of(self._linears, self._full, rules.players)
+        if sizes.observation_width and self._linears["raw.0"][0].shape[1:] != observation_space(rules).shape:
+            raise ValueError(f"this network reads the observation, and is not for {rules.players} players")
+        return _pack(self._linears, rules.players - 1), sizes, Match.of(rules)
+
+    def forward(
+        self,
+        rules: Rules,
+        knowledge: np.ndarray,
+        masks: np.ndarray,
+        state: np.ndarray | None = None,
+        hidden: tuple[np.ndarray, np.ndarray] | None = None,
+        observations: np.ndarray | None = None,
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+        """The masked logits [rows, actions], the values [rows], and the next state or None.
+
+        Args:
+            rules: those of the games.
+            knowledge: [rows], as `Batch.knowledge`.
+            masks: bool [rows, actions].
+            state: float32 [rows, *shape] for a recurrent network. It is not changed.
+            hidden: `Hidden.hands` and `Hidden.seen`. The values are then the critic's, if it was compiled.
+            observations: the vectors that `knowledge` was decoded from, if it was, from `checked_batch`.
+        """
+        packed_for, arguments = self._packed
+        if packed_for is not rules:
+            arguments = arguments if packed_for == rules else tuple(map(tuple, self.arguments(rules)))
+            self._packed = rules, arguments
+        rows, (players, _, _, _, memory_width, observation_width) = len(knowledge), arguments[1]
+        logits, values = np.empty((rows, rules.num_actions), np.float32), np.empty(rows, np.float32)
+        next_state = np.empty((rows, SLOTS * players, memory_width), np.float32) if memory_width else None
+        if masks.shape != logits.shape or getattr(state, "shape", None) != getattr(next_state, "shape", None):
+            raise ValueError(f"the masks or the state do not fit {rows} decisions of this network")
+        if not (observation_width and rows):
+            observations = _NO_ROWS
+        is_finite = _forward_rows(
+            *arguments,
+            np.ascontiguousarray(knowledge),
+            np.ascontiguousarray(masks),
+            encode_observations(knowledge) if observations is None else observations,
+            truth_array(knowledge, *hidden) if hidden and "referee.0" in self._linears else _NO_ROWS,
+            _NO_STATES if state is None else np.ascontiguousarray(state, np.float32),
+            _NO_STATES if next_state is None else next_state,
+            logits,
+            values,
+            _THREAD.workspace,
+        )
+        if not is_finite:
+            raise ValueError(
+                "NaN or an infinite number is in the outputs of SlotNetwork.forward. "
+                "If it came in training, try a lower learning_rate"
+            )
+        return logits, values, next_state
+
+
+def compile_network(
+    network: Network, critic: bool = False, earlier: CompiledNetwork | None = None
+) -> CompiledNetwork | None:
+    """A snapshot of the built-in network, or None for one that only torch can run.
+
+    Args:
+        network: it must compute what `SlotNetwork` does: on the CPU, with its layers and no hooks.
+        critic: take the critic too, which must then be the built-in one or none.
+        earlier: a snapshot to return if it is still true.
+    """
+    linears = _linears_of(network, critic)
+    if linears is None:
+        return None
+    assert isinstance(network, SlotNetwork)
+    if earlier is not None and earlier.holds(linears):
+        return earlier
+    # Torch names what is wrong with the others. Here a NaN could hide behind an input that is skipped.
+    is_sound = _fit_together(linears, network._full) and all(
+        np.isfinite(part).all() for parts in linears.values() for part in parts
+    )
+    return CompiledNetwork(linears, network._full) if is_sound else None
+
+
+def _is_plain(module: nn.Module) -> bool:
+    return not (
+        module._forward_hooks or module._forward_pre_hooks or vars(module).keys() & {*_METHODS, "critic"}
+    )
+
+
+def _linears_of(network: Network, critic: bool) -> Linears | None:
+    """Views of the weights, unless anything that `forward` runs has been changed."""
+    if not (isinstance(network, SlotNetwork) and _is_plain(network)):
+        return None
+    methods = (*_METHODS, "critic") if critic else _METHODS
+    if any(getattr(type(network), name) is not getattr(SlotNetwork, name) for name in methods):
+        return None
+    linears = {}
+    for name, kinds in _MODULES.items():
+        part = getattr(network, name, None)
+        if (part is None and len(kinds) > 1) or (name == "referee" and not critic):
+            continue
+        modules = dict(part.named_modules(prefix=name)) if isinstance(part, nn.Module) else {}
+        if list(map(type, modules.values())) != kinds or not all(map(_is_plain, modules.values())):
+            return None
+        for path, layer in modules.items():
+            if type(layer) is nn.Linear:
+                weight, bias = layer.weight, layer.bias
+                if not (_is_cpu_floats(weight) and _is_cpu_floats(bias)):
+                    return None
+                linears[path] = weight.detach().numpy(), bias.detach().numpy()
+    return linears
+
+
+def _is_cpu_floats(tensor: Any) -> bool:
+    return type(tensor) is nn.Parameter and tensor.is_cpu and tensor.dtype == torch.float32
+
+
+def _units(linears: Linears, name: str) -> int:
+    return len(linears[name][1]) if name in linears else 0
+
+
+def _sizes_of(linears: Linears, full: bool, players: int) -> Sizes:
+    return Sizes(
+        players, full, *(_units(linears, name) for name in ("trunk", "slot", "memory.gate.0", "raw.0"))
+    )
+
+
+def _fit_together(linears: Linears, full: bool) -> bool:
+    """Kernels check no bounds, and a user may have put in a layer of another size."""
+    slot_inputs, seat_inputs, table_inputs = FULL_SIZES if full else BASIC_SIZES
+    width, slot, memory, observation = _sizes_of(linears, full, 2)[2:]
+    hand, critic = slot + seat_inputs, _units(linears, "referee.0")
+    shapes = {
+        "memory.content.0": (memory, slot_inputs),
+        "memory.gate.0": (memory, slot_inputs),
+        "slot": (slot, slot_inputs + memory),
+        "rival": (hand, hand),
+        "mix": (width, 3 * hand + table_inputs),
+        "raw.2": (width, observation),
+        "trunk": (width, width),
+        "heads": (2 * slot + 5, width),
+        "target": (1, hand),
+        "referee.0": (critic, width + TRUTH_SIZE),
+        "referee.2": (1, critic),
+    }
+    return max(width, slot, memory, observation, critic) <= MAX_WIDTH and all(
+        (weight.shape, bias.shape) == (shapes.get(name, weight.shape), weight.shape[:1])
+        for name, (weight, bias) in linears.items()
+    )
+
+
+def _pack(linears: Linears, rivals: int) -> Layers:
+    """Layers whose outputs are added, or whose inputs are the same, become one."""
+    merged, hand = dict(linears), _units(linears, "rival")
+    weight, bias = linears["mix"]
+    own, most, mean, table = np.split(weight, [hand, 2 * hand, 3 * hand], axis=1)
+    blocks = [own, most + mean, table] if rivals == 1 else [own, most, mean / rivals, table]
+    if "raw.2" in linears:
+        blocks, bias = [*blocks, linears["raw.2"][0]], bias + linears["raw.2"][1]
+    merged["mix"] = np.hstack(blocks), bias
+    if "memory.gate.0" in linears:
+        (content, content_bias), (gate, gate_bias) = linears["memory.content.0"], linears["memory.gate.0"]
+        merged["memory"] = np.vstack([content, gate / 2]), np.hstack([content_bias, gate_bias / 2])
+    names = "memory", "slot", "rival", "raw.0", "mix", "trunk", "heads", "target", "referee.0", "referee.2"
+    return Layers(*(pack_layer(*merged[name]) if name in merged else _NO_ROWS for name in names))
+
+
+class Snapshots:
+    """An agent's compiled network, which twins of the agent share. It is never older than the weights."""
+
+    def __init__(self, network: Network, is_lent: bool = False) -> None:
+        self._network, self._compiled, self._is_taken = network, None, False
+        self.is_lent = is_lent  # Others have the network, and may change it at any time.
+
+    def current(self) -> CompiledNetwork | None:
+        if self.is_lent or not self._is_taken:
+            self._compiled, self._is_taken = compile_network(self._network, earlier=self._compiled), True
+        return self._compiled
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Snapshots, (self._network, self.is_lent)
