@@ -104,7 +104,8 @@ def test_replay_tells_and_animates(tsap):
 
 
 def test_the_rules_are_told_with_the_house_rules(tsap):
-    out = tsap("play", "counter", "--wrong-call-penalty", 7, typed="rules\n")[1]
+    out = tsap("play", "counter", "--wrong-call-penalty", 7, "--earliest-call", 3, typed="rules\n")[1]
+    assert "before their turn 3" in out
     assert ("lowest sum wins" in out, "wrong call costs 7" in out, "outer cards lie" in out) == (
         True,
         True,

@@ -240,17 +240,24 @@ def test_the_start_tells_the_address_and_any_compilation(tsap, monkeypatch):
     assert re.search(r"http://127.0.0.1:\d+/.*\nCompiling", out)
 
 
-def test_both_languages_have_every_phrase_with_the_same_blanks():
-    english, russian = (
-        {
-            key: set(re.findall(r"{\w+}", text))
-            for key, text in re.findall(r'\n  "?(\S+?)"?:\s+"(.*)",', path.read_text("utf-8"))
-        }
-        for path in (STATIC / "js" / "en.js", STATIC / "js" / "ru.js")
-    )
+def test_the_page_is_sent_every_phrase_that_it_uses(client):
     used = {
         key for path in STATIC.rglob("*.js") for key in re.findall(r'\bt\("(.+?)"', path.read_text("utf-8"))
     }
-    assert english == russian
     assert len(used) > 40
-    assert used <= english.keys()
+    assert used <= client.get("/static/phrases.json").json.keys()
+
+
+def test_the_server_states_its_own_types(client, monkeypatch):
+    monkeypatch.setattr("mimetypes.guess_type", lambda *_, **__: ("text/plain", None))
+    types = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
+    for path in STATIC.rglob("*.*"):
+        with client.get(f"/static/{path.relative_to(STATIC).as_posix()}") as response:
+            assert (response.mimetype, response.data) == (types[path.suffix], path.read_bytes())
+
+
+def test_a_table_may_have_a_late_call(client):
+    game = deal(client, seat=0, rules={"earliest_call": 3})
+    states = list(map(json.loads, play_out(client, game)))
+    first = next(state for state in states if CALL in [move["action"] for move in state["moves"]])
+    assert Record.from_json(client.get(f"{game}/record").text).replay(first["step"]).view(0).turn == 2

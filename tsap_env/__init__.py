@@ -33,9 +33,10 @@ from tsap_env._observation.view import View
 from tsap_env._records.narration import narrate
 from tsap_env._records.record import Record
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
-from tsap_env._show.phrases import LANGUAGES, card_name
 from tsap_env._show.render import render
+from tsap_env._show.words import card_name
 from tsap_env._support import aliases as _aliases  # noqa: F401 (old files name old modules)
+from tsap_env._support.language import LANGUAGES
 from tsap_env._tree.tree import GameTree
 from tsap_env.bots._agent import Agent
 from tsap_env.envs._aec import env

@@ -98,6 +98,16 @@ def test_cards_show_when_the_rules_show_them_and_a_reload_keeps_the_game(visit):
     assert visitor.faces(0) == first_look
 
 
+def test_a_late_call_is_chosen_told_and_kept_to(visit):
+    visitor = visit(size=PHONE)
+    visitor.set_table(["hasty"], call="3")
+    assert "before their turn 3" in visitor.page.inner_text(".sheet")
+    while visitor.tap_once():
+        pass
+    record = Record.load(visitor.download_record())
+    assert record.replay(record.actions.index(CALL)).view(0).turn == 2
+
+
 def test_a_round_is_played_by_keyboard_with_animations(visit):
     visitor = visit(motion="no-preference")
     visitor.set_table(["hasty"])

@@ -7,7 +7,7 @@ from typing import Any
 from tsap_env._engine.events import Event
 from tsap_env._observation.history import Witnessed
 from tsap_env._rules import SLOTS, Rules
-from tsap_env._show.phrases import Words
+from tsap_env._show.words import Words
 
 
 def narrate(
@@ -54,40 +54,40 @@ def _lines(events: Iterable[Any], rules: Rules, words: Words, replacements: bool
         if kind == Event.ROUND:
             opening, is_showdown = run[-1], False
         elif kind == Event.TURN_UP and opening is not None:
-            yield words("deal", opening.seat, round=opening.number + 1, card=run[-1].card)
+            yield words("event.deal", opening.seat, round=opening.number + 1, card=run[-1].card)
             yield from (
                 _outer_cards(seat, hand, words) for seat, hand in enumerate(hands) if hand[0] is not None
             )
         elif kind == Event.SHOW:
             is_showdown = True
-            yield words("showdown")
+            yield words("event.show")
         elif kind == Event.SCORE:
             for event in run:
                 cards = " ".join(map(words.card, hands[event.seat]))
-                yield words("hand", event.seat, cards=cards, score=event.number, total=event.total)
+                yield words("event.score", event.seat, cards=cards, score=event.number, total=event.total)
         elif kind == Event.WIN:
-            yield words("win", who=words("and").join(words.seat(event.seat) for event in run))
+            yield words("event.win", who=words("and").join(words.seat(event.seat) for event in run))
         elif kind not in (Event.DEAL, Event.TURN_UP) and (replacements or not is_showdown):
             yield from (_sentence(event, rules, words) for event in run)
 
 
 def _outer_cards(seat: int, hand: list[int | None], words: Words) -> str:
     slots = {"slot": words.slot(0), "other_slot": words.slot(SLOTS - 1)}
-    return words("sees", seat, first=words.card(hand[0]), last=words.card(hand[-1]), **slots)
+    return words("event.sees", seat, first=words.card(hand[0]), last=words.card(hand[-1]), **slots)
 
 
 def _sentence(event: Witnessed, rules: Rules, words: Words) -> str:
     key = event.event.name.lower()
     if key == "draw" and event.discarded is not None:
-        key = "take two"
+        key += ".played"
     elif key in ("draw", "peek") and event.card is None:
-        key += " hidden"
+        key += ".hidden"
     elif key == "keep" and event.slot in rules.face_up_slots:
-        key += " open"
+        key += ".open"
     elif key == "swap" and words.is_you(event.other_seat):
-        key += " yours"
+        key += ".yours"
     return words(
-        key,
+        f"event.{key}",
         event.seat,
         card=words.card(event.card),
         old=words.card(event.discarded),

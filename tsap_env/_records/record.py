@@ -10,6 +10,7 @@ from tsap_env._games.game import Game
 from tsap_env._records.narration import narrate
 from tsap_env._rules import Rules, stored_fields
 from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
+from tsap_env._support.language import Message
 
 _FORMAT = "tsap-record"
 _VERSION = 2  # Adds the rule `earliest_call`. A record that does not use it is still written as version 1.
@@ -111,7 +112,7 @@ class Record:
 
     def save(self, path: AnyPath) -> None:
         """Write the record to a file, replacing any that is there. A crash leaves the old one whole."""
-        write_atomically(Path(path), self.to_json())
+        write_atomically(Path(path).expanduser(), self.to_json())
 
     @classmethod
     def load(cls, path: AnyPath) -> "Record":
@@ -120,7 +121,9 @@ class Record:
         Raises:
             ValueError: the file is missing, damaged, of another kind, or of a newer format.
         """
-        return cls._parse(read_text(Path(path), "record"), f"the record {path}")
+        return cls._parse(
+            read_text(Path(path).expanduser(), "record"), Message("the record {path}", path=path)
+        )
 
     @classmethod
     def _parse(cls, text: str, what: str) -> "Record":
@@ -132,10 +135,10 @@ class Record:
             game = cls(
                 rules, fields["memory"], fields["seed"], tuple(fields["actions"]), fields.get("stack")
             ).replay()
+            if fields.get("checksum", _checksum(game)) != _checksum(game):
+                raise ValueError(Message("replaying it does not end as its checksum says"))
         except KeyError as error:
             raise ValueError(f"{what} is damaged: it has no {error}") from None
         except (TypeError, ValueError) as error:
-            raise ValueError(f"{what} is damaged: {error}") from None
-        if fields.get("checksum", _checksum(game)) != _checksum(game):
-            raise ValueError(f"{what} is damaged: replaying it does not end as its checksum says")
+            raise ValueError(Message("{what} is damaged: {why}", what=what, why=error)) from None
         return cls.of(game)

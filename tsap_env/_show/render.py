@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from tsap_env._games.game import Game
-from tsap_env._show.phrases import Words
 from tsap_env._show.scene import Scene
 from tsap_env._show.text import draw_text
+from tsap_env._show.words import Words
 from tsap_env._support.checks import one_of
 
 RENDER_MODES = ["ansi", "human", "rgb_array"]

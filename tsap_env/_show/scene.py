@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from tsap_env._games.game import Game
 from tsap_env._observation.view import View
 from tsap_env._rules import Rules
-from tsap_env._show.phrases import Words
+from tsap_env._show.words import Words
 
 
 @dataclass(frozen=True)
@@ -38,7 +38,7 @@ class Scene:
         view = self.view
         marks = {
             "called": seat == view.caller,
-            "to move": seat == view.player,
+            "to_move": seat == view.player,
             "winner": seat in self.winners,
         }
         return [self.words(key) for key, applies in marks.items() if applies]

@@ -22,6 +22,7 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 Struct: TypeAlias = Any
 
 COMPILING = not numba.config.DISABLE_JIT  # type: ignore[attr-defined]
+COMPILING_NOTICE = "compiling, which takes some seconds; later runs start at once"
 
 # Without numba's reference counts (_nrt, which has no public switch), threads do not contend for the arrays
 # that they share.
@@ -48,7 +49,7 @@ def _source(module: str) -> str:
 
 
 @functools.cache
-def _digest(module: str) -> str:
+def source_digest(module: str) -> str:
     """Of a module's source, and of all ours that it imports, directly or not."""
     modules = [module]
     for name in modules:
@@ -61,7 +62,7 @@ def _digest(module: str) -> str:
 def on_compiling() -> None:
     """Called before a process's first compilation. A command may replace it, to use its own words."""
     if sys.stderr is not None and sys.stderr.isatty():
-        print("tsap: compiling, which takes some seconds; later runs start at once", file=sys.stderr)
+        print(f"tsap: {COMPILING_NOTICE}", file=sys.stderr)
 
 
 @functools.cache
@@ -78,7 +79,7 @@ class _Cache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = self._cache_file._source_stamp, _digest(function.__module__)
+        self._cache_file._source_stamp = self._cache_file._source_stamp, source_digest(function.__module__)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:

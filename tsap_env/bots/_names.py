@@ -6,6 +6,7 @@ from typing import Any
 
 from tsap_env._rules import Rules
 from tsap_env._support.checks import check_seed, one_of
+from tsap_env._support.language import Message
 from tsap_env.bots._agent import Agent, FunctionAgent, with_own_memory
 from tsap_env.bots._compiled import CompiledBot, Kind
 from tsap_env.bots._search import SearchBot
@@ -82,10 +83,10 @@ def as_opponents(
     if len(opponents) == 1:
         opponents = list(opponents) * others
     if len(opponents) != others:
-        raise ValueError(
-            f"opponents must be one player, or a list of {others} for a table of {rules.players}, "
-            f"not of {len(opponents)}"
+        misfit = (
+            "opponents must be one player, or a list of {others} for a table of {players}, not of {count}"
         )
+        raise ValueError(Message(misfit, others=others, players=rules.players, count=len(opponents)))
     keys = [player if isinstance(player, str | PathLike) else id(player) for player in opponents]
     agents = {key: make(player, rules) for key, player in dict(zip(keys, opponents, strict=True)).items()}
     return [agents[key] for key in keys]

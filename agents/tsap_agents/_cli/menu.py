@@ -4,13 +4,14 @@ import difflib
 import sys
 from collections.abc import Callable, Mapping, Sequence
 
-from tsap_agents._cli import phrases
 from tsap_agents._cli.language import Words
-from tsap_agents._cli.phrases import COMMANDS
 from tsap_agents._web.names import names_by_seat
 from tsap_env import View, card_name, decode_action
+from tsap_env._support.language import LANGUAGES, say
 
-_MEANINGS = {word: kind for kind, spellings in COMMANDS.items() for word in spellings} | {
+_MOVES = "draw", "take", "keep", "peek", "swap", "discard", "end", "call"
+_REQUESTS = "hint", "rules", "help", "quit"
+_MEANINGS = {say(f"word.{kind}", language): kind for kind in _MOVES + _REQUESTS for language in LANGUAGES} | {
     "exit": "quit",
     "q": "quit",
     "?": "help",
@@ -33,7 +34,7 @@ def spell(action: int, players: int, words: Words) -> str:
     answers = _answers(action, players, words.language)
     if players == 2:
         answers.pop("rival", None)
-    return " ".join([words(COMMANDS[decode_action(action).kind]), *answers.values()])
+    return " ".join([words(f"word.{decode_action(action).kind}"), *answers.values()])
 
 
 class Menu:
@@ -46,8 +47,8 @@ class Menu:
         self, view: View, legal: Sequence[int], words: Words, requests: Mapping[str, Callable[[], None]]
     ) -> None:
         self._view, self._legal, self._words = view, legal, words
-        self._requests = {**requests, "help": lambda: print(words(phrases.HELP))}
-        self._kinds = [kind for kind in COMMANDS if any(decode_action(one).kind == kind for one in legal)]
+        self._requests = {**requests, "help": lambda: print(words("menu.help"))}
+        self._kinds = [kind for kind in _MOVES if any(decode_action(one).kind == kind for one in legal)]
         self._names = names_by_seat(len(view.cards), 0)[1:]
 
     def ask(self) -> int:
@@ -58,13 +59,13 @@ class Menu:
         }
         by_number = {str(number): kind for number, kind in enumerate(self._kinds, 1)}
         for number, kind in by_number.items():
-            print(f"  {number}) {words(COMMANDS[kind]):<12}{words(phrases.MOVES[kind], **cards)}")
+            print(f"  {number}) {words(f'word.{kind}'):<12}{words(f'menu.{kind}', **cards)}")
         while True:
             first, *rest = self._read("> ")
             chosen = by_number.get(first) or _meaning(first, _MEANINGS)
             if chosen is None or chosen not in self._kinds:
                 self._complain(
-                    first, [words(COMMANDS[kind]) for kind in (*self._kinds, *self._requests, "quit")]
+                    first, [words(f"word.{kind}") for kind in (*self._kinds, *self._requests, "quit")]
                 )
             elif (action := self._complete(chosen, rest)) is not None:
                 return action
@@ -91,7 +92,7 @@ class Menu:
 
     def _choose(self, question: str, choices: list[str]) -> str:
         shown = [one if one.isdigit() else f"{number} {one}" for number, one in enumerate(choices, 1)]
-        prompt = f"{self._words(phrases.QUESTIONS[question])} ({', '.join(shown)})> "
+        prompt = f"{self._words(f'menu.{question}')} ({', '.join(shown)})> "
         while (answer := self._match(self._read(prompt)[-1], choices)) is None:
             pass
         return answer
@@ -126,9 +127,9 @@ class Menu:
 
     def _complain(self, typed: str, valid: list[str]) -> None:
         nearest = [
-            self._words(phrases.NEAREST, word=one) for one in difflib.get_close_matches(typed, valid, 1)
+            self._words("menu.nearest", word=one) for one in difflib.get_close_matches(typed, valid, 1)
         ]
-        print(self._words(phrases.TYPO, typed=typed), *nearest, sep="")
+        print(self._words("menu.typo", typed=typed), *nearest, sep="")
 
 
 def _meaning(typed: str, meanings: Mapping[str, str]) -> str | None:

@@ -24,6 +24,7 @@ from tsap_agents._players.names import names_code
 from tsap_agents._runs.run_record import CONFIG_FILE, RECORD_FILE, read_record
 from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
 from tsap_env._support.checks import unknown
+from tsap_env._support.language import Message
 
 Settings = dict[str, Any]
 
@@ -107,7 +108,7 @@ def only(settings: Mapping[str, Any], *keys: str) -> Settings:
 
 def required(settings: Mapping[str, Any], key: str, example: str) -> Any:
     if key not in settings:
-        raise ValueError(f"name the {key}, as in: {example}")
+        raise ValueError(Message("name the {key}, as in: {example}", key=Message(key), example=example))
     return settings[key]
 
 

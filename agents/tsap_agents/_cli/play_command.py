@@ -3,11 +3,11 @@
 import contextlib
 import secrets
 import sys
+import textwrap
 import warnings
 from functools import cached_property
 from typing import Any
 
-from tsap_agents._cli import phrases
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
 from tsap_agents._cli.menu import Menu, spell
@@ -20,7 +20,7 @@ from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import switch
 from tsap_agents._web.adviser import Adviser
 from tsap_agents._web.names import names_by_seat
-from tsap_env import Game, Record, narrate, render
+from tsap_env import Game, Record, Rules, narrate, render
 from tsap_env._support.checks import whole_number
 
 OPTIONS = {
@@ -41,6 +41,7 @@ OPTIONS = {
 }
 _CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _HINTS = 3
+_HOUSE_RULES = "open_cards", "wrong_call_penalty", "earliest_call", "rounds", "target_points", "target_wins"
 
 
 class _TerminalGame:
@@ -55,7 +56,7 @@ class _TerminalGame:
         self.out = new_file(settings["out"]) if "out" in settings else None
         memory = "perfect" if settings.get("assist") else settings.get("memory", "none")
         if settings.get("memory", memory) != memory:
-            warnings.warn(words(phrases.ASSIST_WINS), stacklevel=1)
+            warnings.warn(words("terminal.assist"), stacklevel=1)
         memories = [memory if seat == self.seat else opponent_memory for seat in range(rules.players)]
         self.game = Game(rules, seed, memories)
         self._recalled = Game(rules, seed)  # The same game with perfect memory, for hints.
@@ -69,8 +70,8 @@ class _TerminalGame:
     def play(self) -> None:
         game = self.game
         print(
-            self._words(phrases.WELCOME, rivals=", ".join(self._rivals)),
-            self._words(phrases.HELP),
+            self._words("terminal.welcome", rivals=", ".join(self._rivals)),
+            self._words("menu.help"),
             "",
             sep="\n",
         )
@@ -108,10 +109,12 @@ class _TerminalGame:
         return action
 
     def _tell_rules(self) -> None:
-        print(self._words(phrases.RULES))
-        for name, phrase in phrases.HOUSE_RULES.items():
-            if value := getattr(self.game.rules, name):
-                print(self._words(phrase, value=value))
+        words, rules = self._words, self.game.rules
+        for name in "goal", "deal", "turn", "swap", "peek", "two", "call":
+            print(textwrap.fill(f"{words(f'rules.{name}.title')} {words(f'rules.{name}')}", 100))
+        for name in _HOUSE_RULES:
+            if getattr(rules, name) != getattr(Rules(), name):
+                print(words(f"house.{name}", value=getattr(rules, name)))
 
     @cached_property
     def _adviser(self) -> Adviser:
@@ -119,10 +122,10 @@ class _TerminalGame:
 
     def _hint(self) -> None:
         odds, chance = self._adviser.advise(self._recalled)
-        print(self._words(phrases.ADVICE))
+        print(self._words("terminal.advice"))
         for action in sorted(odds, key=lambda action: -odds[action])[:_HINTS]:
             print(f"  {odds[action]:>4.0%}  {spell(action, self.game.rules.players, self._words)}")
-        print(self._words(phrases.CHANCE, chance=chance))
+        print(self._words("hint.chance", chance=f"{chance:.0%}"))
 
 
 @speaking
@@ -134,13 +137,13 @@ def run(settings: Settings, words: Words) -> None:
         try:
             session.play()
         except (EOFError, KeyboardInterrupt):
-            print("", words(phrases.BYE), sep="\n")
+            print("", words("result.left"), sep="\n")
         finally:
             session.save()
         if session.out is not None:
-            print(words(phrases.SAVED, path=session.out))
+            print(words("terminal.saved", path=session.out))
         if settings.get("review", game.done and not settings.get("json")):
-            print(words(phrases.REVIEWING), flush=True)
+            print(words("review.start"), flush=True)
             with contextlib.suppress(KeyboardInterrupt):
                 found = review(game, session.seat)
                 print_review(found, Record.of(game), words)

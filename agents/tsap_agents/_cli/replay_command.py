@@ -1,6 +1,5 @@
 """`tsap replay`."""
 
-from tsap_agents._cli import phrases
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
 from tsap_agents._cli.options import JSON_OPTION, Settings, required
@@ -29,4 +28,4 @@ def run(settings: Settings, words: Words) -> None:
         game, lines = record.replay(), record.transcript(*view).splitlines()
         print_json({"transcript": lines, "totals": game.totals, "win_shares": game.win_shares})
     else:
-        print(record.transcript(*view) if out is None else words(phrases.WROTE, path=settings["out"]))
+        print(record.transcript(*view) if out is None else words("terminal.wrote", path=settings["out"]))

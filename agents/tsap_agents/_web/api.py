@@ -54,6 +54,7 @@ class Api:
             "names": CATS,
             "players": list(PLAYERS),
             "memories": _MEMORIES,
+            "rules": asdict(self.offer.rules),
             "max_record_bytes": MAX_REQUEST_BYTES,
             "resumable": last_game if self.games.is_being_played(last_game) else None,
         }
@@ -127,7 +128,7 @@ class Api:
         return {"grades": grades, "summary": summary}
 
     def _rules(self, given: Any, players: int) -> Rules:
-        fields = _fields(given, "open_cards", *_LONGEST)
+        fields = _fields(given, "open_cards", "earliest_call", *_LONGEST)
         for name in fields.keys() & _LONGEST:
             whole_number(name, fields[name], 1, _LONGEST[name])
         return Rules.resolve(self.offer.rules, players=players, **fields)

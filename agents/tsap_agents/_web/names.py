@@ -1,14 +1,9 @@
 """What the players are called, on the page and in the terminal."""
 
-CATS = (
-    {"en": "Ryzhik", "ru": "Рыжик"},
-    {"en": "Dymka", "ru": "Дымка"},
-    {"en": "Murka", "ru": "Мурка"},
-    {"en": "Vaska", "ru": "Васька"},
-    {"en": "Sonya", "ru": "Соня"},
-    {"en": "Barsik", "ru": "Барсик"},
-)
-_YOU = {"en": "You", "ru": "Вы"}
+from tsap_env._support.language import LANGUAGES, say
+
+CATS = [{language: say(f"cat.{cat}", language) for language in LANGUAGES} for cat in range(6)]
+_YOU = {language: say("you", language).capitalize() for language in LANGUAGES}
 
 
 def cats_by_seat(players: int, you: int | None) -> list[int | None]:

@@ -2,20 +2,23 @@
 
 import errno
 import logging
-import mimetypes
 import os
 import socket
 import threading
+from pathlib import PurePosixPath
 
-from flask import Flask, Response, g, request
+from flask import Flask, Response, g, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
 from tsap_agents._web.refusal import Refusal
 from tsap_agents._web.timeline import Json
+from tsap_env._support.language import catalogue
 
 HOST = "127.0.0.1"
+# Left to `mimetypes`, these come from the system's tables, which on Windows any program may have changed.
+_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript", ".svg": "image/svg+xml"}
 _HEADERS = {
     "Content-Security-Policy": "default-src 'self'; base-uri 'none'; frame-ancestors 'none'",
     "X-Content-Type-Options": "nosniff",
@@ -24,11 +27,15 @@ _HEADERS = {
 
 
 def make_app(api: Api) -> Flask:
-    mimetypes.add_type("text/javascript", ".js")  # Windows may say text/plain, and modules are then refused.
-    app, engine = Flask(__name__), threading.Lock()
+    app, engine = Flask(__name__, static_folder=None), threading.Lock()
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.register_blueprint(api.blueprint())
-    app.add_url_rule("/", "page", lambda: app.send_static_file("index.html"))
+    app.add_url_rule("/static/phrases.json", "phrases", lambda: catalogue()["phrases"])
+
+    @app.get("/")
+    @app.get("/static/<path:name>")
+    def static(name: str = "index.html") -> Response:
+        return send_from_directory("static", name, mimetype=_TYPES.get(PurePosixPath(name).suffix))
 
     @app.before_request
     def admit() -> None:

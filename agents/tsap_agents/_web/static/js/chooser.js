@@ -70,7 +70,7 @@ export class Chooser {
         : text,
       [
         buttons.map(([name, key]) =>
-          button([t(`button.${name}`), el("kbd", {}, key)], () => this.#choose(this.#find(name)), {
+          button([t(name === "call" ? name : `button.${name}`), el("kbd", {}, key)], () => this.#choose(this.#find(name)), {
             "data-move": name,
           }),
         ),

@@ -1,14 +1,14 @@
 // Events and moves in words.
 
 import { el } from "./dom.js";
-import { cardName, has, seatName, t } from "./words.js";
+import { capital, cardName, has, seatName, t } from "./words.js";
 
 function values(game, { seat, slot, card, discarded, other_seat, other_slot }) {
   return {
     who: seat == null ? null : seatName(game, seat),
     other: other_seat == null ? null : seatName(game, other_seat),
     slot: slot + 1,
-    otherSlot: other_slot + 1,
+    other_slot: other_slot + 1,
     card: cardName(card),
     old: cardName(discarded),
   };
@@ -19,14 +19,17 @@ export function tell(game, { event, board }) {
   let kind = event.kind;
   if (kind === "win") return winners(game, board);
   if (kind === "draw" && event.discarded !== null) kind = "draw.played";
-  else if (event.card === null && has(`event.${kind}.hidden`)) kind += ".hidden";
+  else if (kind === "peek" || (kind === "draw" && event.card === null)) kind += ".hidden";
   else if (kind === "swap" && event.other_seat === game.you) kind = "swap.yours";
-  const own = event.seat === game.you && has(`event.${kind}.you`);
-  return t(`event.${kind}${own ? ".you" : ""}`, {
+  const you = event.seat === game.you;
+  const blanks = {
     ...values(game, event),
+    ...(you && kind === "deal" && { who: t("you") }),
+    you,
     round: board.round + 1,
     names: names(game, board.round_winners),
-  });
+  };
+  return has(`log.${kind}`) ? t(`log.${kind}`, blanks) : `${capital(t(`event.${kind}`, blanks))}.`;
 }
 
 const names = (game, seats) => seats.map((seat) => seatName(game, seat)).join(", ");

@@ -47,9 +47,10 @@ export function scoreSheet(game, frames) {
     ),
     el("tfoot", {}, sum("totals"), game.rules.target_wins && sum("wins")),
   );
-  const penalty =
-    game.rules.wrong_call_penalty > 0 && t("sheet.penalty", { count: game.rules.wrong_call_penalty });
-  return [el("p.note", {}, goal(game), penalty), el("div.scroll", { tabindex: 0 }, sheet)];
+  const houseRules = Object.entries({ wrong_call_penalty: 0, earliest_call: 1 })
+    .filter(([name, usual]) => game.rules[name] !== usual)
+    .map(([name]) => el("p.note", {}, t(`house.${name}`, { value: game.rules[name] })));
+  return [el("p.note", {}, goal(game)), houseRules, el("div.scroll", { tabindex: 0 }, sheet)];
 }
 
 /** The likeliest moves as bars, and the one with the action `played` in any case. */

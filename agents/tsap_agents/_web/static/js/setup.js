@@ -17,7 +17,8 @@ const LENGTHS = [
   { target_wins: 2 },
   { target_wins: 3 },
 ];
-const DEFAULTS = { players: 2, agents: [], length: 0, open: false, seat: 0, memory: "perfect" };
+const EARLIEST_CALLS = [1, 3, 6, 16];
+const DEFAULTS = { players: 2, agents: [], length: 0, call: 1, open: false, seat: 0, memory: "perfect" };
 
 function hero(mode) {
   const fan = [0, 2, 11, 7, 9].map((card, place) => el("span.card", { "--place": place - 2 }, cardArt(card)));
@@ -98,13 +99,18 @@ export async function setupScreen(root, signal, mode) {
     };
     fill(cats, chairs().map(cat));
   };
+  // The server's own --earliest-call holds for every table.
+  const { earliest_call, max_turns } = offer.rules;
+  const turns = earliest_call > 1 ? [earliest_call] : EARLIEST_CALLS.filter((turn) => turn <= max_turns);
+  if (!turns.includes(choices.call)) choices.call = turns[0];
+  const calls = turns.map((count) => [count, t("setup.call.turn", { count })]);
   const start = el("button.button", { "data-main": true, name: "start" }, t(`setup.${mode}.start`));
   const onsubmit = async (event) => {
     event.preventDefault();
     start.disabled = true;
     const opened = await post("games", {
       agents: chairs().map((chair) => agentAt(chair).id),
-      rules: { ...LENGTHS[choices.length], open_cards: choices.open },
+      rules: { ...LENGTHS[choices.length], open_cards: choices.open, earliest_call: choices.call },
       ...(mode === "play" ? { seat: choices.seat ? choices.players - 1 : 0 } : { memory: choices.memory }),
     }).catch(toast);
     start.disabled = false;
@@ -128,6 +134,7 @@ export async function setupScreen(root, signal, mode) {
       mode === "play"
         ? select(t("setup.order"), "order", order, choices.seat, (seat) => choose({ seat: Number(seat) }))
         : select(t("setup.memory"), "memory", memories, choices.memory, (memory) => choose({ memory })),
+      select(t("setup.call"), "call", calls, choices.call, (call) => choose({ call: Number(call) })),
     ),
     toggle(t("setup.open"), "open", choices.open, (open) => choose({ open })),
     mode === "play" && toggle(t("assist"), "assist", recall("assist", false), (on) => remember("assist", on)),

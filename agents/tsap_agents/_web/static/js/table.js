@@ -2,7 +2,7 @@
 
 import { cardArt, paw, portrait } from "./art.js";
 import { el, fill } from "./dom.js";
-import { agentName, cardName, seatName, t } from "./words.js";
+import { agentName, capital, cardName, seatName, t } from "./words.js";
 
 // Where the other seats sit, clockwise from the one at the bottom.
 const CHAIRS = {
@@ -25,7 +25,7 @@ export class Table {
     this.deckSize = el("span");
     this.caption = el("p.caption", { role: "status" });
     const pile = (name, ...more) =>
-      el(`div.pile.${name}`, {}, this.#place(name), el("small", {}, t(name), more));
+      el(`div.pile.${name}`, {}, this.#place(name), el("small", {}, capital(t(name)), more));
     const middle = el("div.middle", {}, pile("deck", " · ", this.deckSize), pile("held"), pile("discards"));
     this.element = el(
       "section.table",

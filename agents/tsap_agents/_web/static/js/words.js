@@ -1,16 +1,15 @@
 // The page's language.
 
-import en from "./en.js";
-import ru from "./ru.js";
 import { recall, remember } from "./store.js";
 
-const PHRASES = { en, ru };
+const LANGUAGES = ["en", "ru"];
+const PHRASES = await (await fetch("static/phrases.json")).json();
 const preferred = [
   new URLSearchParams(location.search).get("lang"),
   recall("language"),
   navigator.language.slice(0, 2),
 ];
-let current = preferred.find((code) => Object.hasOwn(PHRASES, code)) ?? "en";
+let current = preferred.find((code) => LANGUAGES.includes(code)) ?? "en";
 
 export const language = () => current;
 
@@ -20,9 +19,15 @@ export function setLanguage(code) {
   history.replaceState(null, "", location.pathname + location.hash);
 }
 
-export const has = (key) => Object.hasOwn(PHRASES[current], key);
+export const has = (key) => Object.hasOwn(PHRASES, key);
 
-export const t = (key, values = {}) => PHRASES[current][key].replace(/\{(\w+)\}/g, (_, name) => values[name]);
+/** A phrase with its blanks filled, as tsap_env/_support/phrases.toml describes them. */
+export const t = (key, values = {}) =>
+  PHRASES[key][LANGUAGES.indexOf(current)].replace(/\{(\w+)(?::(.*?))?\}/g, (_, name, forms) =>
+    forms ? forms.split("|")[Number(values[name] === true)] : values[name],
+  );
+
+export const capital = (text) => text[0].toUpperCase() + text.slice(1);
 
 export const cardName = (card) => (has(`card.${card}`) ? t(`card.${card}`) : `${card}`);
 
