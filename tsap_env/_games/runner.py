@@ -176,7 +176,8 @@ class Runner(Readings):
 
     def _ask(self, agent: Agent, rows: np.ndarray, masks: np.ndarray | None = None) -> np.ndarray:
         if masks is None and reads_knowledge(agent, self.rules):  # A caller's masks need `act`'s checks.
-            actions = agent._act_on_knowledge(self.knowledge.take(rows), self._masks[rows])  # type: ignore[attr-defined]
+            owners = self._ids_and_starts(rows) if agent.recurrent else ()  # type: ignore[attr-defined]
+            actions = agent._act_on_knowledge(self.knowledge.take(rows), self._masks[rows], *owners)  # type: ignore[attr-defined]
         else:
             masks = self._masks[rows] if masks is None else masks
             histories = self._histories(rows) if needs_history(agent) else None

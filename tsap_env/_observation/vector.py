@@ -8,7 +8,7 @@ from tsap_env._engine.state import NONE, Origin, Phase, Swapped
 from tsap_env._observation.knowledge import KNOWLEDGE
 from tsap_env._observation.layout import COPIES_UNIT, DECK_UNIT, STARTS, TURN_UNIT, observation_size
 from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, Rules
-from tsap_env._support.jit import Struct, inlined, kernel, not_negative, subroutine
+from tsap_env._support.jit import Struct, inlined, kernel, kernel_array, not_negative, subroutine
 
 _ORIGINS, _SWAPS, _PHASES = len(Origin), len(Swapped), len(Phase) - 1
 # A row for NONE, which is blank, and then one for each code.
@@ -196,7 +196,7 @@ def decode_observations(observations: Any, rules: Rules | None = None, **rule_fi
         absent. docs/environment.md lists the fields.
     """
     rules = Rules.resolve(rules, **rule_fields)
-    observations, size = np.require(observations, np.float32, ["C", "W"]), observation_size(rules.players)
+    observations, size = kernel_array(observations, np.float32), observation_size(rules.players)
     if observations.shape[-1:] != (size,):
         raise ValueError(
             f"an observation for {rules.players} players has {size} floats, "

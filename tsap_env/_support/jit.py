@@ -39,6 +39,12 @@ def constant(records: np.ndarray) -> Any:
     return records if COMPILING else as_in_kernel(records)
 
 
+def kernel_array(values: Any, dtype: Any) -> np.ndarray:
+    """Contiguous and writable, so that a kernel is compiled once. `np.require` takes five times as long."""
+    array = np.asarray(values, dtype, order="C")
+    return array if array.flags.writeable else array.copy()
+
+
 @functools.cache
 def _source(module: str) -> str:
     """Empty for a name that is no module."""

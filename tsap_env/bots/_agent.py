@@ -11,6 +11,7 @@ from tsap_env._actions import ACTIONS_PER_SEAT, as_action
 from tsap_env._engine.state import Phase
 from tsap_env._observation.layout import observation_size
 from tsap_env._rules import Rules
+from tsap_env._support.jit import kernel, kernel_array
 
 
 class Agent(Protocol):
@@ -41,21 +42,32 @@ class Agent(Protocol):
         """
 
 
+@kernel
+def _all_allow_an_action(masks: np.ndarray) -> bool:
+    """NumPy takes 2 µs for one row, a fifth of a whole decision of the champion."""
+    for row in range(len(masks)):
+        allowed = False
+        for action in range(masks.shape[1]):
+            allowed |= masks[row, action]
+        if not allowed:
+            return False
+    return True
+
+
 def checked_batch(observations: Any, masks: Any, players: int) -> tuple[np.ndarray, np.ndarray]:
     """The first two arguments of `act`, as contiguous float32 and bool arrays.
 
     Raises:
         ValueError: their shapes are not those for so many `players`, or a mask allows no action.
     """
-    observations = np.require(observations, np.float32, ["C", "W"])
-    masks = np.require(masks, bool, ["C", "W"])
-    expected = observation_size(players), ACTIONS_PER_SEAT * players
-    if masks.ndim != 2 or (observations.shape, masks.shape) != tuple((len(masks), size) for size in expected):
+    observations, masks = kernel_array(observations, np.float32), kernel_array(masks, bool)
+    expected, rows = (observation_size(players), ACTIONS_PER_SEAT * players), masks.shape[:1]
+    if observations.shape != (*rows, expected[0]) or masks.shape != (*rows, expected[1]):
         raise ValueError(
             f"an agent for {players} players takes observations of shape (batch, {expected[0]}) and masks "
             f"of shape (batch, {expected[1]}), not {observations.shape} and {masks.shape}"
         )
-    if not masks.any(axis=1).all():
+    if not _all_allow_an_action(masks):
         raise ValueError("a mask allows no action: ask only the seat that is to move")
     return observations, masks
 
@@ -111,7 +123,7 @@ def reads_knowledge(agent: Any, rules: Rules) -> bool:
     A subclass or a wrapper may have changed `act`, so only the class that defines the shortcut has it.
     """
     is_unchanged = "_act_on_knowledge" in vars(type(agent)) and "act" not in vars(agent)
-    return is_unchanged and not agent.recurrent and agent.rules == rules
+    return is_unchanged and agent.rules == rules
 
 
 def _extras(agent: Any) -> frozenset[str]:
