@@ -4,7 +4,9 @@ import csv
 import importlib
 import itertools
 import json
+import zlib
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import numpy as np
 import pytest
@@ -13,6 +15,7 @@ import tsap_agents
 from helpers import FIXTURES, PEEK, ROOT, SWAP, TAKE_TWO, random_legal
 from tsap_agents import Solution, exploitability, small_game, solve
 from tsap_env import Batch, Column, Event, Game, GameTree, Rules, bots
+from tsap_env._tree.sequence_form import sequence_form
 from tsap_env._tree.size import estimate_histories
 
 
@@ -25,6 +28,12 @@ SMALL = rules_of({0: 8, 9: 2})
 
 def first_seats_share(tree, first, second):
     return 0.5 + tree.plan(first, 0) @ tree.payoffs[0] @ tree.plan(second, 1)
+
+
+@pytest.fixture
+def cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("TSAP_CACHE_DIR", str(tmp_path))
+    return tmp_path / "trees"
 
 
 @pytest.fixture(scope="module")
@@ -136,6 +145,64 @@ def test_a_sampled_network_has_the_exact_share_that_it_takes_in_play():
     assert set(tree.plan(likeliest, 0)) == {0, 1} and len(set(tree.plan(agent, 0))) > 100
 
 
+class Hashing:
+    """Its every choice depends on all that it has been shown in the game."""
+
+    recurrent = True
+
+    def __init__(self):
+        self.digests = {}
+
+    def act(self, observations, masks, ids, starts):
+        actions = []
+        for observation, mask, name, start in zip(observations, masks, ids, starts, strict=True):
+            self.digests[name] = zlib.crc32(observation, 0 if start else self.digests[name])
+            actions.append(np.flatnonzero(mask)[self.digests[name] % mask.sum()])
+        return np.array(actions)
+
+
+@pytest.mark.filterwarnings("ignore:.*was trained for")
+@pytest.mark.parametrize(
+    ("agent", "memory"),
+    [(Hashing, "perfect"), (Hashing, "none"), (Hashing, "forget:1"), ("recurrent", "none")],
+)
+def test_a_recurrent_agent_has_the_share_that_it_takes_in_every_order_of_the_deck(agent, memory):
+    rules, shares = rules_of({0: 12, 9: 2}, max_turns=2, earliest_call=2), []
+    agent = tsap_agents.load(agent, rules) if isinstance(agent, str) else agent()
+    for nines in itertools.combinations(range(14), 2):
+        game = Game(rules, memory=memory, stack=[9 * (place in nines) for place in range(14)])
+        started = set()
+        while (seat := game.player) is not None:
+            starts = np.array([seat not in started])
+            started.add(seat)
+            seen = game.observe(seat)[None], game.action_mask(seat)[None]
+            game.step(agent.act(*seen, np.array([seat]), starts)[0])
+        shares.append(game.win_shares[0])
+    tree = GameTree(rules)
+    lead = tree.plan(agent, 0, memory) @ tree.payoffs[0] @ tree.plan(agent, 1, memory)
+    assert 0.5 + lead == pytest.approx(np.mean(shares), abs=1e-12)
+
+
+def test_a_tree_is_walked_once_unless_its_file_is_damaged_or_from_other_code(cache, monkeypatch):
+    def figures(rules=SMALL):
+        tree = GameTree(rules)
+        return tree.histories, tree.plan("counter", 1) @ tree.payoffs[1] @ tree.plan("random", 0)
+
+    walk = Mock(wraps=sequence_form)
+    monkeypatch.setattr("tsap_env._tree.tree.sequence_form", walk)
+    expected, (path,) = figures(), cache.iterdir()
+    assert (figures(), walk.call_count) == (expected, 1)
+    whole, middle = path.read_bytes(), path.stat().st_size // 2
+    for walks, content in enumerate((b"", whole[:-50], whole[:middle] + b"damage" + whole[middle + 6 :]), 2):
+        path.write_bytes(content)
+        assert (figures(), figures(), walk.call_count) == (expected, expected, walks)
+    monkeypatch.setattr("tsap_env._tree.cache.source_digest", lambda module: "edited")
+    assert (figures(), walk.call_count) == (expected, 5)
+    assert figures(rules_of({0: 7, 9: 3})) != expected and len(list(cache.iterdir())) == 2
+    monkeypatch.setenv("TSAP_CACHE_DIR", str(path))  # A file, so nothing can be written under it.
+    assert figures() == expected
+
+
 class Counting:
     """Takes its first legal action at the start of a game, and later its last. It may do so from memory."""
 
@@ -152,10 +219,12 @@ class Recalling(Counting):
 @pytest.mark.filterwarnings("ignore:.*was trained for")
 def test_agents_that_cannot_be_read_exactly_are_refused_before_the_walk(monkeypatch):
     assert 0 < exploitability(Recalling(), SMALL) <= 0.5
-    monkeypatch.delattr("tsap_env._tree.tree.sequence_form")
+    monkeypatch.delattr("tsap_env._tree.tree.read_form")
+    with pytest.raises(ValueError, match="forgets by chance"):
+        exploitability("counter", "call", memory="forget:0.1")
     half = SimpleNamespace(act=Shaky(1).act, assess=lambda _, masks: SimpleNamespace(probabilities=masks / 2))
     for agent, reason in [
-        ("recurrent", "has a memory of its own"),
+        (SimpleNamespace(act=Shaky(0.1).act, recurrent=True), "draws at random"),
         (Counting(), "has a memory of its own.*histories"),
         (Shaky(0.1), "draws at random.*assess"),
         (half, "sum to 1"),
@@ -190,7 +259,7 @@ def test_large_games_are_refused(rules, reason):
         (rules_of({0: 10}, rounds=6), {}, "limit of 64 cards and actions"),
     ],
 )
-def test_the_walk_stops_by_itself_if_the_estimate_was_too_low(rules, limits, reason, monkeypatch):
+def test_the_walk_stops_by_itself_if_the_estimate_was_too_low(rules, limits, reason, monkeypatch, cache):
     monkeypatch.setattr("tsap_env._tree.tree.check_size", lambda rules: 1.0)
     for name, limit in limits.items():
         monkeypatch.setattr(f"tsap_env._tree.sequence_form.{name}", limit)
@@ -253,6 +322,8 @@ def test_the_command_saves_a_solution_that_names_an_agent(tsap):
         ("tiny --out tiny.json", "must end in .npz"),
         ("tiny hasty --target 0.1", "--target is for solving"),
         ("tiny --sample", "--sample is for measuring"),
+        ("tiny --memory none", "--memory is for measuring"),
+        ("tiny hasty --memory forget:0.5", "forgets by chance"),
         ("tiny --target 0", "target must be"),
         ("tiny found/tiny.npz --open-cards", "open_cards=False, not True"),
         ("tiny --max-turns 9", "the limit is"),
@@ -302,7 +373,7 @@ def test_damaged_and_newer_solutions_are_refused(tmp_path):
 )
 @pytest.mark.slow
 def test_the_study_runs(script, flags, table, column, tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "experiments")
+    monkeypatch.syspath_prepend(ROOT / "experiments" / "studies")
     monkeypatch.setattr("sys.argv", [script, *flags.split(), "--games", "200", "--out", str(tmp_path)])
     importlib.import_module(script).main()
     first, *_ = csv.DictReader((tmp_path / table).read_text("utf-8").splitlines())

@@ -53,9 +53,10 @@ class Policy:
             self.probabilities = self._assessed if sample else self._acted
         else:
             trial = self._random_positions()
+            if self.recurrent:  # With its memory cleared, it too must repeat itself.
+                trial = [Positions.apart(*positions[:2], positions.histories) for positions in trial]
             self.probabilities = self._assessed if self._samples(trial) else self._acted
-            if not self.recurrent:
-                self._check_repeats(trial)
+            self._check_repeats(trial)
 
     def _call(self, method: str, positions: Positions) -> Any:
         asked: Any = SimpleNamespace(act=getattr(self._agent, method))
@@ -120,6 +121,7 @@ class Policy:
             if not np.allclose(first, again, 0, _TOLERANCE):
                 raise ValueError(
                     f"{self._agent!r} answers differently in the same position, so it has a memory of its "
-                    "own or draws at random. In place of a memory, let act take `histories`. If it draws at "
+                    "own or draws at random. If it has a memory, set `recurrent = True` and clear it at "
+                    "`starts`, or let act take `histories` in its place. If it draws at "
                     "random, give it assess(observations, masks), whose result has `probabilities`"
                 )

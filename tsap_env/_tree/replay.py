@@ -5,7 +5,7 @@ import numpy as np
 from tsap_env._engine.chance import is_waiting, take_card
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.events import keep_events
-from tsap_env._engine.setup import new_games
+from tsap_env._engine.setup import Memory, new_games
 from tsap_env._engine.state import EVENT
 from tsap_env._engine.turn import deal_card, decide, write_mask
 from tsap_env._observation.history import histories_of
@@ -42,8 +42,8 @@ def _replay(
         write_mask(game, game.player, masks[row])
 
 
-def positions_at(rules: Rules, paths: np.ndarray, with_histories: bool) -> Positions:
-    games = new_games(rules, len(paths))
+def positions_at(rules: Rules, memory: Memory, paths: np.ndarray, with_histories: bool) -> Positions:
+    games = new_games(rules, len(paths), memories=[memory] * rules.players)
     games["reports"] = with_histories
     logs = np.zeros((len(paths), with_histories * _EVENTS_PER_MOVE * int(paths["length"].max())), EVENT)
     knowledge, masks = np.zeros(len(paths), KNOWLEDGE), np.zeros((len(paths), rules.num_actions), bool)

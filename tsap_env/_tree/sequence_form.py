@@ -91,6 +91,11 @@ def _payoff_matrices(pieces: list[np.ndarray], shape: list[int]) -> tuple[Any, A
     pieces.clear()
     first = csr_array((values, (rows, columns)), shape=tuple(shape))
     del values, rows, columns
+    return both_payoffs(first)
+
+
+def both_payoffs(first: Any) -> tuple[Any, Any]:
+    """Both seats' matrices, from seat 0's."""
     second = first.T.tocsr()
     second.data *= -1
     return first, second

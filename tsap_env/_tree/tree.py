@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from tsap_env._engine.setup import Memory
 from tsap_env._rules import Rules
 from tsap_env._support.checks import whole_number
+from tsap_env._tree.cache import read_form, write_form
 from tsap_env._tree.keys import keys_of
 from tsap_env._tree.policy import Policy
 from tsap_env._tree.replay import positions_at
@@ -18,9 +20,10 @@ _POSITIONS_AT_ONCE = 4096
 
 
 class GameTree:
-    """Every way in which a small two-player game can go, in sequence form, with perfect memory.
+    """Every way in which a small two-player game can go, in sequence form.
 
-    A sequence is an action at an information set. The tree is walked when it is first needed.
+    A sequence is an action at an information set. The tree is walked when it is first needed, and kept for
+    later runs in the user's cache folder, or in the one that the variable `TSAP_CACHE_DIR` names.
 
     Args:
         rules: the game.
@@ -44,7 +47,10 @@ class GameTree:
 
     @functools.cached_property
     def _form(self) -> SequenceForm:
-        return sequence_form(self.rules, self._estimate, self._progress)
+        if (form := read_form(self.rules)) is None:
+            form = sequence_form(self.rules, self._estimate, self._progress)
+            write_form(self.rules, form)
+        return form
 
     @property
     def histories(self) -> int:
@@ -78,25 +84,24 @@ class GameTree:
         """
         return keys_of(histories)
 
-    def plan(self, agent: Any, seat: int) -> np.ndarray:
+    def plan(self, agent: Any, seat: int, memory: str = "perfect") -> np.ndarray:
         """An agent's realization plan: for each sequence of `seat`, the chance that it plays all of it.
 
         The agent is asked in batches, and only about the sets that its own play can reach.
 
         Args:
             agent: a baseline's name, a function or an agent. One that samples is read through
-                `assess(observations, masks).probabilities`.
+                `assess(observations, masks).probabilities`. One whose `recurrent` is True is first shown
+                the seat's earlier decisions, with `ids` and `starts`.
             seat: 0 or 1.
+            memory: what its observations recall: "perfect", "none" or "forget:1".
 
         Raises:
-            ValueError: the agent has a memory of its own, or samples and has no `assess`.
+            ValueError: the agent has a memory of its own and does not say so, or samples and has no `assess`;
+                or `memory` forgets by chance.
         """
-        seat, policy = whole_number("seat", seat, 0, SEATS - 1), Policy(agent, self.rules)
-        if policy.recurrent:
-            raise ValueError(
-                f"{agent!r} has a memory of its own, and an exact answer needs an agent whose choice follows "
-                "from its observation or its history. `tsap exploit` gives a lower bound for any agent"
-            )
+        seat, setting = whole_number("seat", seat, 0, SEATS - 1), _exact_memory(memory)
+        policy = Policy(agent, self.rules)
         sets, paths = self.information_sets[seat], self._form.paths[seat]
         plan = np.zeros(len(sets.actions))
         plan[0] = 1
@@ -104,8 +109,32 @@ class GameTree:
         while len(reached := np.flatnonzero(waiting & (plan[sets.parents] > 0))):
             waiting[reached] = False
             for rows in np.split(reached, range(_POSITIONS_AT_ONCE, len(reached), _POSITIONS_AT_ONCE)):
-                positions = positions_at(self.rules, paths[rows], policy.needs_histories)
-                chances = plan[sets.parents[rows], None] * policy.probabilities(positions)
+                # The sets of one wave lie equally deep, so all their games start together.
+                for step, earlier in enumerate(_lineage(sets, rows) if policy.recurrent else [rows]):
+                    positions = positions_at(self.rules, setting, paths[earlier], policy.needs_histories)
+                    probabilities = policy.probabilities(
+                        positions._replace(starts=np.full(len(rows), not step))
+                    )
+                chances = plan[sets.parents[rows], None] * probabilities
                 sequences = sets.starts[rows, None] + positions.masks.cumsum(axis=1) - 1
                 plan[sequences[positions.masks]] = chances[positions.masks]
         return plan
+
+
+def _exact_memory(setting: str) -> Memory:
+    """Refuse a memory that forgets by chance, under which a history has no one observation."""
+    memory = Memory.parse(setting)
+    if 0 < memory.forget_rate < 1:
+        raise ValueError(
+            f'exact answers are for the memory "perfect", "none" or "forget:1", not {setting!r}, '
+            "which forgets by chance"
+        )
+    return memory
+
+
+def _lineage(sets: InformationSets, rows: np.ndarray) -> list[np.ndarray]:
+    """The sets at which the seat decided on its way to these, from the first, and then these."""
+    lineage = [rows]
+    while (parents := sets.parents[lineage[0]]).any():
+        lineage.insert(0, np.searchsorted(sets.starts, parents, "right") - 1)
+    return lineage

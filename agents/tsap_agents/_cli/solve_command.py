@@ -15,6 +15,7 @@ OPTIONS = {
     "agents": "a small game (tiny, specials or call), then any agents whose exact exploitability you want; "
     "with no agent, the game is solved",
     "sample": "trained agents draw their actions, and do not take the likeliest",
+    "memory": "what the agents' observations recall: perfect, none or forget:1 (default: perfect)",
     "target": Option("stop solving once the exploitability is under this (default: 0.001)", real),
     "iterations": Option("the most iterations of CFR (default: 10000)", whole),
     "out": "save the equilibrium as this new .npz file, which then names an agent",
@@ -46,8 +47,9 @@ def _measure(names: list[str], rules: Rules, settings: Settings) -> None:
 
     for key in only(settings, "target", "iterations", "out"):
         raise ValueError(f"--{key} is for solving the game: leave it out, or leave out the agents")
-    agents = [load(name, rules, memory="perfect", **only(settings, "sample")) for name in names]
-    shares = [best_response_shares(agent, rules, progress=True) for agent in agents]
+    memory = settings.get("memory", "perfect")
+    agents = [load(name, rules, memory=memory, **only(settings, "sample")) for name in names]
+    shares = [best_response_shares(agent, rules, memory, progress=True) for agent in agents]
     rows = [(name, exploitability_of(pair), pair) for name, pair in zip(names, shares, strict=True)]
     if settings.get("json"):
         print_json(
@@ -64,8 +66,8 @@ def _solve(rules: Rules, settings: Settings) -> None:
     from tsap_agents._solving.solution import checked_destination
     from tsap_agents._solving.solve import solve
 
-    if settings.get("sample"):
-        raise ValueError("--sample is for measuring trained agents: name one, or leave it out")
+    for key in only(settings, "sample", "memory"):
+        raise ValueError(f"--{key} is for measuring agents: name one, or leave it out")
     out = new_file(checked_destination(settings["out"])) if "out" in settings else None
     solution = solve(rules, **only(settings, "target", "iterations"))
     if out:

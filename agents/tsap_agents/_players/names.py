@@ -8,6 +8,7 @@ from typing import Any
 from tsap_agents.networks._imports import is_import_name
 from tsap_env._support.checks import unknown
 from tsap_env._support.files import AnyPath
+from tsap_env._support.language import Message
 from tsap_env.bots import NAMES as BOT_NAMES
 
 SHIPPED = ("champion", "champion-v1", "recurrent")
@@ -51,8 +52,13 @@ def warn_if_also_a_run(name: AnyPath) -> None:
     if built_in(name) and (Path(name) / MODEL_FILE).exists():
         kind = "baseline" if built_in(name) in BOT_NAMES else "shipped agent"
         warnings.warn(
-            f"{name!r} was taken to be the {kind}, not the run in the folder of that name. "
-            f"For the run, write {spelling(Path(name))}",
+            Message(
+                "{name!r} was taken to be the {kind}, not the run in the folder of that name. "
+                "For the run, write {path}",
+                name=name,
+                kind=kind,
+                path=spelling(Path(name)),
+            ),
             stacklevel=1,
         )
 
@@ -69,11 +75,14 @@ def locate(name: AnyPath, players: int = 2) -> Path:
     path = Path(name).expanduser()
     if not os.fspath(name) or not path.exists():
         if len(path.parts) > 1 or path.suffix or not isinstance(name, str):
-            raise ValueError(f"there is no run or checkpoint at {path}")
-        raise ValueError(f"{unknown('agent', name, BOT_NAMES + SHIPPED)}, or the path of a run or checkpoint")
+            raise ValueError(Message("there is no run or checkpoint at {path}", path=path))
+        reason = unknown("agent", name, BOT_NAMES + SHIPPED)
+        raise ValueError(Message("{unknown}, or the path of a run or checkpoint", unknown=reason))
     if path.is_dir():
         if not (path / MODEL_FILE).exists():
-            raise ValueError(f"the folder {path} is not a run: it has no {MODEL_FILE}")
+            raise ValueError(
+                Message("the folder {path} is not a run: it has no {file}", path=path, file=MODEL_FILE)
+            )
         return path / MODEL_FILE
     if path.suffix.lower() not in _SUFFIXES:
         raise ValueError(f"{path} is not a checkpoint: expected a run folder or a .safetensors file")
