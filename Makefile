@@ -25,7 +25,7 @@ lint: .venv/.installed
 
 bench: .venv/.installed
 	$(BIN)/pip install -q -c constraints.txt -e ".[bench]"
-	$(BIN)/python experiments/benchmark.py
+	$(BIN)/python experiments/benchmarks/benchmark.py
 
 .venv/.installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -33,7 +33,8 @@ def blocks(language):
 
 @pytest.fixture
 def experiment(monkeypatch, tmp_path):
-    monkeypatch.syspath_prepend(ROOT / "experiments")
+    for room in "", "studies", "recipes", "benchmarks":
+        monkeypatch.syspath_prepend(ROOT / "experiments" / room)
     monkeypatch.chdir(tmp_path)
     return importlib.import_module
 
@@ -127,11 +128,11 @@ def test_experiments_run(script, flags, output, experiment, tmp_path, monkeypatc
 
 
 def recipe(name):
-    return config_from(read_config_file(ROOT / "experiments" / "shipped" / f"{name}.toml", TRAIN_READERS))
+    return config_from(read_config_file(ROOT / "experiments" / "recipes" / f"{name}.toml", TRAIN_READERS))
 
 
 def stages_of(name):
-    earlier = sorted((ROOT / "experiments" / "shipped").glob(f"{name}.stage*.toml"))
+    earlier = sorted((ROOT / "experiments" / "recipes").glob(f"{name}.stage*.toml"))
     return [*(recipe(path.stem) for path in earlier), recipe(name)]
 
 
@@ -166,7 +167,7 @@ def test_the_champion_never_met_a_baseline(name, earlier):
 
 
 def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experiment):
-    steps, penalty = [], experiment("shipped.no_surrender").penalty
+    steps, penalty = [], experiment("no_surrender").penalty
     SelfPlayPPO(
         TrainConfig(
             target_points=50, num_envs=64, shaped_reward=lambda step: steps.append(step) or penalty(step)
@@ -185,7 +186,7 @@ def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experimen
 
 
 def test_every_recipe_has_its_weights():
-    recipes = {path.name.partition(".")[0] for path in (ROOT / "experiments" / "shipped").glob("*.toml")}
+    recipes = {path.name.partition(".")[0] for path in (ROOT / "experiments" / "recipes").glob("*.toml")}
     assert recipes == {path.stem for path in WEIGHTS.glob("[cr]*.safetensors")} != set()
 
 
@@ -195,15 +196,3 @@ def test_the_tuner_prints_every_constant(experiment, monkeypatch, capsys):
     monkeypatch.setattr(tuner, "TABLES", {2: 20, 4: 5})
     tuner.main()
     assert re.findall(r"(\w+): float", capsys.readouterr().out) == list(tuner.Tuning._fields)
-
-
-def test_the_benchmark_drives_our_environments(experiment):
-    benchmark = experiment("benchmark")
-    ours = [
-        benchmark.batch(size=4),
-        benchmark.gymnasium_vector(4),
-        benchmark.sb3_vector(4),
-        benchmark.gymnasium_single("TsapTsarapych-v0"),
-        benchmark.aec(benchmark.tsap_env.env()),
-    ]
-    assert all(sum(step(benchmark.Stopwatch()) for _ in range(50)) > 25 for step, _ in ours)

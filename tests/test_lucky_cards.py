@@ -86,7 +86,7 @@ def test_the_advantages_are_less_noisy(settings):
         config = TrainConfig(
             init="champion", num_envs=128, gae_lambda=1, subtract_luck=subtract_luck, **settings
         )
-        rollout = SelfPlayPPO(config).learn(1)._collectors[0].rollout
+        rollout = SelfPlayPPO(config).learn(1)._learner.collectors[0].rollout
         return rollout.advantages[rollout.settled].std()
 
     assert spread(True) < 0.75 * spread(False)
@@ -104,7 +104,7 @@ def test_a_long_match_keeps_its_luck_and_says_so(fields):
     with pytest.warns(UserWarning, match="over 30 rounds are trained on without subtract_luck"):
         model = SelfPlayPPO(TrainConfig(steps=64, **fields)).learn(1)
     with pytest.raises(ValueError, match="keep no history"):
-        _ = model._collectors[0].batch.actions
+        _ = model._learner.collectors[0].batch.actions
 
 
 def test_subtract_luck_must_be_a_flag():

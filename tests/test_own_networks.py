@@ -105,8 +105,8 @@ def test_the_update_sees_the_probabilities_that_the_rollout_played(network):
 @pytest.mark.parametrize("network", [Recurrent, Historian])
 def test_the_agent_sees_what_the_rollout_saw(network):
     model = SelfPlayPPO(replace(TINY, network=network, learning_rate=0, n_steps=64, steps=5_120)).learn(1)
-    played, collector, agent = model.rollout_buffer, model._collectors[0], model.snapshot()
-    batch = Batch(size=collector.size, seed=collector._seed, history=True)
+    played, collector, agent = model.rollout_buffer, model._learner.collectors[0], model.snapshot()
+    batch = Batch(size=collector.lineup.size, seed=collector.lineup.seed, history=True)
     for actions, values in zip(played.actions, played.values, strict=True):
         seen = batch.observations, batch.masks, batch.ids, batch.starts, batch.histories
         assert agent.assess(*seen).values == pytest.approx(values, abs=1e-5)

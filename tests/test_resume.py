@@ -34,7 +34,7 @@ class Watcher(Once):
         self.deals = set()
 
     def _on_step(self):
-        self.deals |= set(self.model._collectors[0].batch.seeds.tolist())
+        self.deals |= set(self.model._learner.collectors[0].batch.seeds.tolist())
         return True
 
 

@@ -12,7 +12,7 @@ from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from stable_baselines3.common.logger import configure
 
-from tsap_agents import SelfPlayPPO, TrainConfig, load, make_vec_env
+from tsap_agents import SelfPlayPPO, TrainConfig, load, make_vec_env, train
 from tsap_env import Batch
 
 TINY = TrainConfig(steps=5_000, width=16, slot_width=8, n_steps=16, batch_size=128, precision="float32")
@@ -207,3 +207,59 @@ def test_a_trace_of_the_policy_follows_its_inputs(init):
     example, other = ((torch.tensor(one.observations), torch.tensor(one.masks)) for one in (first, later))
     traced = torch.jit.trace(Greedy(), example, check_trace=False)
     torch.testing.assert_close(traced(*other), Greedy()(*other), rtol=1e-4, atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    "changes",
+    [
+        {"learning_rate": 0.0},
+        {"final_ent_coef": 1.0},
+        {"gamma": 0.5},
+        {"seed": 5},
+        {"sure_share": 1.0},
+        {"n_epochs": 2},
+    ],
+    ids=str,
+)
+def test_a_new_config_trains_as_a_model_made_with_it(changes, tmp_path):
+    config, model = replace(TINY, **changes), SelfPlayPPO(TINY)
+    fresh = SelfPlayPPO(config)
+    fresh.policy.load_state_dict(model.policy.state_dict())
+    model.save(tmp_path / "model")
+    model.config = config
+    loaded = SelfPlayPPO.load(tmp_path / "model", config=config)
+    assert weights(model.learn(STEPS)) == weights(fresh.learn(STEPS)) == weights(loaded.learn(STEPS))
+
+
+@pytest.mark.parametrize("changes", [{"width": 32}, {"objective": "mmd"}, {"optimizer": "adam"}], ids=str)
+def test_a_config_that_needs_another_model_is_refused(changes):
+    model = SelfPlayPPO(TINY)
+    with pytest.raises(ValueError, match=f"{next(iter(changes))} cannot change"):
+        model.config = replace(TINY, **changes)
+    assert model.config == TINY
+
+
+def test_a_zip_goes_to_the_home_folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    model = SelfPlayPPO(TINY)
+    model.save("~/zips/model")
+    assert weights(SelfPlayPPO.load("~/zips/model")) == weights(SelfPlayPPO.load(tmp_path / "zips/model.zip"))
+
+
+def test_learning_uses_the_configs_threads():
+    found = set()
+    SelfPlayPPO(replace(TINY, threads=3)).learn(1, Doing(lambda _: found.add(torch.get_num_threads())))
+    assert found == {3} != {torch.get_num_threads()}
+
+
+def test_train_takes_the_callbacks_that_learn_takes(tmp_path):
+    calls = []
+
+    def function(locals_, globals_):
+        calls.append(len(locals_["actions"]))
+        return True
+
+    config = replace(TINY, steps=16, curve_games=2)
+    train(config, tmp_path / "a", callback=function, progress=False)
+    train(config, tmp_path / "b", callback=[Doing(calls.append), Doing(calls.append)], progress=False)
+    assert len(calls) == 3 * 16

@@ -7,9 +7,8 @@ import numpy as np
 import pytest
 import torch
 
-from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, train
+from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, objectives, train
 from tsap_agents._learning.optimizer import orthogonalized
-from tsap_agents._learning.rollout import Rollout
 from tsap_agents._luck.equity import expected_rewards
 from tsap_env import Batch, Rules, bots
 
@@ -102,34 +101,12 @@ def test_a_bad_config_is_refused_and_leaves_no_folder(changes, message, tmp_path
     assert not (tmp_path / "run").exists()
 
 
-def test_advantages_chain_through_each_seats_own_decisions():
-    rollout = Rollout(6, 1, Rules())
-    rollout.seats[:, 0] = [0, 1, 0, 1, 0, 0]
-    rollout.values[:, 0] = [0.1, 0.2, 0.3, 0.4, 0.5, 0.7]
-    rollout.rewards[3, 0], rollout.dones[3, 0] = [1, -1], True
-    rollout.finish(gamma=1.0, gae_lambda=0.5)
-    assert rollout.advantages[:, 0] == pytest.approx([0.2 + 0.35, 0.2 - 0.7, 0.7, -1.4, 0.2, 0], abs=1e-6)
-    assert rollout.settled[:, 0].tolist() == [True] * 5 + [False]
-
-
 @pytest.mark.parametrize("memory", ["perfect", "none"])
 def test_the_update_sees_the_probabilities_that_the_rollout_played(memory):
     init = "recurrent" if memory == "none" else "champion"
     config = TrainConfig(steps=5_000, n_steps=16, memory=memory, rules=Rules(players=3), init=init)
     model = SelfPlayPPO(replace(config, learning_rate=0, batch_size=64, precision="float32")).learn(2_000)
     assert abs(model.logger.name_to_value["train/approx_kl"]) < 1e-6
-
-
-def test_skipping_sure_decisions_leaves_a_weighted_mean_unbiased():
-    rollout, generator = Rollout(64, 2_000, Rules()), np.random.default_rng(0)
-    chances = 1 - generator.random(rollout.values.shape) ** 6
-    rollout.log_probs[:], rollout.settled[:-1] = np.log(chances), True
-    parts = rollout.doubtful(4_096, 0.1, generator)
-    rows, weights = (np.concatenate([part[field] for part in parts]) for field in (0, 1))
-    assert len(set(rows)) == len(rows) < 0.45 * chances.size
-    assert rollout.settled.ravel()[rows].all()
-    assert np.average(chances.ravel()[rows], weights=weights) == pytest.approx(chances.mean(), abs=0.004)
-    assert chances.ravel()[rows].mean() < chances.mean() - 0.1
 
 
 def test_muon_evens_out_the_singular_values():
@@ -168,10 +145,13 @@ def test_a_rounds_expected_worth_predicts_what_follows_with_less_noise(rules, re
 def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():
     variants = [{}, {}, {"open_cards": True}, {"players": 6, "deck": "random"}]
     model = SelfPlayPPO(replace(TINY, num_envs=14, table_sizes=[2, 3], variants=variants)).learn(1)
-    games = [(one.batch.rules.players, one.batch.rules.open_cards, one.size) for one in model._collectors]
+    games = [
+        (one.batch.rules.players, one.batch.rules.open_cards, one.lineup.size)
+        for one in model._learner.collectors
+    ]
     assert games == [(2, False, 4), (3, False, 4), (2, True, 2), (3, True, 2), (6, False, 2)]
     model = SelfPlayPPO(replace(TINY, num_envs=2, n_steps=256, variants='{deck = "random"}'))
-    assert len({model.learn(1)._collectors[0].batch.rules.deck for _ in range(3)}) == 3
+    assert len({model.learn(1)._learner.collectors[0].batch.rules.deck for _ in range(3)}) == 3
 
 
 @pytest.mark.parametrize(
@@ -184,13 +164,14 @@ def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():
         {"sure_share": 1.0},
         {"average_showdowns": False},
         {"precision": "bfloat16"},
+        {"max_grad_norm": 1e-5},
     ],
     ids=str,
 )
 def test_each_setting_of_the_method_changes_the_weights(changes):
     base = replace(TINY, precision="float32")
     one, other = (
-        SelfPlayPPO(config).learn(500).policy.network.think.weight
+        SelfPlayPPO(config).learn(500).policy.network.trunk.weight
         for config in (base, replace(base, **changes))
     )
     assert other.dtype == torch.float32
@@ -199,11 +180,15 @@ def test_each_setting_of_the_method_changes_the_weights(changes):
 
 @pytest.mark.parametrize("init", ["champion-v1", "recurrent"])
 def test_bfloat16_computes_nearly_what_float32_does(init):
-    config = TrainConfig(steps=5_000, n_steps=8, init=init, learning_rate=0)
-    exact, rough = (
-        SelfPlayPPO(replace(config, precision=precision)).learn(1).rollout_buffer.values[0]
-        for precision in ("float32", "bfloat16")
-    )
+    config, found = TrainConfig(steps=5_000, n_steps=8, init=init, learning_rate=0), []
+
+    def noting(batch):
+        found.append(batch.values.detach())
+        return objectives.ppo(batch)
+
+    for precision in "float32", "bfloat16":
+        SelfPlayPPO(replace(config, precision=precision, objective=noting)).learn(1)
+    exact, rough = found
     assert 1e-5 < abs(exact - rough).max() < 0.05
 
 

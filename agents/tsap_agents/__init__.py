@@ -91,8 +91,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
-    if name == "networks":
-        return importlib.import_module(f"{__name__}.networks")
+    if name in ("networks", "objectives"):
+        return importlib.import_module(f"{__name__}.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(importlib.import_module(f"{__name__}.{_HOMES[name]}"), name)

@@ -40,6 +40,12 @@ MOVED = {
     "tsap_agents._states": "tsap_agents.networks._states",
     "tsap_agents._studies.crossing": "tsap_agents._players.crossing",
     "tsap_agents._tournament": "tsap_agents._evaluation.tournament",
+    # A pickled model's games under way, which it drops.
+    "tsap_agents._training.callback_views:RolloutView": "types:SimpleNamespace",
+    "tsap_agents._training.collector:Collector": "types:SimpleNamespace",
+    "tsap_agents._training.lucky_cards:LuckyCards": "types:SimpleNamespace",
+    "tsap_agents._training.lucky_cards:Played": "types:SimpleNamespace",
+    "tsap_agents._training.rollout:Rollout": "types:SimpleNamespace",
     "tsap_agents._training.config": "tsap_agents._config.config",
     "tsap_agents._training.optimizer": "tsap_agents._learning.optimizer",
     "tsap_agents._training.policy": "tsap_agents._sb3.policy",

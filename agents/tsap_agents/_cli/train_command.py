@@ -14,6 +14,7 @@ from tsap_agents._cli.options import (
     only,
 )
 from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.launcher import is_follower, launched_processes
 from tsap_agents._config.settings import AGENT_KEYS, TRAIN_READERS, config_from, flag, listed
 from tsap_agents._players.names import spelling
 from tsap_agents._runs.run_record import RECORD_FILE, read_record, read_to_resume
@@ -26,7 +27,7 @@ from tsap_env import Rules
 OPTIONS = {
     "out": Option("a new folder for the run (default: runs/ppo, runs/ppo-2, ...)", path),
     "resume": Option(
-        "a run to go on with; only --steps, --threads, --device and --precision may change", path
+        "a run to go on with; only --steps, --processes, --threads, --device and --precision may change", path
     ),
     **JSON_OPTION,
     **TRAIN_OPTIONS,
@@ -36,6 +37,15 @@ OPTIONS = {
 
 
 def run(settings: Settings) -> None:
+    if launched_processes() > 1:
+        # A stored config says 1, and under torchrun that would be as many runs in one folder.
+        settings["processes"] = max(settings.get("processes", 1), launched_processes())
+    if is_follower(settings.get("processes")):
+        from tsap_agents._sb3.ppo import follow
+        from tsap_agents._sb3.processes import join_launched
+
+        follow(join_launched(settings["processes"]))
+        return
     folder = Path(settings.get("resume") or settings.get("out") or unused(Path("runs/ppo")))
     # What is bad is refused before torch loads.
     config = None if "resume" in settings else config_from(settings)

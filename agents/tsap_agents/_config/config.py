@@ -17,13 +17,15 @@ from tsap_env.bots import as_opponents
 
 Config = TypeVar("Config", bound=type)
 
-NETWORKS = ("auto", "feedforward", "recurrent")
+BUILT_IN_NETWORKS = ("auto", "feedforward", "recurrent")
+NETWORKS = (*BUILT_IN_NETWORKS, "mlp", "gru", "lstm", "transformer")
+OBJECTIVES = ("ppo", "mmd", "magnet")
 PRECISIONS = ("auto", "float32", "bfloat16")
 MAX_STEPS = 10**13
 MAX_ROLLOUT = 2**21  # Decisions held at once: up to 3 KiB each.
 MAX_MINIBATCH = 2**16
 LEAST_UPDATES = 10
-CODE_SETTINGS = ("network", "shaped_reward", "next_opponents")
+CODE_SETTINGS = ("network", "objective", "shaped_reward", "next_opponents")
 
 # What the first release did where there is now a setting. Whatever it stored is read with these.
 RELEASE_1_DEFAULTS: dict[str, Any] = {
@@ -35,6 +37,10 @@ RELEASE_1_DEFAULTS: dict[str, Any] = {
     "final_learning_rate": 0.0,
     "vf_coef": 0.5,
     "subtract_luck": False,
+    "objective": "ppo",
+    "max_grad_norm": 0.5,
+    "curve_exploitability": False,
+    "processes": 1,
 }
 
 # Gentler than training from nothing, and with less trust in the values, whose errors hide small gains.
@@ -57,6 +63,7 @@ _WHOLE = {
     "batch_size": (1, MAX_MINIBATCH),
     "n_epochs": (1, 100),
     "threads": (1, 256),
+    "processes": (1, 4_096),
     "width": (8, 2_048),
     "slot_width": (4, 256),
 }
@@ -72,6 +79,7 @@ _REAL = {
     "clip_range": (0, 1),
     "muon_scale": (0, 100),
     "sure_share": (0.01, 1),
+    "max_grad_norm": (1e-9, 1e9),
 }
 
 
@@ -110,8 +118,13 @@ class TrainConfig:
     Attributes:
         rules: those of the games, and of the learning curve. Their fields may be given as keywords instead.
         opponents: one agent, or a list clockwise: names, paths, or anything that `evaluate` takes.
-        network: "auto", "feedforward", "recurrent", a `Network` subclass, or its "module:Class".
+        network: ours, as "auto", "feedforward" or "recurrent"; a stock one, "mlp", "gru", "lstm" or
+            "transformer"; a `Network` subclass; or its "module:Class".
         network_options: keywords for that class's constructor, in values that JSON can hold.
+        objective: "ppo", "mmd", "magnet", or your own, itself or as "module:name": `function(batch)` gets an
+            `objectives.Minibatch`, and returns the terms of the whole loss by name, each [rows]. A class is
+            built first; if it takes `network`, it gets a frozen copy, and a run saves its `state_dict`.
+        objective_options: keywords for that function or class, in values that JSON can hold.
         variants: dicts of changes to `rules`, each played at each of `table_sizes` unless it names
             `players`. With `"deck": "random"`, a new deck is drawn every few rollouts.
         shaped_reward: `function(step)`, called after each step. What it returns is added to the rewards:
@@ -148,10 +161,17 @@ class TrainConfig:
     seed: int = setting(0, "the source of all chance")
     init: str | None = setting(None, "a trained agent whose network and weights to start from")
     network: Any = setting(
-        "auto", "feedforward, recurrent, module:Class, or auto: recurrent under memory none", text
+        "auto",
+        "ours: feedforward, recurrent, or auto (recurrent under memory none); mlp, gru, lstm, transformer; "
+        "or module:Class",
+        text,
     )
     network_options: Mapping[str, Any] | None = setting(
         None, "keywords for the network's class, such as layers=2,cell=gru", keywords
+    )
+    objective: Any = setting("ppo", "the loss: ppo, mmd, magnet or module:name", text)
+    objective_options: Mapping[str, Any] | None = setting(
+        None, "keywords for the objective, such as kl_coef=0.1", keywords
     )
     features: str = setting("full", "the built-in network's inputs: full, or basic as in champion-v1")
     width: int = setting(80, "units in the network's shared layers")
@@ -177,13 +197,19 @@ class TrainConfig:
     gamma: float = setting(1.0, "the discount per decision")
     gae_lambda: float = setting(0.9, "the lambda of GAE")
     clip_range: float = setting(0.2, "PPO's clip range")
+    max_grad_norm: float = setting(0.5, "a longer gradient is shortened to this norm")
+    target_kl: float | None = setting(None, "end an update once the policy has moved by 1.5 times this KL")
     curve_opponents: str | Sequence[str] | None = setting(
         None, "the learning curve's opponents (default: the fixed opponents, else counter)", names
     )
     curve_games: int | None = setting(
         None, "games for each point of the learning curve (default: steps / 1000)", whole
     )
-    threads: int = setting(1, "CPU threads; the network is small, and more help only on cores of their own")
+    curve_exploitability: bool = setting(
+        False, "on a small game, add the sampled policy's exact exploitability to the learning curve"
+    )
+    processes: int = setting(1, "processes that share the games and the gradient; give each a core")
+    threads: int = setting(1, "CPU threads of each process; they help only a wide network")
     device: str = setting("cpu", "a torch device, such as cuda")
     precision: str = setting("auto", "float32, bfloat16, or auto: bfloat16 on a CPU that has it")
 
@@ -195,7 +221,10 @@ class TrainConfig:
             "opponent_memory": str(Memory.parse(self.opponent_memory, "opponent_memory")),
             "reward": one_of("reward", self.reward, REWARDS),
             "network": _network(self.network),
-            "network_options": _options(self.network_options),
+            "objective": _objective(self.objective),
+            **{
+                name: _options(name, getattr(self, name)) for name in ("network_options", "objective_options")
+            },
             "features": one_of("features", self.features, ("full", "basic")),
             "optimizer": one_of("optimizer", self.optimizer, ("muon", "adam")),
             "precision": one_of("precision", self.precision, PRECISIONS),
@@ -211,6 +240,8 @@ class TrainConfig:
             checked["table_sizes"] = (
                 tuple(whole_number("a table size", size, 2, 6) for size in self.table_sizes) or None
             )
+        if self.target_kl is not None:
+            checked["target_kl"] = real_number("target_kl", self.target_kl, 1e-12, 1e9)
         if self.curve_games is not None:
             checked["curve_games"] = whole_number("curve_games", self.curve_games, 2, 10**8)
         for name, value in checked.items():
@@ -230,13 +261,13 @@ class TrainConfig:
         return cls(**with_response_defaults(settings))
 
     def _check_together(self) -> None:
-        for name in "average_showdowns", "subtract_luck":
+        for name in "average_showdowns", "subtract_luck", "curve_exploitability":
             if not isinstance(getattr(self, name), bool):
                 raise ValueError(f"{name} must be True or False, not {getattr(self, name)!r}")
-        if self.num_envs * self.n_steps > MAX_ROLLOUT:
+        if self.num_envs * self.n_steps > MAX_ROLLOUT * self.processes:
             raise ValueError(
                 f"num_envs={self.num_envs:,} times n_steps={self.n_steps:,} is over the limit of "
-                f"{MAX_ROLLOUT:,} decisions held in memory at once"
+                f"{MAX_ROLLOUT:,} decisions that a process holds at once"
             )
         for variant in games_by_variant(self):  # The deck and the opponents must suit every table.
             as_opponents(self.opponents, variant.rules, lambda player, _: player)
@@ -264,14 +295,23 @@ def _network(network: Any) -> Any:
         raise ValueError(f"{error}, a subclass of tsap_agents.Network, or its module:Class") from None
 
 
-def _options(options: Any) -> dict[str, Any] | None:
+def _objective(objective: Any) -> Any:
+    if callable(objective) or is_import_name(objective):
+        return objective.strip() if isinstance(objective, str) else objective
+    try:
+        return one_of("objective", objective, OBJECTIVES)
+    except ValueError as error:
+        raise ValueError(f"{error}, a function of yours, or its module:name") from None
+
+
+def _options(name: str, options: Any) -> dict[str, Any] | None:
     """As a checkpoint will give them back, so that the network is built the same then."""
     try:
         if options is None or (isinstance(options, Mapping) and all(isinstance(key, str) for key in options)):
             return json.loads(json.dumps(dict(options or {}), allow_nan=False)) or None
     except (TypeError, ValueError):
         pass
-    raise ValueError(f"network_options must be a dict of numbers, text, flags and lists, not {options!r}")
+    raise ValueError(f"{name} must be a dict of numbers, text, flags and lists, not {options!r}")
 
 
 def _hook(name: str, hook: Any) -> Any:

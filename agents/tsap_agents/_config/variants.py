@@ -21,8 +21,9 @@ def read_variants(value: Any) -> list[Any]:
     try:
         if isinstance(value, str):
             value = tomllib.loads(f"value = [{value.strip().removeprefix('[').removesuffix(']')}]")["value"]
-        if all(isinstance(one, Mapping) for one in value):
-            return list(value)
+        entries = list(value)
+        if all(isinstance(one, Mapping) for one in entries):
+            return entries
     except (tomllib.TOMLDecodeError, TypeError, RecursionError):
         pass
     raise ValueError(

@@ -1,1 +1,1 @@
-"""The learner. It writes no files, and knows nothing of Stable-Baselines3."""
+"""The learner. It writes no files, and knows nothing of Stable-Baselines3. Begin with `learner.py`."""

@@ -1,17 +1,15 @@
-"""Playing a rollout under one set of rules: in every seat, or in one against fixed opponents."""
+"""The behaviour policy at play: in every seat of some games, or in one against fixed opponents."""
 
-import time
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
-from tsap_agents._config.config import TrainConfig
-from tsap_agents._config.variants import Variant
+from tsap_agents._config.lineups import Lineup
 from tsap_agents._learning.rollout import Rollout, inputs_of
 from tsap_agents._luck.control_variates import ControlVariates
 from tsap_agents._players.loading import load_opponents
+from tsap_agents.networks._compiled import CompiledNetwork
 from tsap_agents.networks._inputs import State, last_events
 from tsap_agents.networks._network import VALUE_UNITS, Network, checked, run, sees_hidden
 from tsap_agents.networks._random_decks import with_random_deck
@@ -20,6 +18,136 @@ from tsap_env._support.jit import kernel
 from tsap_env._support.seeds import derive_seed
 
 _STEPS_PER_DECK = 256  # A new deck drops the games under way, so it must not come often.
+
+
+class Collector:
+    """A rollout is `begin`, then `play` for each step, then `finish`. The games go on into the next."""
+
+    def __init__(self, lineup: Lineup, network: Network, shaped_reward: Any = None) -> None:
+        self.lineup, self._network, self._shaped_reward = lineup, network, shaped_reward
+        self._device, self._sees_hidden = next(network.parameters()).device, sees_hidden(network)
+        self._variates = ControlVariates(
+            lineup.rules, lineup.reward, lineup.subtract_luck, lineup.average_showdowns
+        )
+        self._games, self._steps = np.arange(lineup.size), 0
+        self._open(lineup.seed)
+
+    def begin(self, steps: int, compiled: CompiledNetwork | None) -> None:
+        """`compiled` stands in for the network, where it has a compiled form."""
+        self._compiled = compiled
+        if self.lineup.random_deck and self._steps - self._opened_at >= _STEPS_PER_DECK:
+            self._open(derive_seed(self.lineup.seed, "deck", self._steps))
+        self.rollout = Rollout(steps, self.lineup.size, self.batch.rules)
+        self._variates.begin()
+        if self._blank is not None:
+            self.rollout.first_state, self.rollout.blank_state = self._states.clone(), self._blank
+
+    def play(self, step: int, random: np.random.Generator) -> None:
+        """One decision in each game."""
+        batch, rollout = self.batch, self.rollout
+        seen, logits, actions = self._observe(), rollout.logits[step], rollout.actions[step]
+        rollout.store(step, **seen)
+        rollout.seats[step] = batch.players
+        logits[:], rollout.values[step] = self._forward(seen)
+        _draw_actions(logits, seen["masks"], random.random(batch.size), actions, rollout.log_probs[step])
+
+        hands = batch.hands.copy() if self._shaped_reward else None
+        result = batch.step(actions)
+        rollout.rewards[step], rollout.dones[step] = result.rewards, result.dones
+        showdowns = batch.showdowns if self._shaped_reward else None
+        self._steps += 1
+        self._variates.after_step()
+        if showdowns is not None:
+            self._add_shaped_reward(step, hands, np.isin(self._games, showdowns.rows))
+
+    def finish(self) -> Rollout:
+        """The rollout, with the rewards that are learned from."""
+        rollout, seed = self.rollout, derive_seed(self.lineup.seed, "showdowns", self._steps)
+        self._variates.apply(rollout.rewards, rollout.dones, rollout.seats, seed)
+        rollout.rewards += rollout.bonuses
+        rollout.rewards /= VALUE_UNITS[self.lineup.reward]
+        return rollout
+
+    def seat(self, opponents: Any) -> None:
+        """They take over the games under way. None changes nothing."""
+        if opponents is not None:
+            self.lineup, seed = (
+                self.lineup._replace(opponents=opponents),
+                derive_seed(self.lineup.seed, self._steps),
+            )
+            self.batch.set_opponents(self._opponents(self.batch.rules, seed))
+
+    def _open(self, seed: int) -> None:
+        lineup = self.lineup
+        rules = with_random_deck(lineup.rules, seed) if lineup.random_deck else lineup.rules
+        self.batch = Batch(
+            rules,
+            lineup.size,
+            seed,
+            lineup.memory,
+            lineup.reward,
+            opponents=None if lineup.opponents is None else self._opponents(rules, seed),
+            opponent_memory=lineup.opponent_memory,
+            **self._variates.batch_options() | ({"history": True} if self._network.history_length else {}),
+        )
+        self._variates.follow(self.batch, lineup.opponents is not None)
+        self._opened_at, self._blank = self._steps, self._network.initial_state(rules)
+        if self._blank is not None:
+            self._blank = self._blank.detach().to(self._device)
+            self._states = self._blank.expand(lineup.size * rules.players, *self._blank.shape).clone()
+
+    def _opponents(self, rules: Rules, seed: int) -> list[Any]:
+        return load_opponents(self.lineup.opponents, rules, seed, self.lineup.opponent_memory)
+
+    def _observe(self) -> dict[str, np.ndarray]:
+        """What the movers know, and the referee's view if a critic or a loss wants it."""
+        batch, players = self.batch, self.batch.rules.players
+        seen = {"knowledge": batch.knowledge, "masks": batch.masks}
+        if self._network.history_length:
+            seen["histories"] = last_events(batch.histories, self._network.history_length)
+        if self._blank is not None:
+            seen["starts"] = batch.starts
+        if self._sees_hidden:
+            clockwise = (batch.players[:, None] + np.arange(players)) % players
+            places = self._games[:, None] * players + clockwise
+            for name, cards in ("hands", batch.hands), ("seen", batch.seen):
+                seen[name] = cards.reshape(-1, SLOTS).take(places, 0)
+            seen["deck_counts"] = batch.deck_counts
+        return seen
+
+    def _forward(self, seen: dict[str, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+        """The logits, and the values that the advantages will come from."""
+        if self._blank is None:
+            return self._run(seen, None)[:2]
+        owners = torch.from_numpy(self._games * self.batch.rules.players + self.batch.players).to(
+            self._device
+        )
+        self._states[owners[torch.from_numpy(seen["starts"])]] = self._blank
+        logits, values, next_state = self._run(seen, self._states[owners])
+        self._states[owners] = torch.as_tensor(next_state)
+        return logits, values
+
+    def _run(self, seen: dict[str, np.ndarray], state: Any) -> tuple[np.ndarray, np.ndarray, Any]:
+        network, rules = self._network, self.batch.rules
+        if self._compiled is not None:
+            truth = (seen["hands"], seen["seen"]) if self._sees_hidden else None
+            state = None if state is None else state.numpy()
+            return self._compiled.forward(rules, seen["knowledge"], seen["masks"], state, truth)
+        inputs, hidden = inputs_of(rules, seen, None if state is None else State(state), self._device)
+        logits, values = run(network, inputs)
+        if hidden is not None and (informed := network.critic(inputs, hidden)) is not None:
+            values = checked(informed, f"the values from {type(network).__name__}.critic", (len(inputs),))
+        return logits.cpu().numpy(), values.cpu().numpy(), inputs.next_state
+
+    def _add_shaped_reward(self, step: int, hands: Any, new_rounds: np.ndarray) -> None:
+        batch, rollout, seats = self.batch, self.rollout, self.rollout.seats[step]
+        before = seats, rollout.seen["knowledge"][step], rollout.actions[step], hands
+        after = batch.hands, new_rounds, rollout.rewards[step], rollout.dones[step]
+        result = self._shaped_reward(Transition(batch.rules, *(array.copy() for array in (*before, *after))))
+        shapes = (batch.size,), (batch.size, batch.rules.players)
+        given = None if result is None else torch.tensor(np.asarray(result, np.float32))
+        bonuses = checked(given, "the result of shaped_reward", *shapes).numpy()
+        rollout.bonuses[step][(self._games, seats) if bonuses.ndim == 1 else ...] = bonuses
 
 
 class Transition(NamedTuple):
@@ -49,165 +177,22 @@ class Transition(NamedTuple):
 
 
 @kernel
-def sample(
+def _draw_actions(
     logits: np.ndarray, masks: np.ndarray, fractions: np.ndarray, actions: np.ndarray, log_probs: np.ndarray
 ) -> None:
-    """Choose a legal action in each game, from `logits[action, game]` and a uniform number."""
+    """Draw a legal action in each game from the softmax of its logits, by a uniform number."""
     for game in range(len(actions)):
         highest, total = -np.inf, 0.0
         for action in range(masks.shape[1]):
-            highest = max(highest, logits[action, game] if masks[game, action] else -np.inf)
+            highest = max(highest, logits[game, action] if masks[game, action] else -np.inf)
         for action in range(masks.shape[1]):
             if masks[game, action]:
-                total += np.exp(np.float32(logits[action, game] - highest))
+                total += np.exp(np.float32(logits[game, action] - highest))
         left = fractions[game] * total
         for action in range(masks.shape[1]):
             if masks[game, action]:
                 actions[game] = action
-                left -= np.exp(np.float32(logits[action, game] - highest))
+                left -= np.exp(np.float32(logits[game, action] - highest))
                 if left < 0:
                     break
-        log_probs[game] = logits[actions[game], game] - highest - np.log(total)
-
-
-class Collector:
-    """Its games go on from one rollout to the next. Without `opponents`, the learner plays every seat."""
-
-    def __init__(
-        self,
-        variant: Variant,
-        size: int,
-        seed: int,
-        config: TrainConfig,
-        network: Network,
-        opponents: Any = None,
-    ) -> None:
-        self.variant, self.size, self.opponents = variant, size, opponents
-        self._seed, self._config, self._network = seed, config, network
-        self._device = next(network.parameters()).device
-        self._sees_hidden = sees_hidden(network)
-        self._variates = ControlVariates(
-            variant.rules, config.reward, config.subtract_luck, config.average_showdowns
-        )
-        self._games, self._steps, self._began = np.arange(size), 0, time.time()
-        self._open(seed)
-
-    def _open(self, seed: int) -> None:
-        config, rules = self._config, self.variant.rules
-        rules = with_random_deck(rules, seed) if self.variant.random_deck else rules
-        self.batch = Batch(
-            rules,
-            self.size,
-            seed,
-            config.memory,
-            config.reward,
-            opponents=None if self.opponents is None else self._loaded(rules, seed),
-            opponent_memory=config.opponent_memory,
-            **self._variates.batch_options() | ({"history": True} if self._network.history_length else {}),
-        )
-        self._variates.follow(self.batch, self.opponents is not None)
-        self._opened_at = self._steps
-        self._returns, self._lengths = np.zeros(self.size), np.zeros(self.size, np.int64)
-        self._blank = self._network.initial_state(rules)
-        if self._blank is not None:
-            self._blank = self._blank.detach().to(self._device)
-            self._states = self._blank.expand(self.size * rules.players, *self._blank.shape).clone()
-
-    def _loaded(self, rules: Rules, seed: int) -> list[Any]:
-        return load_opponents(self.opponents, rules, seed, self._config.opponent_memory)
-
-    def seat(self, opponents: Any) -> None:
-        """They take over the games under way."""
-        self.opponents = opponents
-        self.batch.set_opponents(self._loaded(self.batch.rules, derive_seed(self._seed, self._steps)))
-
-    def begin(self, steps: int) -> None:
-        if self.variant.random_deck and self._steps - self._opened_at >= _STEPS_PER_DECK:
-            self._open(derive_seed(self._seed, "deck", self._steps))
-        self.rollout = rollout = Rollout(steps, self.size, self.batch.rules)
-        self.bonuses = np.zeros_like(rollout.rewards)
-        self._variates.begin()
-        if self._blank is not None:
-            rollout.first_state, rollout.blank_state = self._states.clone(), self._blank
-
-    def play(
-        self, step: int, random: np.random.Generator, shaped_reward: Callable[..., Any] | None
-    ) -> np.ndarray:
-        """One decision in each game. Returns the movers' rewards."""
-        batch, rollout = self.batch, self.rollout
-        seats, actions = rollout.seats[step], rollout.actions[step]
-        seats[:] = batch.players
-        logits, rollout.values[step] = self._judge(step)
-        sample(logits, batch.masks, random.random(self.size), actions, rollout.log_probs[step])
-
-        hands = batch.hands.copy() if shaped_reward else None
-        result = batch.step(actions)
-        rollout.rewards[step], rollout.dones[step] = result.rewards, result.dones
-        self._steps += 1
-        ended_rounds = batch.showdowns.rows if shaped_reward else None
-        self._variates.after_step()
-        if shaped_reward:
-            self._shape(step, shaped_reward, hands, ended_rounds)
-            return (result.rewards + self.bonuses[step])[self._games, seats]
-        return result.rewards[self._games, seats]
-
-    def _judge(self, step: int) -> tuple[np.ndarray, np.ndarray]:
-        """The logits, [action, game], and the values that the advantages will come from."""
-        batch, network, state = self.batch, self._network, None
-        seen = {"knowledge": batch.knowledge, "masks": batch.masks}
-        if network.history_length:
-            seen["histories"] = last_events(batch.histories, network.history_length)
-        if self._sees_hidden:
-            clockwise = (batch.players[:, None] + np.arange(batch.rules.players)) % batch.rules.players
-            places = self._games[:, None] * batch.rules.players + clockwise
-            for name, cards in ("hands", batch.hands), ("seen", batch.seen):
-                seen[name] = cards.reshape(-1, SLOTS).take(places, 0)
-            seen["deck_counts"] = batch.deck_counts
-        if self._blank is not None:
-            seen["starts"] = batch.starts
-            owners = torch.from_numpy(self._games * batch.rules.players + batch.players).to(self._device)
-            self._states[owners[torch.from_numpy(seen["starts"])]] = self._blank
-            state = State(self._states[owners])
-        self.rollout.store(step, **seen)
-        inputs, hidden = inputs_of(batch.rules, seen, state, self._device)
-        logits, values = run(network, inputs)
-        if inputs.next_state is not None:
-            self._states[owners] = inputs.next_state
-        if hidden is not None and (informed := network.critic(inputs, hidden)) is not None:
-            values = checked(informed, f"the values from {type(network).__name__}.critic", (self.size,))
-        return logits.T.contiguous().cpu().numpy(), values.cpu().numpy()
-
-    def _shape(self, step: int, shaped_reward: Callable[..., Any], hands: Any, ended_rounds: Any) -> None:
-        batch, rollout = self.batch, self.rollout
-        seats, new_rounds = rollout.seats[step], np.isin(self._games, ended_rounds)
-        before = seats, rollout.seen["knowledge"][step], rollout.actions[step], hands
-        after = batch.hands, new_rounds, rollout.rewards[step], rollout.dones[step]
-        result = shaped_reward(Transition(batch.rules, *(array.copy() for array in (*before, *after))))
-        shapes = (self.size,), (self.size, batch.rules.players)
-        given = None if result is None else torch.tensor(np.asarray(result, np.float32))
-        bonuses = checked(given, "the result of shaped_reward", *shapes).numpy()
-        self.bonuses[step][(self._games, seats) if bonuses.ndim == 1 else ...] = bonuses
-
-    def add_bonuses(self, step: int, bonuses: np.ndarray) -> None:
-        """For the seats that moved."""
-        self.bonuses[step, self._games, self.rollout.seats[step]] += bonuses
-
-    def infos(self, step: int, rewards: np.ndarray) -> list[dict[str, Any]]:
-        """As a `Monitor` gives them. In self-play no one seat has the episode, so there is none."""
-        infos: list[dict[str, Any]] = [{} for _ in range(self.size)]
-        if self.opponents is not None:
-            self._returns += rewards
-            self._lengths += 1
-            rows, elapsed = np.flatnonzero(self.rollout.dones[step]), time.time() - self._began
-            ended = rows, self._returns[rows], self._lengths[rows]
-            for row, earned, length in zip(*(array.tolist() for array in ended), strict=True):
-                infos[row]["episode"] = {"r": earned, "l": length, "t": elapsed}
-            self._returns[rows] = self._lengths[rows] = 0
-        return infos
-
-    def finish(self, gamma: float, gae_lambda: float) -> None:
-        rollout, seed = self.rollout, derive_seed(self._seed, "showdowns", self._steps)
-        self._variates.apply(rollout.rewards, rollout.dones, rollout.seats, seed)
-        rollout.rewards += self.bonuses
-        rollout.rewards /= VALUE_UNITS[self._config.reward]
-        rollout.finish(gamma, gae_lambda)
+        log_probs[game] = logits[game, actions[game]] - highest - np.log(total)

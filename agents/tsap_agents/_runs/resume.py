@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from stable_baselines3.common.callbacks import BaseCallback
 
 from tsap_agents._config.config import NETWORKS
+from tsap_agents._config.hardware import settle_precision
 from tsap_agents._config.settings import flag
-from tsap_agents._learning.hardware import settle_precision
 from tsap_agents._players.trust import trusting
 from tsap_agents._runs import resumption, run_folder
 from tsap_agents._runs.curve import curve_against, draw_curve

@@ -6,7 +6,7 @@ from typing import Any
 from torch import Tensor
 
 from tsap_agents._config.config import TrainConfig, games_by_variant
-from tsap_agents._learning.start import Start, own_class
+from tsap_agents._config.start import Start, own_class
 from tsap_agents._players.trust import granted
 from tsap_agents._sb3.ppo import SelfPlayPPO
 from tsap_agents.networks._storage import Checkpoint, class_in, describe, description_in
@@ -27,6 +27,7 @@ def state_of(model: SelfPlayPPO) -> tuple[dict[str, Tensor], dict[str, Any]]:
     tensors = {f"policy/{name}": tensor for name, tensor in policy.state_dict().items()}
     for name, parameter in policy.named_parameters():
         tensors |= {f"{part}/{name}": one for part, one in policy.optimizer.state.get(parameter, {}).items()}
+    tensors |= {f"objective/{name}": one for name, one in model._learner.state().get("objective", {}).items()}
     return tensors, {
         "steps": model.num_timesteps,
         "updates": model._n_updates,
@@ -46,6 +47,12 @@ def model_from_state(
         policy.load_state_dict({name: tensors[f"policy/{name}"] for name in policy.state_dict()})
     except (KeyError, RuntimeError):
         raise ValueError(f"its weights do not fit its network, a {kind.__name__}") from None
+    if "objective" in model._learner.state():
+        kept = {name.partition("/")[2]: one for name, one in tensors.items() if name.startswith("objective/")}
+        try:
+            model._learner.load_state({"objective": kept})
+        except (KeyError, RuntimeError) as error:
+            raise ValueError(f"what its objective kept does not fit the objective: {error}") from None
     moments = {
         index: {part: tensors[f"{part}/{name}"] for part in _MOMENTS if f"{part}/{name}" in tensors}
         for index, (name, _) in enumerate(policy.named_parameters())

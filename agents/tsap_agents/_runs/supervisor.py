@@ -16,6 +16,7 @@ from tsap_agents._runs import run_folder
 from tsap_agents._runs.curve import MILESTONES, curve_games, draw_curve
 from tsap_agents._runs.run_record import RunRecord
 from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents._solving.exploitability import exploitability, prepare_exploitability
 from tsap_agents._support.shell import printable
 from tsap_env._support.seeds import derive_seed
 
@@ -23,6 +24,7 @@ _SAVE_EVERY_SECONDS = 30
 _DRAW_EVERY_SECONDS = 30
 _CLOCKS = ("steps", "seconds", "cpu_seconds", "steps_per_second")
 _MEASURES = ("win_share", "ci_low", "ci_high", "games", "call_rate")
+_COLUMNS = (*_CLOCKS, *_MEASURES, "exploitability")
 
 
 class Supervisor(BaseCallback):
@@ -39,6 +41,8 @@ class Supervisor(BaseCallback):
         # Watching a game teaches nothing, so self-play still meets no bot.
         watched = config.curve_opponents or config.opponents or record.curve_against
         self._against = load_opponents(watched, config.rules, config.seed, config.opponent_memory)
+        if config.curve_exploitability:
+            prepare_exploitability(config.rules, config.memory, progress)
         self._first_step = model.num_timesteps
         self._earlier = metrics[-1] if metrics else {"seconds": 0.0, "cpu_seconds": 0.0}
         self._bar: tqdm[Any] | None = None
@@ -51,7 +55,7 @@ class Supervisor(BaseCallback):
 
     def _on_training_start(self) -> None:
         self._began = self._saved_at = self._drawn_at = time.monotonic()
-        self._cpu_seconds, self._cpu_mark = 0.0, time.process_time()
+        self._cpu_seconds, self._cpu_mark = 0.0, self._cpu_time()
         # Even a disabled bar makes a semaphore, which a killed worker would leak.
         if self._progress and sys.stderr.isatty():
             self._bar = tqdm(
@@ -65,13 +69,13 @@ class Supervisor(BaseCallback):
 
     def _on_step(self) -> bool:
         if time.monotonic() - self._saved_at > _SAVE_EVERY_SECONDS:
-            self._save()
+            self.save()
         return not self.interrupted
 
     def _on_training_end(self) -> None:
         if not self.interrupted:
             self._note_update(last=True)
-        self._save(last=True)
+        self.save(last=True)
         if self._bar is not None:
             self._bar.close()
 
@@ -90,13 +94,17 @@ class Supervisor(BaseCallback):
         if self._bar is not None:
             self._bar.update(min(steps, total) - self._bar.n)
         if milestone and not last:
-            self._save()
-        self._cpu_mark = time.process_time()
+            self.save()
+        self._cpu_mark = self._cpu_time()
+
+    def _cpu_time(self) -> float:
+        """That of all the processes."""
+        return self.model._everywhere("team.cpu_seconds")
 
     def _clocks(self) -> dict[str, Any]:
         """CPU time is that of learning alone, so that runs compare fairly whatever their curves cost."""
         steps, seconds = self.model.num_timesteps, time.monotonic() - self._began
-        self._cpu_seconds += time.process_time() - self._cpu_mark
+        self._cpu_seconds += self._cpu_time() - self._cpu_mark
         return {
             "steps": steps,
             "seconds": self._earlier["seconds"] + seconds,
@@ -110,7 +118,7 @@ class Supervisor(BaseCallback):
         for key, value in self.logger.name_to_value.items():
             group, _, name = key.partition("/")
             if group in ("train", "rollout") and (isinstance(value, Real) or getattr(value, "ndim", 1) == 0):
-                values[key if name in (*_CLOCKS, *_MEASURES, *values) else name] = float(value)
+                values[key if name in (*_COLUMNS, *values) else name] = float(value)
         return values
 
     def _watch(self) -> dict[str, Any]:
@@ -126,16 +134,22 @@ class Supervisor(BaseCallback):
             opponent_memory=config.opponent_memory,
         )
         self.logger.record("eval/win_share", result.win_share)
+        row = {name: getattr(result, name) for name in _MEASURES}
         latest = printable(
             f"{result.win_share:.1%} against {self._record.curve_against} in {result.games:,} games"
         )
+        if config.curve_exploitability:
+            agent = self.model.snapshot(sample=True)
+            row["exploitability"] = exploitability(agent, config.rules, memory=config.memory)
+            self.logger.record("eval/exploitability", row["exploitability"])
+            latest += f", exploitability {row['exploitability']:.4f}"
         if self._bar is not None:
             self._bar.set_postfix_str(latest, refresh=False)
         elif self._progress:
             print(f"{self.model.num_timesteps:>13,} steps: {latest}", file=sys.stderr, flush=True)
-        return {name: getattr(result, name) for name in _MEASURES}
+        return row
 
-    def _save(self, last: bool = False) -> None:
+    def save(self, last: bool = False) -> None:
         run_folder.save(self._record, self.model, self._metrics)
         self._saved_at = time.monotonic()
         # In a short run, drawing at every checkpoint would take longer than the training.

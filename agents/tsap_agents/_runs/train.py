@@ -3,17 +3,20 @@
 import signal
 import sys
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
+from stable_baselines3.common.type_aliases import MaybeCallback
 
 from tsap_agents._config.config import TrainConfig, rename_agents
+from tsap_agents._config.hardware import settle_precision
+from tsap_agents._config.launcher import is_follower
 from tsap_agents._config.settings import map_agents, settings_of
-from tsap_agents._learning.hardware import settle_precision
+from tsap_agents._learning.distributed import ProcessLostError
 from tsap_agents._players.trust import trusting
 from tsap_agents._runs import run_folder
 from tsap_agents._runs.agent_files import AgentFiles, paths_named
@@ -24,7 +27,8 @@ from tsap_agents._runs.run_record import (
     RunRecord,
 )
 from tsap_agents._runs.supervisor import Supervisor
-from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents._sb3.ppo import SelfPlayPPO, follow
+from tsap_agents._sb3.processes import join_launched
 from tsap_agents._support.folders import locked, require_empty
 from tsap_agents._support.shell import command_line
 from tsap_agents._support.threads import torch_threads
@@ -36,7 +40,7 @@ def train(
     config: TrainConfig,
     out: AnyPath,
     *,
-    callback: BaseCallback | None = None,
+    callback: MaybeCallback = None,
     progress: bool = True,
     trust: bool = False,
     trust_pickle: bool = False,
@@ -47,14 +51,14 @@ def train(
     Args:
         config: the settings.
         out: a folder that is new or empty.
-        callback: a Stable-Baselines3 callback.
+        callback: what Stable-Baselines3's `learn` takes: a callback, a list of them, or a function.
         progress: report on standard error.
         trust: let the files of the opponents and of `init` run code, as in `load`.
         trust_pickle: let an opponent be a Stable-Baselines3 .zip, which can run any code.
         **rule_fields: changes to `config.rules`, such as `players=4`.
 
     Returns:
-        The trained model.
+        The trained model. Under `torchrun` every process gets it, and only the first writes files.
 
     Raises:
         ValueError: `out` is in use or not empty, or a setting cannot be used. Nothing is left behind.
@@ -65,6 +69,8 @@ def train(
     """
     if not isinstance(config, TrainConfig):
         raise TypeError(f"config must be a TrainConfig, such as TrainConfig(steps=1_000_000), not {config!r}")
+    if is_follower(config.processes):
+        return follow(join_launched(config.processes))
     if rule_fields:
         config = replace(config, rules=Rules.resolve(config.rules, **rule_fields))
     folder, settings = Path(out).expanduser(), settings_of(config)
@@ -88,7 +94,7 @@ def start_run(
     config: TrainConfig,
     record: RunRecord,
     files: Mapping[str, AgentFiles],
-    callback: BaseCallback | None = None,
+    callback: MaybeCallback = None,
     progress: bool = False,
 ) -> SelfPlayPPO:
     """`config` is what is trained with, and `record` holds the names by which the user knows its agents."""
@@ -113,21 +119,34 @@ def _as_utf8(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def learn(supervisor: Supervisor, callback: BaseCallback | None) -> SelfPlayPPO:
-    model = supervisor.model
+def learn(supervisor: Supervisor, callback: MaybeCallback) -> SelfPlayPPO:
+    model, callbacks = supervisor.model, [supervisor, *_callbacks(callback)]
     model.set_logger(supervisor.make_logger())
-    callbacks: list[BaseCallback] = [supervisor] if callback is None else [supervisor, callback]
     try:
         with _stopping_cleanly(supervisor):
             # The supervisor writes the logs, after each update and not before it.
             steps, never = model.config.steps - model.num_timesteps, sys.maxsize
             model.learn(steps, callbacks, log_interval=never, reset_num_timesteps=False)
+    except ProcessLostError:  # The leader's weights are never halfway through a step.
+        supervisor.save(last=True)
+        if not supervisor.interrupted:  # A scheduler's SIGTERM ends the others at once.
+            raise
     finally:
         model.logger.close()
         model._custom_logger = False  # Stable-Baselines3 has no public way to take a logger back.
     if supervisor.interrupted:
         raise KeyboardInterrupt
     return model
+
+
+def _callbacks(given: Any) -> list[BaseCallback]:
+    if isinstance(given, BaseCallback):
+        return [given]
+    if given is None or callable(given):
+        return [ConvertCallback(given)]
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        raise TypeError(f"callback must be a callback, a list of them or a function, not {given!r}")
+    return [callback for one in given for callback in _callbacks(one)]
 
 
 @contextmanager

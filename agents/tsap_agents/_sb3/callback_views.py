@@ -1,5 +1,6 @@
 """What Stable-Baselines3's callbacks expect to find, made from our own rollouts."""
 
+import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -43,14 +44,38 @@ class LazyArray(NDArrayOperatorsMixin):
         return len(self._array)
 
 
+class Episodes:
+    """Notes each game's return and length, as a `Monitor` does. In self-play no one seat has the episode."""
+
+    def __init__(self, collectors: Sequence[Collector]) -> None:
+        lineups = [collector.lineup for collector in collectors]
+        self._counted = np.concatenate([np.full(one.size, one.opponents is not None) for one in lineups])
+        self._returns, self._lengths = np.zeros(len(self._counted)), np.zeros(len(self._counted), int)
+        self._began = time.time()
+
+    def ended(self, rewards: np.ndarray, dones: np.ndarray) -> dict[int, dict[str, Any]]:
+        """The infos of the games that a step ended, by row."""
+        self._returns += rewards
+        self._lengths += 1
+        rows, elapsed = np.flatnonzero(dones & self._counted), time.time() - self._began
+        ended = zip(rows.tolist(), self._returns[rows].tolist(), self._lengths[rows].tolist(), strict=True)
+        self._returns[rows] = self._lengths[rows] = 0
+        return {row: {"episode": {"r": earned, "l": length, "t": elapsed}} for row, earned, length in ended}
+
+
 class StepView:
     """One step of all the games, a row for each. Changes to `rewards` are trained on."""
 
-    def __init__(self, collectors: Sequence[Collector], step: int, earned: Sequence[np.ndarray]) -> None:
-        self._collectors, self._step, self._earned = collectors, step, np.concatenate(earned)
+    def __init__(self, collectors: Sequence[Collector], step: int, episodes: Episodes) -> None:
+        self._collectors, self._step = collectors, step
+        rollouts = [collector.rollout for collector in collectors]
+        self._earned = np.concatenate(
+            [_of_movers(one.rewards[step] + one.bonuses[step], one.seats[step]) for one in rollouts]
+        )
         self.rewards, self._dones = self._earned.copy(), self._joined("dones")
-        by_collector = zip(collectors, earned, strict=True)
-        self._infos = [info for collector, rewards in by_collector for info in collector.infos(step, rewards)]
+        self._infos: list[dict[str, Any]] = [{} for _ in range(len(self._dones))]
+        for row, info in episodes.ended(self._earned, self._dones).items():
+            self._infos[row] = info
 
     def _joined(self, name: str) -> np.ndarray:
         return np.concatenate([getattr(one.rollout, name)[self._step] for one in self._collectors])
@@ -74,11 +99,15 @@ class StepView:
     def ended_infos(self) -> list[dict[str, Any]]:
         return [self._infos[row] for row in np.flatnonzero(self._dones).tolist() if self._infos[row]]
 
-    def write_back(self) -> None:
-        if (changes := self.rewards - self._earned).any():
-            edges = np.cumsum([collector.size for collector in self._collectors])[:-1]
-            for collector, bonuses in zip(self._collectors, np.split(changes, edges), strict=True):
-                collector.add_bonuses(self._step, bonuses)
+    def write_back(self) -> bool:
+        """Say whether anything was changed."""
+        if not (changes := self.rewards - self._earned).any():
+            return False
+        edges = np.cumsum([collector.lineup.size for collector in self._collectors])[:-1]
+        for collector, bonuses in zip(self._collectors, np.split(changes, edges), strict=True):
+            rollout = collector.rollout
+            rollout.bonuses[self._step, np.arange(len(bonuses)), rollout.seats[self._step]] += bonuses
+        return True
 
 
 class RolloutView:
@@ -100,7 +129,7 @@ class RolloutView:
             "values": lambda: self._joined("values"),
             "log_probs": lambda: self._joined("log_probs"),
             "actions": lambda: self._joined("actions")[..., None],
-            "rewards": lambda: np.hstack([_movers_rewards(rollout) for rollout in self._rollouts]),
+            "rewards": lambda: np.hstack([_of_movers(one.rewards, one.seats) for one in self._rollouts]),
             "action_masks": lambda: side_by_side([one.seen["masks"] for one in self._rollouts], 1),
             "observations": lambda: side_by_side([_observations(one) for one in self._rollouts], 1),
         }
@@ -112,15 +141,20 @@ class RolloutView:
         array.flags.writeable = False  # A change would have no effect.
         return array
 
-    def write_back(self) -> None:
+    def write_back(self) -> bool:
+        """Say whether anything was changed."""
         edges = np.cumsum([rollout.values.shape[1] for rollout in self._rollouts])[:-1]
-        for name in "advantages", "returns":
+        changed = [
+            name for name in ("advantages", "returns") if (getattr(self, name) != self._joined(name)).any()
+        ]
+        for name in changed:
             for rollout, columns in zip(self._rollouts, np.hsplit(getattr(self, name), edges), strict=True):
                 getattr(rollout, name)[...] = columns
+        return bool(changed)
 
 
-def _movers_rewards(rollout: Rollout) -> np.ndarray:
-    return np.take_along_axis(rollout.rewards, rollout.seats[..., None], 2)[..., 0]
+def _of_movers(by_seat: np.ndarray, seats: np.ndarray) -> np.ndarray:
+    return np.take_along_axis(by_seat, seats[..., None], -1)[..., 0]
 
 
 def _observations(rollout: Rollout) -> np.ndarray:

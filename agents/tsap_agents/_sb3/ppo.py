@@ -1,35 +1,45 @@
-"""PPO that learns from every seat of many games at once."""
+"""The learner as a Stable-Baselines3 model."""
 
-import contextlib
-import copy
-from collections import defaultdict
-from typing import Any
+import os
+import signal
+import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from copy import deepcopy as copy_of
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 import torch
 from stable_baselines3.common.callbacks import BaseCallback
-from stable_baselines3.common.utils import LinearSchedule, explained_variance, safe_mean
+from stable_baselines3.common.type_aliases import MaybeCallback
+from stable_baselines3.common.utils import explained_variance, safe_mean
 from stable_baselines3.common.vec_env import VecEnv
-from torch.nn.utils import clip_grad_norm_
 
-from tsap_agents._config.config import TrainConfig, games_by_variant
-from tsap_agents._learning.collector import Collector
-from tsap_agents._learning.hardware import settle_precision, torch_device
-from tsap_agents._learning.lineups import check_games, hook_of, open_collectors
-from tsap_agents._learning.loss import Coefficients, ppo_loss
-from tsap_agents._learning.rollout import Part, Rollout
-from tsap_agents._learning.start import Start, load_weights, start_of
-from tsap_agents._sb3.callback_views import RolloutView, StepView
-from tsap_agents._sb3.inherited import Inherited, evaluation_env
+from tsap_agents._config.config import TrainConfig
+from tsap_agents._config.hardware import settle_precision, torch_device
+from tsap_agents._config.launcher import is_follower
+from tsap_agents._config.lineups import check_games, hook_of, lineups_of
+from tsap_agents._config.no_effect import idle_after_update, idle_settings
+from tsap_agents._config.start import Start, load_weights, start_of
+from tsap_agents._learning.distributed import Team
+from tsap_agents._learning.learner import Learner
+from tsap_agents._learning.objectives import make_objective
+from tsap_agents._players.trust import granted, trusting
+from tsap_agents._sb3.callback_views import Episodes, RolloutView, StepView
+from tsap_agents._sb3.configured import ConfiguredPPO, attributes_of, evaluation_env
 from tsap_agents._sb3.policy import SlotPolicy
+from tsap_agents._sb3.processes import join_launched, team_of
+from tsap_agents._support.threads import torch_threads
 from tsap_agents.networks._agent import NetworkAgent, network_agent
 from tsap_agents.networks._network import seeded
-from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_env import Rules
 from tsap_env._support.seeds import derive_seed
 
 
-class SelfPlayPPO(Inherited):
+class SelfPlayPPO(ConfiguredPPO):
     """`MaskablePPO` with rollouts of its own, without a run folder: `SelfPlayPPO(config).learn(steps)`.
 
     Callbacks, loggers, `predict`, `save` and `load` work as usual, and so do changes to its attributes, such
@@ -45,7 +55,7 @@ class SelfPlayPPO(Inherited):
         tensorboard_log: a folder for TensorBoard's logs.
 
     Raises:
-        ValueError: the config's network, `init` or hooks cannot be opened, or do not fit its games.
+        ValueError: the config's network, objective, `init` or hooks cannot be opened, or do not fit.
     """
 
     policy: SlotPolicy  # type: ignore[assignment]
@@ -64,39 +74,27 @@ class SelfPlayPPO(Inherited):
     ) -> None:
         if not isinstance(config, TrainConfig | None):
             raise TypeError(f"config must be a TrainConfig, such as TrainConfig(steps=10**6), not {config!r}")
-        self.config = config = config or TrainConfig()
-        if env is None and _init_setup_model:
-            env = evaluation_env(config, sum(games_by_variant(config).values()))
+        vars(self)["config"] = config = config or TrainConfig()
         start = _start or start_of(config)
-        muon_scale = config.muon_scale if config.optimizer == "muon" else None
         super().__init__(
             policy,
-            env,
-            learning_rate=LinearSchedule(config.learning_rate, config.final_learning_rate, 1.0),
-            n_steps=config.n_steps,
-            batch_size=config.batch_size,
-            n_epochs=config.n_epochs,
-            gamma=config.gamma,
-            gae_lambda=config.gae_lambda,
-            clip_range=config.clip_range,
-            ent_coef=config.ent_coef,
-            vf_coef=config.vf_coef,
+            evaluation_env(config) if env is None and _init_setup_model else env,
+            **attributes_of(config),
             policy_kwargs={
                 "kind": start.kind,
                 "rules": config.rules,
                 "options": dict(start.options),
-                "muon_scale": muon_scale,
+                "muon_scale": config.muon_scale if config.optimizer == "muon" else None,
             },
-            seed=config.seed,
             device=torch_device(device or config.device),
             verbose=verbose,
-            tensorboard_log=tensorboard_log,
-            _init_setup_model=_init_setup_model,
+            tensorboard_log=tensorboard_log and str(Path(tensorboard_log).expanduser()),
+            _init_setup_model=False,
         )
-        if start.weights is not None:
-            load_weights(self.policy.network, start.weights)
+        if _init_setup_model:
+            self._setup_model(start.weights)
 
-    def _setup_model(self) -> None:
+    def _setup_model(self, weights: Any = None) -> None:
         """Unlike the parent's, this seeds no global generator."""
         self._setup_schedules()
         with seeded(derive_seed(self._seed, "weights")):
@@ -104,20 +102,36 @@ class SelfPlayPPO(Inherited):
                 self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs
             )
         self.policy = policy.to(self.device)  # type: ignore[assignment]
-        check_games(self.config, self.policy.network)
-        self.rollout_buffer = None  # type: ignore[assignment]
-        self._collectors: list[Collector] = []
-        self._played: tuple[TrainConfig, int] | None = None
-        self._adopt_config()
+        if weights is not None:
+            load_weights(self.policy.network, weights)
+        self._setup_learner()
 
-    def _adopt_config(self) -> None:
-        self._shaped_reward = hook_of(self.config, "shaped_reward")
-        self._next_opponents = hook_of(self.config, "next_opponents")
-        self._in_bfloat16 = settle_precision(self.config).precision == "bfloat16"
+    def _setup_learner(self) -> None:
+        config, network = self.config, self.policy.network
+        objective = make_objective(config.objective, config.objective_options or {}, network)
+        self._learner = Learner(network, self.policy.optimizer, objective)
+        self.rollout_buffer = None  # type: ignore[assignment]
+        self._adopt(config)
+
+    def _adopt(self, config: TrainConfig) -> None:
+        check_games(config, self.policy.network)
+        self._hooks = {name: hook_of(config, name) for name in ("shaped_reward", "next_opponents")}
+        self._seed_in_play: int | None = None  # So the next rollout opens new games.
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if "_learner" not in state:  # Pickled by an earlier release, whose games under way are dropped.
+            for name in "_collectors", "_played", "_shaped_reward", "_next_opponents", "_in_bfloat16":
+                vars(self).pop(name, None)
+            self._setup_schedules()
+            self._setup_learner()
 
     def _excluded_save_params(self) -> list[str]:
-        own = ["_collectors", "_played", "_shaped_reward", "_next_opponents", "_in_bfloat16"]
-        return [*super()._excluded_save_params(), *own]
+        return [*super()._excluded_save_params(), "_learner", "_hooks", "_seed_in_play", "_episodes"]
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        modules, variables = super()._get_torch_save_params()
+        return modules + ["_learner.objective"] * hasattr(self._learner.objective, "state_dict"), variables
 
     def snapshot(self, rules: Rules | None = None, sample: bool = False, **rule_fields: Any) -> NetworkAgent:
         """An agent with a copy of the present weights, which further training does not change.
@@ -133,35 +147,57 @@ class SelfPlayPPO(Inherited):
         rules = Rules.resolve(rules or self.config.rules, **rule_fields)
         seed, name = derive_seed(self._seed, self.num_timesteps), f"self at step {self.num_timesteps}"
         return network_agent(
-            copy.deepcopy(self.policy.network).cpu(), rules, seed, sample, name, self.config.reward
+            copy_of(self.policy.network).cpu(), rules, seed, sample, name, self.config.reward
         )
 
-    def _autocast(self) -> torch.autocast:
-        return torch.autocast(self.device.type, torch.bfloat16, enabled=self._in_bfloat16)
+    def learn(  # type: ignore[override]
+        self,
+        total_timesteps: int,
+        callback: MaybeCallback = None,
+        log_interval: int = 1,
+        tb_log_name: str = "MaskablePPO",
+        reset_num_timesteps: bool = True,
+        use_masking: bool = True,
+        progress_bar: bool = False,
+    ) -> Self:
+        """Train, on the config's `threads` and `processes`. It takes what `MaskablePPO.learn` takes.
 
-    def _seat_players(self) -> None:
-        """Open the games anew if the config or the seed has changed. Else only ask for new opponents."""
-
-        def chosen(rules: Rules) -> Any:
-            return self._next_opponents(self, rules) if self._next_opponents else None
-
-        def first(rules: Rules) -> Any:
-            given = (
-                opponents for opponents in (chosen(rules), self.config.opponents) if opponents is not None
+        Returns:
+            The model itself.
+        """
+        if is_follower(self.config.processes):
+            trained = follow(join_launched(self.config.processes))
+            self._learner.load_state(trained._learner.state())
+            self.num_timesteps = trained.num_timesteps
+            return self
+        self._warned: set[str] = set()
+        with torch_threads(self.config.threads), self._leading():
+            logging = log_interval, tb_log_name
+            return super().learn(
+                total_timesteps, callback, *logging, reset_num_timesteps, use_masking, progress_bar
             )
-            return next(given, None) or self.snapshot(rules, sample=True)
 
-        if self._played is None or self._played[0] is not self.config or self._played[1] != self._seed:
-            if self._played is not None:
-                self._adopt_config()
-            self._played = self.config, self._seed
-            self._collectors = open_collectors(
-                self.config, self.policy.network, self._seed, self.num_timesteps, first
-            )
-            return
-        for collector in self._collectors:
-            if collector.opponents is not None and (opponents := chosen(collector.variant.rules)) is not None:
-                collector.seat(opponents)
+    @contextmanager
+    def _leading(self) -> Iterator[None]:
+        """Start the other processes, which run `follow`, and give them this model."""
+        with team_of(self.config.processes, self.device) as team:
+            if team.size > 1:
+                config = replace(self.config, network="auto", next_opponents=None, curve_opponents=None)
+                start = Start(self.policy._kind, self.policy._options)
+                team.send(
+                    (config, type(self.policy), start, self.device.type, self._learner.state(), granted())
+                )
+                self._seed_in_play = None
+            self._learner.team = team
+            try:
+                yield
+            finally:
+                self._learner.team = Team()
+            team.send(None)
+            team.send(self.num_timesteps)
+
+    def _everywhere(self, method: str, *arguments: Any, **only_here: Any) -> Any:
+        return self._learner.team.everywhere(self._learner, method, *arguments, **only_here)
 
     def collect_rollouts(
         self,
@@ -186,91 +222,104 @@ class SelfPlayPPO(Inherited):
         if not use_masking:
             raise ValueError("SelfPlayPPO needs use_masking=True: in training an illegal action is an error")
         callback.on_rollout_start()
-        self._warn_of_unused()
-        self._seat_players()
-        self.policy.set_training_mode(False)
-        random = np.random.default_rng(derive_seed(self._seed, "actions", self.num_timesteps))
-        for collector in self._collectors:
-            collector.begin(n_rollout_steps)
-        if not all(self._step(step, random, callback) for step in range(n_rollout_steps)):
+        self._warn_once(self._unused_attributes() + idle_settings(self.config, self.policy.network))
+        opponents, seed = self._next_games(), derive_seed(self._seed, "actions", self.num_timesteps)
+        if not self._everywhere(
+            "collect", n_rollout_steps, seed, opponents, go_on=lambda step: self._after_step(step, callback)
+        ):
             return False
-        rollouts = [collector.rollout for collector in self._collectors]
-        finished = sum(int(rollout.dones.sum()) for rollout in rollouts)
-        for collector in self._collectors:
-            collector.finish(self.gamma, self.gae_lambda)
-        self.rollout_buffer = view = RolloutView(rollouts)  # type: ignore[assignment]
+        finished = sum(int(rollout.dones.sum()) for rollout in self._learner.rollouts)
+        self._everywhere("make_targets", self.gamma, self.gae_lambda)
+        self.rollout_buffer = view = RolloutView(self._learner.rollouts)  # type: ignore[assignment]
         self.logger.record("rollout/ep_len_mean", view.returns.size / max(finished, 1))
         if self.ep_info_buffer:
             self.logger.record("rollout/ep_rew_mean", safe_mean([one["r"] for one in self.ep_info_buffer]))
         callback.update_locals({"rollout_buffer": view})
         callback.on_rollout_end()
-        view.write_back()
+        self._write_back(view)
         return True
 
-    def _step(self, step: int, random: np.random.Generator, callback: BaseCallback) -> bool:
-        with torch.no_grad(), self._autocast():
-            earned = [collector.play(step, random, self._shaped_reward) for collector in self._collectors]
-        view = StepView(self._collectors, step, earned)
-        self.num_timesteps += len(view.rewards)
+    def _next_games(self) -> list[Any]:
+        """Open new games if the config or the seed has changed. Else give each lineup's next opponents."""
+        config, hook = self.config, self._hooks["next_opponents"] or (lambda model, rules: None)
+
+        def first_opponents(rules: Rules) -> Any:
+            given = (one for one in (hook(self, rules), config.opponents) if one is not None)
+            return next(given, None) or self.snapshot(rules, sample=True)
+
+        if self._seed_in_play == self._seed:
+            lineups = [collector.lineup for collector in self._learner.collectors]
+            return [None if one.opponents is None else hook(self, one.rules) for one in lineups]
+        lineups = lineups_of(config, self._seed, self.num_timesteps, first_opponents)
+        bfloat16 = settle_precision(config).precision == "bfloat16"
+        self._everywhere("open_games", lineups, self._hooks["shaped_reward"], bfloat16)
+        self._seed_in_play, self._episodes = self._seed, Episodes(self._learner.collectors)
+        return []
+
+    def _after_step(self, step: int, callback: BaseCallback) -> bool:
+        view = StepView(self._learner.collectors, step, self._episodes)
+        self.num_timesteps += len(view.rewards) * self._learner.team.size
         callback.update_locals(view.locals())
         if not callback.on_step():
             return False
         ended = view.ended_infos()
         self._update_info_buffer(ended, np.ones(len(ended), bool))
-        view.write_back()
+        self._write_back(view)
         return True
+
+    def _write_back(self, view: StepView | RolloutView) -> None:
+        if view.write_back() and self._learner.team.size > 1:
+            raise ValueError(
+                "a callback changed rewards, advantages or returns, but sees only the first process's: "
+                "use shaped_reward or an objective, which every process runs, or processes=1"
+            )
 
     def train(self) -> None:
         """Update the network from the last rollout. `learn` calls this."""
-        rollouts = [collector.rollout for collector in self._collectors]
-        coefficients = self._follow_schedules(sum(rollout.values.size for rollout in rollouts))
+        learner, rollouts = self._learner, self._learner.rollouts
+        learner.optimizer = self.policy.optimizer  # A user may have replaced it.
+        settings = self._follow_schedules(
+            sum(rollout.values.size for rollout in rollouts) * learner.team.size
+        )
         self.policy.set_training_mode(True)
-        random = np.random.default_rng(derive_seed(self._seed, "order", self.num_timesteps))
-        history: dict[str, list[float]] = defaultdict(list)
-        # Dropout draws from torch's global generator, and borrowing that makes other threads wait.
-        may_draw = type(self.policy.network) is not SlotNetwork
-        with (
-            seeded(derive_seed(self._seed, "noise", self.num_timesteps))
-            if may_draw
-            else contextlib.nullcontext()
-        ):
-            for _ in range(self.n_epochs):
-                self._n_updates += 1
-                parts = [(rollout, part) for rollout in rollouts for part in self._split(rollout, random)]
-                if not all(
-                    self._update(coefficients, history, *parts[at]) for at in random.permutation(len(parts))
-                ):
-                    break
-        for name, values in history.items():
-            self.logger.record(f"train/{name}", float(np.mean(values)))
-        predicted = np.concatenate([rollout.values[rollout.settled] for rollout in rollouts])
-        returns = np.concatenate([rollout.returns[rollout.settled] for rollout in rollouts])
+        seeds = (derive_seed(self._seed, use, self.num_timesteps) for use in ("order", "noise"))
+        update = self._everywhere("update", settings, *seeds)
+        self._n_updates += update.epochs
+        self._warn_once(
+            idle_after_update(self.config, settings, update.minibatches, learner.coefficients_read)
+        )
+        for name, value in update.logs.items():
+            self.logger.record(f"train/{name}", value)
+        if (policy_loss := update.logs.get("policy_term", update.logs.get("policy"))) is not None:
+            self.logger.record("train/policy_gradient_loss", policy_loss)  # Stable-Baselines3's name.
+        predicted = np.concatenate([rollout.values[rollout.has_target] for rollout in rollouts])
+        returns = np.concatenate([rollout.returns[rollout.has_target] for rollout in rollouts])
         self.logger.record("train/explained_variance", explained_variance(predicted, returns))
         self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
 
-    def _split(self, rollout: Rollout, random: np.random.Generator) -> list[Part]:
-        batch_size = self.batch_size or rollout.values.size
-        if self.config.sure_share == 1 or rollout.first_state is not None:
-            return rollout.sequences(batch_size)
-        return rollout.doubtful(batch_size, self.config.sure_share, random)
+    def _warn_once(self, messages: list[str]) -> None:
+        warned = vars(self).setdefault("_warned", set())
+        for message in sorted(set(messages) - warned):
+            warned.add(message)
+            warnings.warn(message, stacklevel=5)
 
-    def _update(
-        self, coefficients: Coefficients, history: dict[str, list[float]], rollout: Rollout, part: Part
-    ) -> bool:
-        """One step of the optimiser, unless the policy has already moved by `target_kl`."""
-        policy = self.policy
-        batch = rollout.minibatch(part, self.device)
-        loss, measures = ppo_loss(policy.network, batch, coefficients, self._autocast())
-        for name, value in measures.items():
-            history[name].append(value.item())
-        if self.target_kl is not None and history["approx_kl"][-1] > 1.5 * self.target_kl:
-            return False
-        policy.optimizer.zero_grad()
-        loss.backward()
-        if not clip_grad_norm_(policy.parameters(), self.max_grad_norm, foreach=True).isfinite():
-            raise ValueError(
-                f"training diverged: the gradient of {type(policy.network).__name__} holds NaN or infinity. "
-                f"Lower learning_rate={self.config.learning_rate}"
-            )
-        policy.optimizer.step()
-        return True
+
+def follow(team: Team) -> SelfPlayPPO:
+    """Train with the leader until it is done, and return a model with the same weights."""
+    sys.path.append(str(Path.cwd()))  # Where the leader may have found the user's code.
+    config, policy, start, device, state, trust = team.receive()
+    if device == "cuda":
+        device = f"cuda:{os.environ['LOCAL_RANK']}"
+        torch.cuda.set_device(device)
+    # Ctrl-C reaches every process under torchrun, and only the leader can stop them all in order.
+    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        with trusting(trust.pickles, trust.imports, trust.network), torch_threads(config.threads):
+            model = SelfPlayPPO(config, policy=policy, device=device, _start=start)
+            model._learner.load_state(state)
+            model._learner.team = team
+            team.follow(model._learner)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    model._learner.team, model.num_timesteps = Team(), team.receive()
+    return model

@@ -6,11 +6,12 @@ from typing import Any, NamedTuple
 
 from torch import Tensor
 
-from tsap_agents._config.config import NETWORKS, TrainConfig, is_recurrent
+from tsap_agents._config.config import BUILT_IN_NETWORKS, TrainConfig, is_recurrent
 from tsap_agents._players.names import locate
 from tsap_agents._players.trust import granted
 from tsap_agents.networks._network import Network, check_players, network_class
 from tsap_agents.networks._slot_network import SlotNetwork
+from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_agents.networks._storage import read_checkpoint
 
 _MEMORY_WIDTH = 16
@@ -25,7 +26,9 @@ class Start(NamedTuple):
 
 def own_class(config: TrainConfig) -> type[Network] | None:
     """The class that the user named, imported if need be."""
-    return None if config.network in NETWORKS else network_class(config.network)
+    if config.network in BUILT_IN_NETWORKS:
+        return None
+    return STOCK_NETWORKS.get(config.network) or network_class(config.network)
 
 
 def changed_shape(config: TrainConfig) -> dict[str, Any]:
@@ -39,8 +42,10 @@ def start_of(config: TrainConfig) -> Start:
     shape, changed = {name: getattr(config, name) for name in _SHAPE_SETTINGS}, changed_shape(config)
     if config.init:
         return _from_agent(config, kind, options, changed)
-    if kind is None or kind is SlotNetwork:
-        return Start(SlotNetwork, shape | {"memory_width": _MEMORY_WIDTH * is_recurrent(config)} | options)
+    if kind is None or kind.__init__ is SlotNetwork.__init__:
+        return Start(
+            kind or SlotNetwork, shape | {"memory_width": _MEMORY_WIDTH * is_recurrent(config)} | options
+        )
     if changed:
         warnings.warn(
             f"{' and '.join(changed)} cannot shape {kind.__name__}, only the built-in network: "

@@ -1,0 +1,81 @@
+"""Bringing the processes of one training together: those that `torchrun` started, or else our own."""
+
+import atexit
+import os
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.distributed as dist
+
+from tsap_agents._config.launcher import launched_processes
+from tsap_agents._learning.distributed import LEADER, ProcessLostError, Team
+
+# A new interpreter runs this, and not the user's script, which therefore needs no __main__ guard.
+_FOLLOWER = "from tsap_agents._sb3.follower import main; main()"
+
+
+@contextmanager
+def team_of(size: int, device: torch.device) -> Iterator[Team]:
+    """For the leader. The others then wait for its first message."""
+    if size == 1:
+        yield Team()
+    elif launched_processes() > 1:
+        yield join_launched(size)
+    else:
+        with _started_here(size, device):
+            yield Team(LEADER, size)
+
+
+def join_launched(size: int) -> Team:
+    if size != launched_processes():
+        raise ValueError(f"processes is {size}, but torchrun started {launched_processes()}: make them agree")
+    if not dist.is_initialized():
+        connect(on_one_machine=os.environ.get("LOCAL_WORLD_SIZE") == str(size))
+        atexit.register(lambda: dist.is_initialized() and dist.destroy_process_group())
+    return Team(dist.get_rank(), size)
+
+
+def connect(on_one_machine: bool, **where: Any) -> None:
+    """Gloo carries the CPU's tensors, and NCCL a GPU's."""
+    if on_one_machine:  # They would listen on the address of the host's name.
+        _, loopback = min(socket.if_nameindex())
+        os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
+    has_nccl, hook = torch.cuda.is_available() and dist.is_nccl_available(), sys.excepthook
+    dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", **where)
+    sys.excepthook = hook  # torch's would put a rank before each line of any later traceback.
+
+
+@contextmanager
+def _started_here(size: int, device: torch.device) -> Iterator[None]:
+    if dist.is_initialized():
+        raise ValueError(f"processes={size} needs torch.distributed, which this process is already using")
+    if device.type == "cuda" and (device.index or size > torch.cuda.device_count()):
+        raise ValueError(f"processes={size} on {device} needs device='cuda', and a GPU for each process")
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
+    with ExitStack() as stack:
+        # They meet in a private file, since torch's own meeting point would listen on every address.
+        meeting = str(Path(stack.enter_context(tempfile.TemporaryDirectory()), "meeting"))
+        store, followers = dist.FileStore(meeting), []
+        stack.callback(lambda: dist.is_initialized() and dist.destroy_process_group())
+        for rank in range(1, size):
+            command = [sys.executable, "-c", _FOLLOWER, meeting, str(rank), str(size)]
+            # In a session of its own, Ctrl-C reaches only the leader, which stops them all.
+            follower = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, env=environment, start_new_session=True
+            )
+            followers.append(stack.enter_context(follower))
+            stack.callback(follower.kill)
+        while not store.check([f"started {rank}" for rank in range(1, size)]):
+            if any(follower.poll() is not None for follower in followers):
+                raise ProcessLostError(f"one of the training's {size} processes died as it started")
+            time.sleep(0.02)
+        connect(on_one_machine=True, store=store, rank=LEADER, world_size=size)
+        yield
