@@ -99,8 +99,9 @@ def test_the_pool_gathers_past_selves(script):
 
 
 def test_the_paths_of_released_commands_are_there():
-    scripts = """bluff call_rule call_worth champion_targets equilibrium interval_coverage luck match_calls memory
-        ppo_exploitability ppo_from_scratch review_quality strength strength_by_time train_luck when_to_call"""
+    scripts = """bluff call_rule call_worth champion_targets equilibrium interval_coverage luck match_calls
+        memory ppo_exploitability ppo_from_scratch review_quality strength strength_by_time train_luck
+        when_to_call"""
     stages = "champion.stage1 champion.stage2 champion champion-2.stage1 champion-2.stage2 champion-2.stage3"
     paths = [f"{name}.py" for name in scripts.split()] + [f"shipped/{name}.toml" for name in stages.split()]
     paths += ["shipped/champion-2.toml", "release_1.toml", "train_ppo.py"]

@@ -1,11 +1,14 @@
 import warnings
+from collections import Counter
 
 import numpy as np
 import pytest
 
+import plain_luck
 from helpers import DRAW, FIXTURES, VARIANTS, never_calls
 from tsap_agents import LuckModel, compare, evaluate, tournament
-from tsap_env import CODES, Batch, Event, Game, Rules, replay_chance
+from tsap_agents._luck.equity import MatchEquity
+from tsap_env import CODES, Action, Batch, Event, Game, Rules, replay_chance
 
 RESHUFFLING = Rules(deck=(1,) * 10 + (4, 2, 4))
 
@@ -59,6 +62,95 @@ def test_a_position_holds_only_cards_that_somebody_has_seen():
     assert draw["hands"][:2].tolist() == [[hand[0], -1, -1, hand[3]] for hand in game.hands]
 
 
+@pytest.mark.parametrize("players", range(2, 7))
+@pytest.mark.parametrize("points", [False, True])
+def test_the_compiled_model_gives_the_plain_ones_luck(players, points):
+    batch = played(Rules(players=players, open_cards=players == 3), 10)
+    cards = replay_chance(batch.rules, batch.seeds, batch.actions).cards
+    for model in LuckModel.shipped(players), LuckModel.random(players, widths=(150, 7)):
+        expected = plain_luck.card_luck(model, cards, batch.rules, points)
+        np.testing.assert_allclose(model.luck(cards, batch.rules, points), expected, atol=1e-4)
+
+
+def test_a_showdown_is_told_with_the_cards_that_nobody_saw_back_among_the_numbers():
+    batch, unseen_cards = Batch(size=200, players=3, history=True, autoreset=False), 0
+    while len(rows := np.flatnonzero(~batch.dones)):
+        seen = batch.seen
+        actions = batch.ask("hasty", rows)
+        batch.step(actions, rows)
+        shown = batch.showdowns
+        rounds = replay_chance(batch.rules, batch.seeds[shown.rows], batch.actions[shown.rows]).rounds
+        for one, row, hands, numbers, caller in zip(rounds, *shown[:4], strict=True):
+            is_open = one["hands"][:3] < 0
+            unseen = Counter(hands[is_open].tolist())
+            assert is_open[hands > 9].all() and (one["hands"][:3] == hands)[~is_open].all()
+            assert one["numbers"].tolist() == [numbers[card] + unseen[card] for card in range(10)]
+            assert (one["caller"], one["sums"][:3].tolist()) == (
+                caller,
+                batch.hands[row].sum(axis=1).tolist(),
+            )
+            if actions[rows == row] == Action.DISCARD:  # That move shows no card.
+                assert (is_open == ~seen[row] | (hands > 9)).all()
+                unseen_cards += (~seen[row]).sum()
+    assert unseen_cards > 50
+
+
+def test_a_showdowns_expected_outcome_is_the_mean_over_all_its_draws():
+    rules = Rules(deck=(7, 0, 0, 0, 7, 0, 0, 0, 0, 7, 2, 2, 2), wrong_call_penalty=6)
+    batch, errors = played(rules, 150), []
+    for one in replay_chance(rules, batch.seeds, batch.actions).rounds:
+        mean = 0
+        for sums, chance in plain_luck.possible_sums(one["hands"][:2], one["numbers"]):
+            scores, wins = plain_luck.score(rules, sums, one["caller"])
+            mean += chance * np.array([plain_luck.shares_of(-scores), scores / 10, wins])
+        errors.append(np.array(one["expected"].tolist())[:, :2] / [[1], [10], [1]] - mean)
+    assert standard_scores(np.array(errors)).max() < 3.5
+    assert np.std(errors) < 0.05
+
+
+def past_rounds(rules):
+    batch = played(Rules(players=rules.players), 4)
+    rounds = replay_chance(batch.rules, batch.seeds, batch.actions).rounds
+    return rounds, [(one["sums"][: rules.players].astype(int), one["caller"]) for one in rounds]
+
+
+@pytest.mark.parametrize(
+    ("rules", "rounds", "totals", "wins"),
+    [
+        (Rules(target_points=50, wrong_call_penalty=10), 2, (30, 24), (1, 1)),
+        (Rules(target_points=50), 3, (51, 50), (1, 2)),
+        (Rules(players=3, rounds=4, wrong_call_penalty=10), 1, (9, 14, 11), (1, 0, 0)),
+        (Rules(players=3, target_wins=3), 2, (9, 40, 20), (0, 1, 1)),
+    ],
+)
+def test_match_equity_is_the_mean_over_all_later_rounds(rules, rounds, totals, wins):
+    past, plain_past = past_rounds(rules)
+    sheets = np.full(400, rounds), np.tile(totals, (400, 1)), np.tile(wins, (400, 1))
+    shares = MatchEquity(rules, past).win_shares(*sheets, seeds=np.arange(400))
+    expected = plain_luck.match_equity(rules, plain_past)(rounds, totals, wins)
+    assert shares.mean(axis=0) == pytest.approx(expected, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    ("rules", "outcome", "rounds"),
+    [
+        (Rules(target_wins=3), "wins", 1),
+        (Rules(rounds=4), "scores", 2),
+        (Rules(players=3, rounds=3), "scores", 0),
+    ],
+)
+def test_the_slopes_of_match_equity_say_how_a_round_moves_the_win(rules, outcome, rounds):
+    batch = played(rules, 3_000, "counter")
+    chosen = replay_chance(rules, batch.seeds, batch.actions).rounds
+    chosen = chosen[chosen["round"] == rounds]
+    outcomes = chosen["actual"][outcome][:, : rules.players]
+    moves = np.einsum(
+        "rso,ro->rs", MatchEquity.of_counter(rules).slopes(chosen), outcomes - outcomes.mean(axis=0)
+    )
+    assert np.abs(moves.sum(axis=1)).max() < 1e-6
+    assert np.polyfit(moves.ravel(), batch.scores.win_shares.ravel(), 1)[0] == pytest.approx(1, abs=0.25)
+
+
 @pytest.mark.parametrize(
     ("seeds", "actions"), [([1], [[15]]), ([1], [[99]]), ([1, 2], [[0]]), ([1], [[0.5]])]
 )
@@ -67,7 +159,7 @@ def test_actions_that_do_not_fit_are_refused(seeds, actions):
         replay_chance(None, seeds, actions)
 
 
-@pytest.mark.parametrize("rules", [RESHUFFLING, VARIANTS[0], VARIANTS[1], VARIANTS[3]])
+@pytest.mark.parametrize("rules", [RESHUFFLING, Rules(earliest_call=6), *VARIANTS[:2], VARIANTS[3]])
 @pytest.mark.parametrize("make", [LuckModel.shipped, LuckModel.random])
 def test_luck_averages_zero_whatever_the_weights(rules, make):
     games = 6_000 if rules.round_limit == 1 else 600
@@ -107,6 +199,13 @@ def test_it_says_when_it_does_not_help():
         evaluate("counter", "threshold", games=1_000, correct_luck=wild)
     with warnings.catch_warnings(action="error"):
         assert evaluate("counter", "counter", games=1_000, correct_luck=True).win_share == pytest.approx(0.5)
+
+
+def test_a_game_of_one_round_is_corrected_alike_under_any_target():
+    plain, to_a_win = (
+        evaluate("hasty", games=200, correct_luck=True, rounds=1, target_wins=n) for n in (None, 1)
+    )
+    assert plain == to_a_win
 
 
 def test_a_model_must_fit():

@@ -8,16 +8,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from tsap_env._actions import Action
 from tsap_env._engine.chance import card_counts, is_waiting, was_put_back
-from tsap_env._engine.deal import place_reached, start_game
+from tsap_env._engine.deal import first_player, place_reached, start_game
 from tsap_env._engine.events import Event
-from tsap_env._engine.piles import draw, is_number, lay_out, top_discard
-from tsap_env._engine.scoring import score_round, share_the_win
+from tsap_env._engine.piles import draw, is_number, top_discard
 from tsap_env._engine.setup import new_games
-from tsap_env._engine.state import NONE, STREAM, Awaiting
-from tsap_env._engine.streams import mix, random_below
+from tsap_env._engine.state import NONE, Awaiting
 from tsap_env._engine.turn import deal_card, decide, write_mask
-from tsap_env._rules import CODES, MAX_CARDS, MAX_PLAYERS, NUMBERS, SLOTS, Rules
+from tsap_env._games.showdowns import ROUND, average_showdowns, note_showdown
+from tsap_env._rules import CODES, MAX_PLAYERS, NUMBERS, SLOTS, Card, Rules
+from tsap_env._support.checks import check_seed
 from tsap_env._support.jit import Struct, inlined, kernel, struct, subroutine
 
 _OTHER_SHOWDOWNS = 64  # Their mean keeps a 64th of a showdown's variance.
@@ -39,30 +40,15 @@ _CARD = struct(
     seen_by=("u1", _TABLE),
     slot="i1",
     decisions=("i4", MAX_PLAYERS),
-)
-_OUTCOME = struct(shares=("f4", MAX_PLAYERS), scores=("f4", MAX_PLAYERS), wins=("f4", MAX_PLAYERS))
-_ROUND = struct(
-    game="i4",
-    round="i4",
     totals=("i4", MAX_PLAYERS),
     wins=("i4", MAX_PLAYERS),
-    actual=_OUTCOME,
-    expected=_OUTCOME,
-    decisions=("i4", MAX_PLAYERS),
-    hands=("i1", _TABLE),
-    numbers=("u1", NUMBERS),
 )
 _REPLAY = struct(
     game="i4",
     cards="i8",  # How many are written.
     rounds="i8",
     decisions=("i4", MAX_PLAYERS),
-    unseen=("i4", CODES),  # The cards that nobody has seen since the deal.
-    counts=("i4", CODES),
-    pool=("i1", MAX_CARDS),
-    settled_sums=("i4", MAX_PLAYERS),  # At a showdown: the points that chance no longer decides,
-    open_seats=("i1", MAX_PLAYERS * SLOTS),  # and the owner of each card that it does.
-    stream=STREAM,
+    unseen=("u1", CODES),  # The cards that nobody has seen since the deal.
 )
 
 
@@ -77,25 +63,30 @@ class Chances(NamedTuple):
             `hands[seat, slot]`, `seen_by[seat, slot]` (a bit for each seat), `player`, `caller`,
             `extra_moves` and `top_discard` are the position without that card. An unseen card is -1.
             `decisions` counts each seat's actions in the game so far, with the one that showed the card.
+            `totals` and `wins` are the score sheet before the round.
         rounds: a row for each showdown. `totals` and `wins` are the score sheet before it. `actual` holds
             each seat's `scores`, `wins` and `shares` of the round, and `expected` an unbiased estimate of
             their means over the unseen cards and the specials' replacements. Those cards are -1 in `hands`,
             and `numbers[10]` are the equally likely numbers that they end as. `decisions` is as above.
+            `sums` are those that the hands ended with, before any penalty. `caller` is -1 if nobody called,
+            and `first_player` began the round.
     """
 
     cards: np.ndarray
     rounds: np.ndarray
 
 
-@inlined
+@subroutine
 def _describe(game: Struct, replay: Struct, chance: Struct) -> None:
     chance.game, chance.round, chance.turn = replay.game, game.round, game.turn
     chance.seat = chance.player = game.player
     chance.caller, chance.extra_moves, chance.slot = game.caller, game.extra_moves, NONE
-    chance.top_discard = top_discard(game) if game.discard_count and not _is_dealing(game) else NONE
+    is_dealing = game.awaiting == Awaiting.DEAL or game.awaiting == Awaiting.TURN_UP
+    chance.top_discard = NONE if is_dealing else top_discard(game)
     dealt = game.place if game.awaiting == Awaiting.DEAL else SLOTS * game.rules.players
     for seat in range(game.rules.players):
         chance.decisions[seat] = replay.decisions[seat]
+        chance.totals[seat], chance.wins[seat] = game.totals[seat], game.wins[seat]
         is_dealt_from = SLOTS * (seat - game.player + game.rules.players * (seat < game.player))
         for slot in range(SLOTS):
             seen_by = game.seen_by[seat, slot] if is_dealt_from + slot < dealt else 0
@@ -103,12 +94,7 @@ def _describe(game: Struct, replay: Struct, chance: Struct) -> None:
             chance.hands[seat, slot] = game.hands[seat, slot] if seen_by else NONE
 
 
-@inlined
-def _is_dealing(game: Struct) -> bool:
-    return game.awaiting == Awaiting.DEAL or game.awaiting == Awaiting.TURN_UP
-
-
-@inlined
+@subroutine
 def _first_sight(replay: Struct, chance: Struct, event: int, card: int) -> None:
     for code in range(CODES):
         chance.counts[code] = replay.unseen[code]
@@ -118,123 +104,106 @@ def _first_sight(replay: Struct, chance: Struct, event: int, card: int) -> None:
 
 
 @subroutine
-def _give_card(game: Struct, replay: Struct, chance: Struct) -> None:
-    """Deal the card that the game waits for, and note it if that is chance."""
-    awaited, card = game.awaiting, game.deck[game.deck_size - 1]
-    if awaited == Awaiting.DEAL and game.place == 0:
-        for code in range(CODES):
-            replay.unseen[code] = game.rules.copies[code]
+def _count_unseen(game: Struct, replay: Struct) -> None:
+    for code in range(CODES):
+        replay.unseen[code] = 0
+    for position in range(0 if game.reshuffles else game.deck_size):
+        replay.unseen[game.deck[position]] += not was_put_back(game, position)
+    for seat in range(game.rules.players):
+        for slot in range(SLOTS):
+            replay.unseen[game.hands[seat, slot]] += not game.seen_by[seat, slot]
+
+
+@subroutine
+def _give_card(game: Struct) -> None:
+    deal_card(game, draw(game))
+
+
+@subroutine
+def _deal(game: Struct, replay: Struct, cards: np.ndarray) -> None:
+    """Deal a round, and note the cards that somebody sees."""
+    for code in range(CODES):
+        replay.unseen[code] = game.rules.copies[code]
+    while is_waiting(game):
+        chance, card = cards[replay.cards], game.deck[game.deck_size - 1]
+        _describe(game, replay, chance)
+        if game.awaiting == Awaiting.DEAL:
+            chance.seat, chance.slot = place_reached(game)
+        _give_card(game)
+        if chance.slot != NONE:
+            if game.seen_by[chance.seat, chance.slot]:
+                _first_sight(replay, chance, Event.DEAL.value, card)
+        elif is_number(card):
+            _first_sight(replay, chance, Event.TURN_UP.value, card)
+            for code in range(NUMBERS, CODES):
+                chance.counts[code] = 0  # Those were turned up too, and went back.
+        else:
+            replay.unseen[card] -= 1
+
+
+@subroutine
+def _draw(game: Struct, replay: Struct, chance: Struct) -> None:
+    card = game.deck[game.deck_size - 1]
     _describe(game, replay, chance)
-    if awaited == Awaiting.DEAL:
-        chance.seat, chance.slot = place_reached(game)
-    elif awaited == Awaiting.TURN_UP and not is_number(card):
-        replay.unseen[card] -= 1
-    elif awaited == Awaiting.TURN_UP:
-        _first_sight(replay, chance, Event.TURN_UP.value, card)
-        for code in range(NUMBERS, CODES):
-            chance.counts[code] = 0  # Those were turned up too, and went back.
-    elif game.reshuffles:
+    if game.reshuffles:
         card_counts(game, chance.counts)
         chance.event, chance.card = Event.DRAW.value, card
         replay.cards += 1
     elif not was_put_back(game, game.deck_size - 1):  # Such a card is known, and so no chance.
         _first_sight(replay, chance, Event.DRAW.value, card)
-    game.event_count = 0
-    deal_card(game, draw(game))
-    if awaited == Awaiting.DEAL and game.seen_by[chance.seat, chance.slot]:
-        _first_sight(replay, chance, Event.DEAL.value, card)
+    _give_card(game)
+
+
+@inlined
+def _card_shown_by(action: int) -> tuple[int, int]:
+    """The event, and the slot whose card the player sees or discards. The slot is NONE for other actions."""
+    if Action.TAKE <= action < Action.KEEP:
+        return Event.TAKE.value, action - Action.TAKE
+    if Action.KEEP <= action < Action.DISCARD:
+        return Event.KEEP.value, action - Action.KEEP
+    return Event.PEEK.value, action - Action.PEEK if Action.PEEK <= action < Action.END else NONE
 
 
 @subroutine
 def _decide(game: Struct, action: int, replay: Struct, chance: Struct) -> None:
     """Play the action, and note the card that it shows if nobody had seen it."""
-    _describe(game, replay, chance)
-    game.event_count = 0
+    event, slot = _card_shown_by(action)
+    place = game.player, slot
+    is_chance = slot != NONE and not game.seen_by[place]
+    if is_chance:
+        _describe(game, replay, chance)
+        _first_sight(replay, chance, event, game.hands[place])
     decide(game, action)
-    event = game.events[0]
-    if not game.event_count or event.slot == NONE or chance.seen_by[event.seat, event.slot]:
-        return
-    chance.slot, chance.extra_moves = event.slot, game.extra_moves
-    if event.kind == Event.PEEK:
-        _first_sight(replay, chance, event.kind, event.card)
-        chance.top_discard = event.discarded
-    elif event.kind == Event.KEEP or event.kind == Event.TAKE:
-        _first_sight(replay, chance, event.kind, event.discarded)
-        place = event.seat, event.slot
-        chance.hands[place], chance.seen_by[place], chance.top_discard = event.card, event.seen_by, NONE
+    if is_chance:
+        chance.slot, chance.extra_moves = slot, game.extra_moves
+        chance.top_discard = Card.PEEK.value if event == Event.PEEK else NONE
+        if event != Event.PEEK:
+            chance.hands[place], chance.seen_by[place] = game.hands[place], game.seen_by[place]
 
 
 @subroutine
-def _add_outcome(trial: Struct, outcome: Struct, weight: float) -> None:
-    """Score the sums in `trial.round_scores` as a game of one round."""
-    for seat in range(trial.rules.players):
-        trial.totals[seat] = trial.wins[seat] = 0
-    score_round(trial)
-    share_the_win(trial)
-    for seat in range(trial.rules.players):
-        outcome.shares[seat] += weight * trial.win_shares[seat]
-        outcome.scores[seat] += weight * trial.totals[seat]
-        outcome.wins[seat] += weight * trial.wins[seat]
-
-
-@subroutine
-def _show_down(game: Struct, trial: Struct, was_reshuffled: bool, replay: Struct, result: Struct) -> None:
+def _play(game: Struct, action: int, replay: Struct, cards: np.ndarray, rounds: np.ndarray) -> None:
+    rounds_scored, was_reshuffled, first = game.rounds_scored, game.reshuffles > 0, first_player(game)
+    replay.decisions[game.player] += 1
+    _decide(game, action, replay, cards[replay.cards])
+    if game.awaiting == Awaiting.DRAW:
+        _draw(game, replay, cards[replay.cards])
     while game.awaiting == Awaiting.REPLACEMENT:
-        game.event_count = 0
-        deal_card(game, draw(game))
-    showdown, open_count = game.showdown, 0
-    result.game, result.round, trial.caller = replay.game, showdown.round, showdown.caller
-    replay.rounds += 1
-    for code in range(CODES):
-        replay.counts[code] = showdown.numbers[code] if code < NUMBERS else 0
-    # Each special and each unseen card ends as a number, and all the numbers that they draw on are alike.
-    # After a reshuffle the unseen cards are of another deck, and are taken as they lie.
-    for seat in range(game.rules.players):
-        result.totals[seat], result.wins[seat] = showdown.totals[seat], showdown.wins[seat]
-        result.decisions[seat] = replay.decisions[seat]
-        trial.round_scores[seat] = replay.settled_sums[seat] = 0
-        for slot in range(SLOTS):
-            card = showdown.hands[seat, slot]
-            trial.round_scores[seat] += game.hands[seat, slot]
-            if is_number(card) and (was_reshuffled or game.seen_by[seat, slot]):
-                replay.settled_sums[seat] += card
-                result.hands[seat, slot] = card
-            else:
-                result.hands[seat, slot] = NONE
-                replay.counts[card] += is_number(card)
-                replay.open_seats[open_count] = seat
-                open_count += 1
-    for number in range(NUMBERS):
-        result.numbers[number] = replay.counts[number]
-    _add_outcome(trial, result.actual, 1.0)
-    size = lay_out(replay.counts, replay.pool)
-    # Whether the deck will run out is known beforehand, so leaving the luck in then is no bias.
-    if 0 < open_count <= size:
-        _try_other_showdowns(trial, replay, size, open_count, result.expected)
-    else:
+        _give_card(game)
+    if game.rounds_scored != rounds_scored:
+        result = rounds[replay.rounds]
+        result.game, result.first_player = replay.game, first
         for seat in range(game.rules.players):
-            result.expected.shares[seat] = result.actual.shares[seat]
-            result.expected.scores[seat] = result.actual.scores[seat]
-            result.expected.wins[seat] = result.actual.wins[seat]
-
-
-@subroutine
-def _try_other_showdowns(trial: Struct, replay: Struct, size: int, open_count: int, mean: Struct) -> None:
-    pool = replay.pool
-    for _ in range(_OTHER_SHOWDOWNS):
-        for seat in range(trial.rules.players):
-            trial.round_scores[seat] = replay.settled_sums[seat]
-        for order in range(open_count):
-            chosen = order + random_below(replay.stream, size - order)
-            pool[order], pool[chosen] = pool[chosen], pool[order]
-            trial.round_scores[replay.open_seats[order]] += pool[order]
-        _add_outcome(trial, mean, 1 / _OTHER_SHOWDOWNS)
+            result.decisions[seat] = replay.decisions[seat]
+        note_showdown(game, was_reshuffled, result)
+        replay.rounds += 1
 
 
 @kernel
 def _replay(
     games: np.ndarray,
     replays: np.ndarray,
+    is_whole: bool,
     seeds: np.ndarray,
     actions: np.ndarray,
     mask: np.ndarray,
@@ -242,29 +211,63 @@ def _replay(
     rounds: np.ndarray,
 ) -> int:
     """Return the position of the first illegal action in `replay.game`, or NONE if all are legal."""
-    game, trial, replay = games[0], games[1], replays[0]
-    for row in range(len(seeds)):
-        game.root_seed, game.episode = seeds[row], 0
-        replay.game, replay.stream.state = row, mix(~seeds[row])
-        start_game(game)
-        for seat in range(MAX_PLAYERS):
-            replay.decisions[seat] = 0
-        for position, action in enumerate(actions[row]):
-            if action == NONE:
-                break
-            while is_waiting(game):
-                _give_card(game, replay, cards[replay.cards])
-            write_mask(game, game.player, mask)
-            if not (0 <= action < len(mask) and mask[action]):
-                return position
-            rounds_scored, was_reshuffled = game.rounds_scored, game.reshuffles > 0
-            replay.decisions[game.player] += 1
-            _decide(game, action, replay, cards[replay.cards])
-            if game.awaiting == Awaiting.DRAW:
-                _give_card(game, replay, cards[replay.cards])
-            elif game.awaiting == Awaiting.REPLACEMENT or game.rounds_scored != rounds_scored:
-                _show_down(game, trial, was_reshuffled, replay, rounds[replay.rounds])
+    replay, (steps, size, length) = replays[0], actions.shape
+    for row in range(size):
+        game = games[0 if is_whole else row]
+        _count_unseen(game, replay)
+        for step in range(steps):
+            replay.game = step * size + row
+            if is_whole or game.seed != seeds[step, row]:
+                game.root_seed, game.index, game.episode = seeds[step, row], 0, 0
+                start_game(game)
+                for seat in range(MAX_PLAYERS):
+                    replay.decisions[seat] = 0
+            for position in range(length):
+                action = actions[step, row, position]
+                if action == NONE:
+                    break
+                if is_waiting(game) and is_whole:
+                    _deal(game, replay, cards)
+                elif is_waiting(game):
+                    while is_waiting(game):
+                        _give_card(game)
+                    _count_unseen(game, replay)
+                if is_whole:
+                    write_mask(game, game.player, mask)
+                    if not (0 <= action < len(mask) and mask[action]):
+                        return position
+                _play(game, action, replay, cards, rounds)
     return NONE
+
+
+def replay(rules: Rules, seeds: np.ndarray, actions: np.ndarray, games: np.ndarray | None = None) -> Chances:
+    """`actions[step, row]` are played in the game of `seeds[step, row]`. No showdown is averaged yet.
+
+    In the result, `game` counts those entries row by row. Without `games` each entry is a whole game. With
+    them, each row plays on in its record, and takes up a new game where its seed changes. Then the actions
+    must be legal, and the deals are not listed.
+    """
+    is_whole, games = games is None, new_games(rules, 1) if games is None else games
+    # No round is the last, as the end of a game would hide which cards had been seen.
+    for limit in "round_limit", "target_points", "target_wins":
+        games["rules"][limit] = 0
+    games["reports"] = games["memory"] = 0  # Neither changes a card.
+    count = int(np.count_nonzero(actions != NONE))
+    most_rounds = count // rules.players + actions.shape[1]  # Each seat acts in each round.
+    cards = np.zeros(count + is_whole * most_rounds * (SLOTS * rules.players + 1) + 1, _CARD)
+    rounds, mask, replays = (
+        np.zeros(most_rounds, ROUND),
+        np.zeros(rules.num_actions, bool),
+        np.zeros(1, _REPLAY),
+    )
+    actions = np.ascontiguousarray(actions, np.int64)
+    position = _replay(games, replays, is_whole, seeds, actions, mask, cards, rounds)
+    if position != NONE:
+        row = replays["game"][0]
+        raise ValueError(
+            f"action {actions[0, row, position]} at position {position} of game {row} is illegal"
+        )
+    return Chances(cards[: replays["cards"][0]], rounds[: replays["rounds"][0]])
 
 
 def replay_chance(rules: Rules | None, seeds: Any, actions: Any, **rule_fields: Any) -> Chances:
@@ -285,27 +288,14 @@ def replay_chance(rules: Rules | None, seeds: Any, actions: Any, **rule_fields: 
     Example:
         >>> replay_chance(None, [7], [[Action.DRAW]]).cards["card"]
     """
-    rules, seeds, actions = (
-        Rules.resolve(rules, **rule_fields),
-        np.array(seeds, np.uint64),
-        np.asarray(actions),
-    )
+    rules, actions = Rules.resolve(rules, **rule_fields), np.asarray(actions)
+    is_checked = isinstance(seeds, np.ndarray) and seeds.dtype == np.uint64
+    seeds = np.array(seeds if is_checked else [check_seed(seed) for seed in seeds], np.uint64)
     if actions.ndim != 2 or seeds.shape != actions.shape[:1] or actions.dtype.kind not in "iu":
         raise ValueError(
             f"actions must be whole numbers, a row for each of the {seeds.size} seeds, "
             f"not {actions.dtype} of shape {actions.shape}"
         )
-    games, replays = new_games(rules, 2), np.zeros(1, _REPLAY)
-    # No round is the last, as the end of a game would hide which cards had been seen.
-    for limit in "round_limit", "target_points", "target_wins":
-        games["rules"][limit] = 0
-    games["reports"][0] = True
-    count = int(np.count_nonzero(actions != NONE))
-    most_rounds = count // rules.players + len(seeds)  # Each seat acts in each round.
-    cards = np.zeros(count + most_rounds * (SLOTS * rules.players + 1) + 1, _CARD)
-    rounds, mask = np.zeros(most_rounds, _ROUND), np.zeros(rules.num_actions, bool)
-    position = _replay(games, replays, seeds, np.ascontiguousarray(actions, np.int64), mask, cards, rounds)
-    if position != NONE:
-        row = replays["game"][0]
-        raise ValueError(f"action {actions[row, position]} at position {position} of game {row} is illegal")
-    return Chances(cards[: replays["cards"][0]], rounds[: replays["rounds"][0]])
+    chances = replay(rules, seeds[None], actions[None])
+    average_showdowns(rules, chances.rounds, seeds[chances.rounds["game"]], _OTHER_SHOWDOWNS)
+    return chances

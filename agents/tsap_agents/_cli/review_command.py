@@ -3,7 +3,6 @@
 from dataclasses import asdict, replace
 from typing import Any
 
-from tsap_agents._cli import phrases
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
 from tsap_agents._cli.menu import spell
@@ -16,7 +15,7 @@ OPTIONS = {
     "record": "a file saved by `tsap play --out`, `tsap serve` or `Record.save`",
     "seat": "whose decisions to grade; seat 0 moves first (default: 0)",
     "adviser": Option("the agent that plays the moves out (default: champion)"),
-    "deals": Option(f"how many deals measure a doubtful move (default: {DEALS})", whole),
+    "deals": Option(f"how many deals measure a move that may be a mistake (default: {DEALS})", whole),
     "seed": "the source of those deals (default: 0)",
     **LANG_OPTION,
     **JSON_OPTION,
@@ -40,19 +39,19 @@ def print_review(found: Review, record: Record, words: Words) -> None:
     def name(card: int | None) -> str:
         return "?" if card is None else card_name(card, words.language)
 
-    print(words(phrases.MISTAKES, count=len(found.mistakes), all=len(found.grades)))
+    print(words("review.count", count=len(found.mistakes), all=len(found.grades)))
     for grade in found.mistakes:
         view = recalled.replay(grade.position).view(found.seat)
         played, better = (spell(action or 0, players, words) for action in (grade.action, grade.better))
         figures = {"cost": grade.cost, "low": grade.ci_low, "high": grade.ci_high}
         when = {"round": grade.round + 1, "turn": grade.turn + 1}
-        print(words(phrases.MISTAKE, played=played, better=better, **when, **figures))
+        print(words("review.line", played=played, better=better, **when, **figures))
         cards = " ".join(f"[{name(card)}]" for card in view.cards[found.seat])
-        drawn = "" if view.held is None else words(phrases.DRAWN, held=name(view.held))
-        print(words(phrases.KNOWN, cards=cards, top=name(view.top_discard)) + drawn)
-    print(words(phrases.LEDGER, **_ledger(found)))
+        drawn = "" if view.held is None else words("review.drawn", held=name(view.held))
+        print(words("review.known", cards=cards, top=name(view.top_discard)) + drawn)
+    print(words("review.ledger", **_ledger(found)))
     if found.mistakes:
-        print(words(phrases.UNITS))
+        print(words("review.units"))
 
 
 @speaking
@@ -62,5 +61,5 @@ def run(settings: Settings, words: Words) -> None:
     if settings.get("json"):
         print_json(review_as_json(found))
     else:
-        print(words(phrases.REVIEW_OF, seat=found.seat))
+        print(words("review.title", seat=found.seat))
         print_review(found, record, words)

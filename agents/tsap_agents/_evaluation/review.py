@@ -7,15 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from tsap_agents._evaluation.review_models import MATCHES, Beliefs, Equity
+from tsap_agents._evaluation.review_models import Beliefs
 from tsap_agents._evaluation.review_result import Grade, Review
 from tsap_agents._evaluation.review_rollouts import Rollouts, Trial
+from tsap_agents._luck.equity import MatchEquity
 from tsap_agents._players.loading import load, to_agent
 from tsap_agents._players.names import built_in
 from tsap_agents._support.intervals import mean_interval
-from tsap_env import Batch, Game, Record, Rules
+from tsap_env import Game, Record, Rules
 from tsap_env._support.checks import check_seed, whole_number
 from tsap_env._support.files import AnyPath
+from tsap_env._support.language import Message
 from tsap_env._support.seeds import derive_seed
 
 __all__ = ["Review", "Reviewer", "review"]
@@ -44,7 +46,7 @@ def review(
         record: a `Record`, its file, or a `Game`. It need not be finished.
         seat: whose decisions to grade, from 0.
         adviser: who plays the moves out: a name, a path or an agent, but not a recurrent one.
-        deals: how many deals measure a doubtful move. Four times as many halve the intervals.
+        deals: how many deals measure a move that may be a mistake. Four times as many halve the intervals.
         seed: the source of those deals.
 
     Returns:
@@ -73,9 +75,8 @@ class Reviewer:
         self._seat = whole_number("seat", seat, 0, rules.players - 1)
         self._deals, self._seed = whole_number("deals", deals, 64, 100_000), check_seed(seed)
         if actions > _MAX_ACTIONS:
-            raise ValueError(
-                f"a review takes at most {_MAX_ACTIONS:,} actions, and this record has {actions:,}"
-            )
+            too_long = "{what} at most {most:,} actions, and this record has {count:,}"
+            raise ValueError(Message(too_long, what="a review takes", most=_MAX_ACTIONS, count=actions))
         self._agent = to_agent(adviser, rules, self._seed, "perfect")
         if getattr(self._agent, "recurrent", False):
             raise ValueError(
@@ -83,8 +84,8 @@ class Reviewer:
             )
         self._name = built_in(adviser)
         self._record = replace(record, memory=("perfect",) * rules.players)
-        self._starts, self._decisions, self._end = _walk(self._record, self._seat)
-        self.rounds = len(self._starts)
+        self._decisions, self._end = _walk(self._record, self._seat)
+        self.rounds = self._end.round + 1
         self._grades: dict[int, list[Grade]] = {}
 
     def grade_round(self, number: int) -> list[Grade]:
@@ -135,10 +136,8 @@ class Reviewer:
         return Grade(*when, action, better, cost, low, high, low > _margin(other))
 
     def _rollouts(self, number: int) -> Rollouts:
-        rules, equity = self._record.rules, None
-        if rules.round_limit > 1:
-            start = replace(self._record, rules=_shortened(rules, number)).replay(self._starts[number])
-            equity = Equity(start, self._seat, derive_seed(self._seed, "review", "equity", number))
+        rules = self._record.rules
+        equity = _equity(rules, number) if rules.round_limit > 1 else None
         return Rollouts(self._agent, self._beliefs, equity, self._seat, self._seed)
 
     @functools.cached_property
@@ -150,11 +149,11 @@ class Reviewer:
         rules = self._record.rules
         if rules.round_limit == 1:
             return float(self._beliefs.win_shares[self._seat])
-        batch = Batch(
-            _shortened(rules, 0), MATCHES, derive_seed(self._seed, "review", "expected"), autoreset=False
+        seeds = np.random.default_rng(derive_seed(self._seed, "review", "expected")).integers(
+            2**63, size=DEALS
         )
-        batch.play("counter")
-        return float(batch.scores.win_shares[:, self._seat].mean())
+        blank = np.zeros((DEALS, rules.players), int)
+        return float(_equity(rules, 0).win_shares(blank[:, 0], blank, blank, seeds)[:, self._seat].mean())
 
 
 @functools.lru_cache(16)
@@ -163,21 +162,19 @@ def _beliefs_of(name: str, rules: Rules) -> Beliefs:
         return Beliefs(load(name, rules), rules)
 
 
-def _shortened(rules: Rules, number: int) -> Rules:
-    return replace(rules, rounds=min(rules.round_limit, number + _HORIZON))
+def _equity(rules: Rules, number: int) -> MatchEquity:
+    return MatchEquity.of_counter(replace(rules, rounds=min(rules.round_limit, number + _HORIZON)))
 
 
-def _walk(record: Record, seat: int) -> tuple[list[int], list[Trial], Game]:
-    """Where each round starts; the seat's choices, each with the played move first; and the last position."""
-    game, starts, decisions = record.replay(0), [0], []
+def _walk(record: Record, seat: int) -> tuple[list[Trial], Game]:
+    """The seat's choices, each with the played move first, and the last position."""
+    game, decisions = record.replay(0), []
     for position, action in enumerate(record.actions):
         others = [other for other in game.legal_actions() if other != action]
         if game.player == seat and others:
             decisions.append(Trial(position, game.clone(), [action, *others], 0))
         game.step(action)
-        if game.round == len(starts):
-            starts.append(position + 1)
-    return starts, decisions, game
+    return decisions, game
 
 
 def _best_others(trial: Trial, shares: np.ndarray, count: int) -> Trial:

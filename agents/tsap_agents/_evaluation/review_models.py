@@ -1,4 +1,4 @@
-"""Two small models that a review fits to simulated games: of hidden cards, and of a match's score sheet."""
+"""The model of hidden cards that a review fits to simulated games."""
 
 from typing import Any
 
@@ -7,13 +7,12 @@ from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
-from tsap_env import CODES, NUMBERS, SLOTS, Agent, Batch, Game, Rules, bots
+from tsap_env import CODES, NUMBERS, SLOTS, Agent, Batch, Rules, bots
 from tsap_env._support.seeds import derive_seed
 
 _BELIEF_SEATS = 8_000  # Games times players.
 _BELIEF_STEPS = 400  # Agents that never call teach nothing more.
 _BELIEF_SAMPLES = 60_000
-MATCHES = 4_096
 
 
 def _fit_softmax(design: Any, targets: np.ndarray, offsets: Any, ridge: float) -> np.ndarray:
@@ -104,41 +103,3 @@ class Beliefs:
         """For `resample`, from one row of a seat's knowledge: [seats, slots, cards]."""
         weights = softmax(self._weights[_clues(knowledge)[0][0]].sum(2), axis=-1)
         return np.roll(weights, knowledge["seat"][0], axis=0)
-
-
-class Equity:
-    """A seat's win share after one round: the real one if the game is over, or else by the score sheet.
-
-    Playing a match out from each rollout would be slow and noisy. So `counter` plays it out from the round's
-    start, and a softmax of the standings after the round is fitted to who won.
-    """
-
-    def __init__(self, start: Game, seat: int, seed: int) -> None:
-        self._seat = seat
-        batch = Batch.of([start] * MATCHES)
-        batch.resample(seat, np.random.default_rng(seed).integers(2**63, size=MATCHES))
-        play_round(batch, bots.make("counter", start.rules), start.round)
-        going_on, standings = ~batch.dones, self._standings(batch)
-        self._centre = standings.mean(0)
-        batch.play("counter")
-        design, shares = self._design(standings), batch.scores.win_shares
-        self._weights = _fit_softmax(design[going_on], shares[going_on], 0.0, ridge=1.0)
-
-    def __call__(self, batch: Batch) -> np.ndarray:
-        by_sheet = softmax(self._design(self._standings(batch)) @ self._weights, axis=1)
-        return np.where(batch.dones[:, None], batch.scores.win_shares, by_sheet)[:, self._seat]
-
-    def _design(self, standings: np.ndarray) -> np.ndarray:
-        return np.column_stack([standings - self._centre, np.ones(len(standings))])
-
-    @staticmethod
-    def _standings(batch: Batch) -> np.ndarray:
-        scores = batch.scores
-        return 1.0 * scores.wins if batch.rules.target_wins else scores.totals / 10
-
-
-def play_round(batch: Batch, agent: Agent, number: int) -> None:
-    """Let `agent` make the batch's moves until round `number` is scored."""
-    rows = np.arange(batch.size)
-    while len(rows := rows[batch.scores.rounds[rows] <= number]):
-        batch.step(batch.ask(agent, rows), rows)

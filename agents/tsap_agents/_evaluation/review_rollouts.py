@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from tsap_agents._evaluation.review_models import Beliefs, Equity, play_round
+from tsap_agents._evaluation.review_models import Beliefs
+from tsap_agents._luck.equity import MatchEquity
 from tsap_env import Agent, Batch, Game, bots, decode_observations
 from tsap_env._support.seeds import derive_seed
 
@@ -24,7 +25,9 @@ class Trial(NamedTuple):
 class Rollouts:
     """Plays one round's positions out with an agent, from what one seat knew."""
 
-    def __init__(self, agent: Agent, beliefs: Beliefs, equity: Equity | None, seat: int, seed: int) -> None:
+    def __init__(
+        self, agent: Agent, beliefs: Beliefs, equity: MatchEquity | None, seat: int, seed: int
+    ) -> None:
         self._agent, self._beliefs, self._equity, self._seat, self._seed = agent, beliefs, equity, seat, seed
 
     def run(self, trials: Sequence[Trial], stage: str) -> list[np.ndarray]:
@@ -59,5 +62,11 @@ class Rollouts:
             weights = self._beliefs.weights(decode_observations(game.observe(self._seat)[None], game.rules))
             batch.resample(self._seat, seeds[rows], rows, fit_history=True, weights=weights)
         batch.step(actions[actions >= 0], actions >= 0)
-        play_round(batch, self._agent, trials[0].game.round)
-        return batch.scores.win_shares[:, self._seat] if self._equity is None else self._equity(batch)
+        rows = np.arange(batch.size)
+        while len(rows := rows[batch.scores.rounds[rows] <= trials[0].game.round]):
+            batch.step(batch.ask(self._agent, rows), rows)
+        scores = batch.scores
+        if self._equity is None:
+            return scores.win_shares[:, self._seat]
+        # To play a match out would be slow and noisy. The moves of one deal meet the same later rounds.
+        return self._equity.win_shares(scores.rounds, scores.totals, scores.wins, seeds)[:, self._seat]

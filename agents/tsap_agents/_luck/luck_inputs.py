@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from tsap_env import CODES, NUMBERS, SLOTS, Event
-from tsap_env._support.jit import Struct, kernel, struct, subroutine
+from tsap_env import CODES, NUMBERS, SLOTS, Event, Rules
+from tsap_env._support.jit import Struct, kernel, not_negative, struct, subroutine
 
 _KINDS = NUMBERS + 1  # In a hand, all specials are alike.
 _TURNS = 8
@@ -42,21 +42,19 @@ def input_size(players: int) -> int:
 
 @subroutine
 def _describe_hand(chance: Struct, seat: int, hand: Struct) -> None:
-    total = 0.0
+    total, highest = 0.0, 0
     for slot in range(SLOTS):
         card, seen_by = chance.hands[seat, slot], chance.seen_by[seat, slot]
-        total += card if 0 <= card < NUMBERS else _MEAN_NUMBER
-        if card < 0:
-            hand.unseen += 1
-            continue
-        kind = min(card, NUMBERS)
-        if seen_by >> seat & 1:
-            hand.seen_by_owner[kind] += 1
-            hand.highest_known = max(hand.highest_known, card % NUMBERS / _POINTS * (card < NUMBERS))
-        else:
-            hand.seen_by_rivals_alone[kind] += 1
-        hand.seen_by_a_rival[kind] += seen_by != 1 << seat
-    hand.sum = total / _POINTS - 1
+        # Flags are added in place of branches, which would be mispredicted.
+        kind, by_owner = not_negative(min(max(card, 0), NUMBERS)), seen_by >> seat & 1
+        is_number = (card >= 0) & (card < NUMBERS)
+        total += _MEAN_NUMBER + is_number * (card - _MEAN_NUMBER)
+        highest = max(highest, card * is_number * by_owner)
+        hand.unseen += np.float32(card < 0)
+        hand.seen_by_owner[kind] += np.float32(by_owner)
+        hand.seen_by_rivals_alone[kind] += np.float32((seen_by != 0) - by_owner)
+        hand.seen_by_a_rival[kind] += np.float32(seen_by & ~(1 << seat) != 0)
+    hand.sum, hand.highest_known = total / _POINTS - 1, highest / _POINTS
     hand.is_caller, hand.is_player = seat == chance.caller, seat == chance.player
 
 
@@ -66,7 +64,7 @@ def _describe_table(chance: Struct, players: int, table: Struct) -> None:
         table.top_discard[chance.top_discard] = 1
     table.own_turn[min(chance.turn // players, _TURNS - 1)] = 1
     table.extra_moves[min(chance.extra_moves, 2)] = 1
-    total = 0.0
+    total = 0
     for code in range(CODES):
         total += chance.counts[code]
     for code in range(CODES):
@@ -77,25 +75,33 @@ def _describe_table(chance: Struct, players: int, table: Struct) -> None:
     table.somebody_called = chance.caller >= 0
 
 
+@subroutine
+def describe(chance: Struct, table: Struct, hands: np.ndarray) -> None:
+    """Fill in a blank row of `blank_inputs` from a row of `Chances.cards`."""
+    players = len(hands)
+    _describe_table(chance, players, table)
+    for offset in range(players):
+        _describe_hand(chance, (chance.seat + offset) % players, hands[offset])
+    for offset in range(players):
+        best_rival = np.inf
+        for other in range(players):
+            if other != offset:
+                best_rival = min(best_rival, hands[other].sum)
+        hands[offset].lead = 2 * (best_rival - hands[offset].sum)
+
+
 @kernel
-def _describe(cards: np.ndarray, tables: np.ndarray, hands: np.ndarray) -> None:
-    players = hands.shape[1]
+def describe_all(cards: np.ndarray, tables: np.ndarray, hands: np.ndarray) -> None:
     for row in range(len(cards)):
-        chance = cards[row]
-        _describe_table(chance, players, tables[row])
-        for offset in range(players):
-            _describe_hand(chance, (chance.seat + offset) % players, hands[row, offset])
-        for offset in range(players):
-            best_rival = np.inf
-            for other in range(players):
-                if other != offset:
-                    best_rival = min(best_rival, hands[row, other].sum)
-            hands[row, offset].lead = 2 * (best_rival - hands[row, offset].sum)
+        describe(cards[row], tables[row], hands[row])
 
 
-def inputs_of(cards: np.ndarray, players: int, open_cards: bool) -> np.ndarray:
-    """[rows, input_size], for rows of `Chances.cards`."""
-    inputs = np.zeros(len(cards), struct(table=_TABLE, hands=(_HAND, (players,))))
-    inputs["table"]["open_cards"] = open_cards
-    _describe(cards, inputs["table"], inputs["hands"])
-    return inputs.view(np.float32).reshape(len(cards), input_size(players))
+def blank_inputs(rows: int, rules: Rules) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Floats [rows, input_size], and the same memory by name: tables [rows] and hands [rows, players]."""
+    records = np.zeros(rows, struct(table=_TABLE, hands=(_HAND, (rules.players,))))
+    records["table"]["open_cards"] = rules.open_cards
+    return (
+        records.view(np.float32).reshape(rows, input_size(rules.players)),
+        records["table"],
+        records["hands"],
+    )

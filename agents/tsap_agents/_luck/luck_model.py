@@ -1,4 +1,4 @@
-"""The value model that says how lucky each card was. It is a small MLP, run by NumPy."""
+"""The value model that says how lucky each card was. It is a small MLP, run by a kernel."""
 
 import itertools
 import json
@@ -10,16 +10,64 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from tsap_agents._luck.luck_inputs import input_size, inputs_of
+from tsap_agents._luck.luck_inputs import blank_inputs, describe, describe_all, input_size
 from tsap_agents._players.names import WEIGHTS
-from tsap_agents._support.threads import one_blas_thread
+from tsap_agents.networks._dense import linear, linear_relu, pack_layer
 from tsap_env import CODES, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath, parse_document, write_atomically
+from tsap_env._support.jit import Struct, kernel, not_negative, subroutine
 
 _FORMAT = "tsap-luck-model"
 _VERSION = 1
-_ROWS_AT_ONCE = 1_024  # Their activations stay in the CPU's cache.
+_POINTS = 10  # The unit of the scores that it gives.
+_HIGHEST_LOGIT = np.float32(80)  # Above the first seat's. Its exponential still fits a float32.
+
+
+@subroutine
+def card_luck(chance: Struct, layers: tuple, points: bool, scratch: tuple, luck: np.ndarray) -> None:
+    """Put a card's luck in `luck[seat]`. `LuckModel._for_kernels` gives the layers and the scratch space."""
+    floats, tables, hands, units = scratch
+    inputs, players, open_cards = floats[0], len(luck), tables[0].open_cards
+    for position in range(len(inputs)):
+        inputs[position] = 0
+    tables[0].open_cards = open_cards
+    describe(chance, tables[0], hands[0])
+    for number in range(len(layers) - 1):
+        linear_relu(layers[number], inputs, units[number])
+        inputs = units[number]
+    values, total = units[len(layers) - 1], 0  # [offset * CODES + code]
+    linear(layers[len(layers) - 1], inputs, values)
+    if not points:
+        _softmax_over_seats(values, players)
+    for code in range(CODES):
+        total += chance.counts[code]
+    seat = chance.seat
+    for offset in range(players):
+        mean = np.float32(0)
+        for code in range(CODES):
+            mean += np.float32(chance.counts[code]) * values[not_negative(offset * CODES + code)]
+        luck[seat] = (values[offset * CODES + chance.card] - mean / total) * (_POINTS if points else 1)
+        seat = seat + 1 if seat + 1 < players else 0
+
+
+@subroutine
+def _softmax_over_seats(logits: np.ndarray, players: int) -> None:
+    for code in range(CODES):
+        first, total = logits[code], np.float32(1)
+        logits[code] = 1
+        for offset in range(1, players):
+            at = not_negative(offset * CODES + code)
+            logits[at] = np.exp(min(logits[at] - first, _HIGHEST_LOGIT))
+            total += logits[at]
+        for offset in range(players):
+            logits[not_negative(offset * CODES + code)] /= total
+
+
+@kernel
+def _luck_of_cards(cards: np.ndarray, layers: tuple, points: bool, scratch: tuple, luck: np.ndarray) -> None:
+    for row in range(len(cards)):
+        card_luck(cards[row], layers, points, scratch, luck[row])
 
 
 class LuckModel:
@@ -73,7 +121,7 @@ class LuckModel:
         """
         what = f"the luck model {path}"
         try:
-            with safetensors.safe_open(path, "np") as file:
+            with safetensors.safe_open(Path(path).expanduser(), "np") as file:
                 about = parse_document((file.metadata() or {}).get("tsap", ""), _FORMAT, _VERSION, what)
                 numbers = range(len(file.keys()) // 2)
                 layers = [(file.get_tensor(f"{n}.weight"), file.get_tensor(f"{n}.bias")) for n in numbers]
@@ -82,20 +130,20 @@ class LuckModel:
         return cls(about.get("players", 0), layers)
 
     def save(self, path: AnyPath) -> None:
-        """Write it as a safetensors file, in half precision."""
+        """Write it as a safetensors file, in half precision. A file of that name is replaced."""
         tensors = {
             f"{number}.{name}": part.astype(np.float16)
             for number, layer in enumerate(self.layers)
             for name, part in zip(("weight", "bias"), layer, strict=True)
         }
         about = json.dumps({"format": _FORMAT, "format_version": _VERSION, "players": self.players})
-        write_atomically(Path(path), safetensors.numpy.save(tensors, {"tsap": about}))
+        write_atomically(Path(path).expanduser(), safetensors.numpy.save(tensors, {"tsap": about}))
 
     def inputs(self, cards: np.ndarray, rules: Rules) -> np.ndarray:
         """The first layer's inputs, [rows, floats], for rows of `tsap_env.replay_chance(...).cards`."""
-        if rules.players != self.players:
-            raise ValueError(f"this luck model is for {self.players} players, not {rules.players}")
-        return inputs_of(cards, rules.players, rules.open_cards)
+        floats, tables, hands = self._blank_inputs(len(cards), rules)
+        describe_all(cards, tables, hands)
+        return floats
 
     def luck(self, cards: np.ndarray, rules: Rules, points: bool = False) -> np.ndarray:
         """What each card was worth to each seat, less its mean over the cards that might have come.
@@ -108,31 +156,22 @@ class LuckModel:
         Returns:
             An array [rows, players], by seat number.
         """
-        clockwise = np.empty((len(cards), self.players), np.float32)
-        for first in range(0, len(cards), _ROWS_AT_ONCE):
-            some = cards[first : first + _ROWS_AT_ONCE]
-            counts = np.ascontiguousarray(some["counts"].T, np.float32)
-            surprise = counts / -counts.sum(axis=0)  # [codes, rows]: what came, less its odds.
-            surprise[some["card"], np.arange(len(some))] += 1
-            with one_blas_thread():
-                values = self._values(self.inputs(some, rules), points)
-            clockwise[first : first + _ROWS_AT_ONCE] = np.einsum("scr,cr->sr", values, surprise).T
-        offsets = (np.arange(self.players) - cards["seat"][:, None]) % self.players
-        return np.take_along_axis(clockwise, offsets, axis=1)
+        layers, scratch = self._for_kernels(rules, bool(points))
+        luck = np.zeros((len(cards), self.players), np.float32)
+        _luck_of_cards(cards, layers, bool(points), scratch, luck)
+        return luck
 
-    def _values(self, inputs: np.ndarray, points: bool) -> np.ndarray:
-        """[seats, codes, rows]. With the rows last, NumPy's loops are long ones."""
-        hidden = inputs
-        for weight, bias in self.layers[:-1]:
-            hidden = hidden @ weight.T
-            hidden += bias
-            np.maximum(hidden, 0, out=hidden)
+    def _for_kernels(self, rules: Rules, points: bool) -> tuple[tuple, tuple]:
+        """The weights are packed at each call, as training changes them in place."""
         weight, bias = (np.split(part, 2)[points] for part in self.layers[-1])
-        values = (weight @ hidden.T + bias[:, None]).reshape(self.players, CODES, -1)
-        if points:
-            return 10 * values
-        values = np.exp(values - values.max(axis=0))
-        return values / values.sum(axis=0)
+        layers = tuple(pack_layer(*layer) for layer in [*self.layers[:-1], (weight, bias)])
+        units = np.zeros((len(layers), max(layer.shape[1] for layer in layers)), np.float32)
+        return layers, (*self._blank_inputs(1, rules), units)
+
+    def _blank_inputs(self, rows: int, rules: Rules) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        if rules.players != self.players:
+            raise ValueError(f"this luck model is for {self.players} players, not {rules.players}")
+        return blank_inputs(rows, rules)
 
     def __repr__(self) -> str:
         return f"LuckModel(players={self.players})"
