@@ -4,6 +4,7 @@ import torch
 from torch import nn
 
 from tsap_agents import Network
+from tsap_agents.networks import SlotNetwork
 from tsap_env import CODES, Column, Event, observation_space
 
 
@@ -13,12 +14,12 @@ class FeedForward(Network):
         self.body = nn.Sequential(nn.Linear(observation_space(rules).shape[0], units), nn.Tanh())
         self.actor, self.value = nn.Linear(units, rules.num_actions), nn.Linear(units, 1)
 
-    def think(self, inputs):
+    def encode(self, inputs):
         return self.body(inputs.observations)
 
     def forward(self, inputs):
-        thought = self.think(inputs)
-        return self.actor(thought), self.value(thought).squeeze(1)
+        encoded = self.encode(inputs)
+        return self.actor(encoded), self.value(encoded).squeeze(1)
 
 
 class Recurrent(FeedForward):
@@ -31,11 +32,11 @@ class Recurrent(FeedForward):
     def initial_state(self, rules):
         return torch.full((2, self.lstm.hidden_size), 0.5)
 
-    def step(self, thought, state):
-        return torch.stack(self.lstm(thought, state.unbind(1)), 1)
+    def step(self, encoded, state):
+        return torch.stack(self.lstm(encoded, state.unbind(1)), 1)
 
-    def think(self, inputs):
-        return inputs.recur(self.step, super().think(inputs))[:, 0]
+    def encode(self, inputs):
+        return inputs.recur(self.step, super().encode(inputs))[:, 0]
 
 
 class HistoryReader(FeedForward):
@@ -49,8 +50,16 @@ class HistoryReader(FeedForward):
         self.places = nn.Parameter(torch.randn(self.history_length, units))
         self.encoder = nn.TransformerEncoderLayer(units, 2, units, batch_first=True)
 
-    def think(self, inputs):
+    def encode(self, inputs):
         kinds, cards = inputs.history[..., Column.EVENT], inputs.history[..., Column.CARD]
         events = self.kinds(kinds) + self.cards(cards + 1) + self.places
         read = self.encoder(events, src_key_padding_mask=kinds == Event.PADDING)
-        return super().think(inputs) + read[:, 0]
+        return super().encode(inputs) + read[:, 0]
+
+
+class WithHead(SlotNetwork):
+    """A subclass with a constructor of its own. The fixture checkpoint_v3 holds one."""
+
+    def __init__(self, rules, units=2):
+        super().__init__(rules)
+        self.head = nn.Linear(self.slot.out_features, units)

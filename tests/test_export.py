@@ -73,8 +73,8 @@ def test_a_users_network_is_exported_for_any_batch_size(network, inputs, tmp_pat
 
 
 class NeedsTheNewerExporter(FeedForward):
-    def think(self, inputs):
-        return torch.nn.functional.rms_norm(super().think(inputs), [16])
+    def encode(self, inputs):
+        return torch.nn.functional.rms_norm(super().encode(inputs), [16])
 
 
 @pytest.mark.slow
@@ -87,16 +87,40 @@ def test_an_operator_that_tracing_lacks_is_exported_quietly(tmp_path, capfd):
 
 
 class ReadsKnowledge(FeedForward):
-    def think(self, inputs):
-        return super().think(inputs) + torch.tensor(inputs.knowledge["held"])[:, None]
+    def encode(self, inputs):
+        return super().encode(inputs) + torch.tensor(inputs.knowledge["held"])[:, None]
 
 
 class Branches(FeedForward):
-    def think(self, inputs):
-        return super().think(inputs) * (1 if inputs.observations.sum() > 1_000 else -1)
+    def encode(self, inputs):
+        return super().encode(inputs) * (1 if inputs.observations.sum() > 1_000 else -1)
 
 
-@pytest.mark.parametrize(("network", "cause"), [(ReadsKnowledge, "is NumPy"), (Branches, "torch.where")])
+class BranchesRarely(FeedForward):
+    def encode(self, inputs):
+        return super().encode(inputs) * (-1 if inputs.observations.max() > 1_000 else 1)
+
+
+class TakesARareNumber(FeedForward):
+    def encode(self, inputs):
+        return super().encode(inputs) + (inputs.observations > 1_000).sum().item()
+
+
+class BranchesOnASize(FeedForward):
+    def encode(self, inputs):
+        return super().encode(inputs) * (-1 if len((inputs.observations > 1_000).nonzero()) else 1)
+
+
+@pytest.mark.parametrize(
+    ("network", "cause"),
+    [
+        (ReadsKnowledge, "is NumPy"),
+        (Branches, "torch.where"),
+        (BranchesRarely, "__bool__.*torch.where"),
+        (TakesARareNumber, "item"),
+        pytest.param(BranchesOnASize, "torch.where", marks=pytest.mark.slow),
+    ],
+)
 def test_a_network_that_would_play_otherwise_as_a_model_is_refused(network, cause, tmp_path):
     with pytest.raises(ValueError, match=f"{network.__name__} cannot be exported: .*{cause}"):
         export(network(Rules()), tmp_path / "agent.onnx")

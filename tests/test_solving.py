@@ -298,6 +298,13 @@ def test_a_solution_keeps_to_its_masks_and_its_game(solution):
     assert masks[np.arange(200), solution.act(batch.observations, masks, batch.histories)].all()
     with pytest.raises(ValueError, match="whole history"):
         Batch(size=50, history=True).ask(solution)
+    with pytest.raises(ValueError, match=r"rules that it solves.*max_turns=1, not.*rules=solution\.rules"):
+        tsap_agents.evaluate(solution, "random")
+    with pytest.raises(ValueError, match="--small-game tiny"):
+        tsap_agents.evaluate("random", solve("tiny", progress=False))
+    assert tsap_agents.cross(solution, "hasty", SMALL).assess(
+        batch.observations, batch.masks, histories=batch.histories
+    ).probabilities.sum(1) == pytest.approx(1)
 
 
 def test_solving_says_when_it_falls_short():
@@ -334,10 +341,14 @@ def test_the_command_saves_a_solution_that_names_an_agent(tsap):
         assert code == 2 and reason in error, arguments
 
 
-def test_a_stored_solution_still_opens():
-    stored = Solution.load(FIXTURES / "solution_v1.npz")
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_stored_solution_still_opens(version, tmp_path):
+    stored = Solution.load(FIXTURES / f"solution_v{version}.npz")
+    stored.save(tmp_path / "again.npz")
+    with np.load(tmp_path / "again.npz") as file:
+        assert json.loads(str(file["about"]))["format_version"] == version
     assert exploitability(stored, stored.rules) == pytest.approx(stored.exploitability, abs=1e-12)
-    assert 0 < stored.exploitability < 0.001
+    assert 0 <= stored.exploitability < 0.001
 
 
 def test_damaged_and_newer_solutions_are_refused(tmp_path):
@@ -349,7 +360,7 @@ def test_damaged_and_newer_solutions_are_refused(tmp_path):
     with np.load(FIXTURES / "solution_v1.npz") as file:
         arrays = dict(file)
     for change, reason in [
-        ({"about": str(arrays["about"]).replace('"format_version": 1', '"format_version": 2')}, "upgrade"),
+        ({"about": str(arrays["about"]).replace('"format_version": 1', '"format_version": 3')}, "upgrade"),
         ({"actions": arrays["actions"] + 40}, "is damaged"),
         ({"probabilities": arrays["probabilities"] * np.nan}, "is damaged"),
     ]:

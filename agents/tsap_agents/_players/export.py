@@ -4,7 +4,6 @@ import copy
 import importlib.util
 import json
 import os
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +13,11 @@ import torch
 from tsap_agents._players.loading import load
 from tsap_agents._support.folders import new_file
 from tsap_agents.networks._agent import NetworkAgent, network_agent
-from tsap_agents.networks._graph import Arrays, Graph, by_capture, by_tracing
+from tsap_agents.networks._graph import Arrays, Graph, by_capture, by_tracing, check_stays_in_torch
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, masked, run
 from tsap_env import Batch, Rules, bots
+from tsap_env._rules import stored_fields
 from tsap_env._support.files import AnyPath, write_atomically
 
 _FORMAT = "tsap-onnx"
@@ -48,7 +48,7 @@ def export(
     Args:
         agent: the name or path of an agent that plays with a `Network`, such an agent, the model that `train`
             returns, or a network.
-        out: a new file.
+        out: a new file. One that exists is never replaced.
         rules: those that it will play under. None is an object's own, or the standard game for a name.
         network: your `Network` class, or its "module:Class", for a checkpoint that was trained with it.
         trust: let the agent's file run code, as in `load`.
@@ -98,6 +98,10 @@ def _convert(graph: Graph) -> bytes:
     example, trials = _positions(graph, *_EXAMPLE), [_positions(graph, *size) for size in _TRIALS]
     expected = [_outputs(graph, trial) for trial in trials]
     name = type(graph.network).__name__
+    try:
+        check_stays_in_torch(graph, example)
+    except ValueError as error:
+        raise ValueError(f"{name} cannot be exported: {error}") from error
     for exporter in by_tracing, by_capture:
         try:
             model = exporter(graph, example)
@@ -105,8 +109,6 @@ def _convert(graph: Graph) -> bytes:
             return model
         except Exception as error:  # The exporters and the runtime share no narrower class.
             failure = error
-            if "inputs.knowledge" in str(error):  # No exporter can follow NumPy.
-                raise ValueError(f"{name} cannot be exported: {error}") from error
     reason = " ".join(str(failure.__cause__ or failure).strip().splitlines()[:2])
     raise ValueError(
         f"{name} cannot be exported: {reason.rstrip('.')}. Its forward must keep to torch, take sizes from "
@@ -160,7 +162,7 @@ def _with_metadata(serialized: bytes, agent: NetworkAgent) -> bytes:
     metadata = {
         "format": _FORMAT,
         "format_version": str(_VERSION),
-        "rules": json.dumps(asdict(agent.rules)),
+        "rules": json.dumps(stored_fields(agent.rules)),
         "reward": agent.reward,
     }
     if blank is not None:

@@ -5,8 +5,7 @@ import os
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
-from weakref import WeakKeyDictionary
+from typing import Any, cast
 
 import tsap_agents
 from tsap_agents._players.names import built_in, locate, names_code, spelling, warn_if_also_a_run
@@ -15,17 +14,12 @@ from tsap_agents.networks._imports import import_name
 from tsap_env import Agent, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath
+from tsap_env._support.language import Message
 from tsap_env.bots import NAMES as BOT_NAMES
 from tsap_env.bots import as_agent, as_opponents
 from tsap_env.bots import make as make_bot
 
-if TYPE_CHECKING:
-    from tsap_agents.networks._storage import Checkpoint
-
 Difference = tuple[str, Any, Any]  # A setting, what it was in training, and what it is now.
-
-# Each loaded agent's checkpoint and the warnings given, for when it is seated under other settings.
-_ORIGINS: WeakKeyDictionary[Agent, tuple["Checkpoint", list[Difference]]] = WeakKeyDictionary()
 
 
 class OtherRulesWarning(UserWarning):
@@ -37,7 +31,16 @@ class OtherRulesWarning(UserWarning):
 
     def __str__(self) -> str:
         listed = "; ".join(f"{name}={then}, not {now}" for name, then, now in self.differences)
-        return f"{self.agent} was trained for {listed}. It plays, but may play worse"
+        return f"{self.agent} was trained for {listed}. It plays, but may play worse{self.advice}"
+
+    @property
+    def advice(self) -> str:
+        """Of all the settings, the memory is the one that a user seldom means to change."""
+        template = (
+            ". To give it its own memory, pass --memory {memory} (as an opponent, --opponent-memory {memory})"
+        )
+        memories = [then for name, then, _ in self.differences if name == "memory"]
+        return Message(template, memory=memories[0]) if memories else ""
 
 
 def load(
@@ -111,7 +114,7 @@ def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> 
 
     checkpoint = read_checkpoint(path, granted().network, granted().imports)
     agent = network_agent(checkpoint.network, rules, seed, sample, name, checkpoint.reward)
-    _ORIGINS[agent] = checkpoint, []
+    agent._origin = checkpoint, []
     return agent
 
 
@@ -130,10 +133,15 @@ def _from_code(name: str, rules: Rules, seed: int, memory: str | None, sample: b
         raise ValueError(f"{name} is no agent: {error}") from None
 
 
+def _is_ours(agent: Any) -> bool:
+    """A user's wrapper may forward any attribute to one of ours."""
+    return hasattr(type(agent), "_seated")
+
+
 def _warn_of_differences(agent: Any, rules: Rules, memory: str | None) -> None:
-    if not any(agent is loaded for loaded in _ORIGINS):  # A user's own agent may not be hashable.
+    if not (_is_ours(agent) and getattr(agent, "_origin", None)):
         return
-    checkpoint, said = _ORIGINS[agent]
+    checkpoint, said = agent._origin
     if news := [one for one in checkpoint.differences(rules, memory) if one not in said]:
         said += news
         warnings.warn(OtherRulesWarning(repr(agent), news), stacklevel=3)
@@ -148,7 +156,7 @@ def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None, sa
 
         return model_agent(player, rules, seed, sample)
     _warn_of_differences(player, rules, memory)
-    return as_agent(player, rules)
+    return as_agent(player._seated(rules) if _is_ours(player) else player, rules)
 
 
 def load_opponents(opponents: Any, rules: Rules, seed: int, memory: str) -> list[Agent]:

@@ -34,11 +34,11 @@ def choice_probabilities(
 
     With `soft`, an agent that takes its likeliest action gives its policy and not that action alone.
     """
+    no_values = np.full(len(masks), np.nan, np.float32)
     if hasattr(agent, "assess") and (soft or uses_chance(agent)):
         result: Any = ask(_Assessor(agent), observations, masks, *context)
-        state = getattr(result, "state", None)
-        return Assessment(np.array(result.probabilities, np.float32), np.asarray(result.values), state)
-    no_values = np.full(len(masks), np.nan, np.float32)
+        values, state = getattr(result, "values", no_values), getattr(result, "state", None)
+        return Assessment(np.array(result.probabilities, np.float32), np.asarray(values), state)
     if baseline_name(agent) == "random":
         return Assessment(masks / masks.sum(axis=1, keepdims=True, dtype=np.float32), no_values)
     return Assessment(one_hot(ask(agent, observations, masks, *context), masks), no_values)

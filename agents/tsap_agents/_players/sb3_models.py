@@ -16,6 +16,7 @@ from stable_baselines3.common.save_util import load_from_zip_file
 from tsap_agents._players.sb3_inputs import StackFrames, Transform, transforms_of, value_scale
 from tsap_agents.networks._agent import network_agent
 from tsap_agents.networks._assessment import Assessment
+from tsap_agents.networks._copying import detached_copy
 from tsap_agents.networks._network import Network, seeded
 from tsap_agents.networks._states import StatesById
 from tsap_env import Agent, Rules, decode_observations
@@ -74,6 +75,9 @@ class ModelAgent:
         if state.get("_ours") is not None:  # The first release wrapped our own networks too.
             self.__class__, state = type(state["_ours"]), vars(state["_ours"]) | {"_name": state["_name"]}
         vars(self).update(state)
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> "ModelAgent":
+        return detached_copy(self, vars(self), memo)  # A policy holds its last distribution.
 
     @property
     def sample(self) -> bool:

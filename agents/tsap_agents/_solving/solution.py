@@ -11,14 +11,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
+from tsap_agents._solving.ladder import SMALL_GAMES
 from tsap_agents._solving.responses import resolve_game
 from tsap_env import GameTree, Rules
+from tsap_env._rules import stored_fields
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath, parse_document, write_atomically
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch
 
-FORMAT, FORMAT_VERSION = "tsap-solution", 1
+FORMAT, FORMAT_VERSION = "tsap-solution", 2
 SUFFIX = ".npz"
 _FIGURES = ("exploitability", "value", "iterations")
 
@@ -109,7 +111,8 @@ class Solution:
         found = np.searchsorted(self._sorted_keys, keys) % len(self._sorted_keys)
         if len(keys) != len(masks) or (self._sorted_keys[found] != keys).any():
             raise ValueError(
-                f"this solution needs the whole history of each seat to move, in a game of {self.rules}"
+                f"this solution plays only under its own rules, {self.rules}, "
+                "and needs the whole history of each seat to move"
             )
         weights = self._probabilities[self._order[found]].toarray() * masks
         weights = np.where(weights.any(axis=1, keepdims=True), weights, masks)
@@ -123,11 +126,14 @@ class Solution:
     def save(self, path: AnyPath) -> None:
         """Write it to a `.npz` file, whose path then names an agent, for `load` and for every command.
 
+        A file of that name is replaced, whole or not at all.
+
         Raises:
             ValueError: the name does not end in `.npz`.
         """
         path = checked_destination(path)
-        about = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": asdict(self.rules)}
+        rules = stored_fields(self.rules)
+        about = {"format": FORMAT, "format_version": 2 if "earliest_call" in rules else 1, "rules": rules}
         about |= {name: getattr(self, name) for name in _FIGURES}
         content = io.BytesIO()
         np.savez_compressed(content, about=json.dumps(about), **self._strategy._asdict())
@@ -172,13 +178,23 @@ class Solution:
             solution = cls(*arguments)
         except damage as error:
             raise ValueError(f"{what} is damaged: {error}") from None
-        if rules is not None or rule_fields:
-            solved, wanted = _game_of(solution.rules), _game_of(resolve_game(rules, rule_fields))
-            if others := [
-                f"{key}={solved[key]}, not {wanted[key]}" for key in solved if solved[key] != wanted[key]
-            ]:
-                raise ValueError(f"{what} can play only its own game, which has {'; '.join(others)}")
-        return solution
+        return (
+            solution._seated(resolve_game(rules, rule_fields), what)
+            if rules is not None or rule_fields
+            else solution
+        )
+
+    def _seated(self, rules: Rules, what: str = "this solution") -> "Solution":
+        solved, wanted = _game_of(self.rules), _game_of(rules)
+        if others := [
+            f"{key}={solved[key]}, not {wanted[key]}" for key in solved if solved[key] != wanted[key]
+        ]:
+            flags = [f"--small-game {name}" for name, game in SMALL_GAMES.items() if _game_of(game) == solved]
+            raise ValueError(
+                f"{what} can play only the rules that it solves, which have {'; '.join(others)}. "
+                f"Pass them as rules=solution.rules, or to a command as {(*flags, 'flags such as --deck')[0]}"
+            )
+        return self
 
     def __repr__(self) -> str:
         return f"equilibrium (exploitability {self.exploitability:.2g})"

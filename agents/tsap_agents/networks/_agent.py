@@ -22,6 +22,7 @@ class NetworkAgent:
     """Plays its most likely action, or with `sample=True` draws one as it did in training."""
 
     reward = "win"  # What its values estimate.
+    _origin: Any = None  # From `load`: its checkpoint and the warnings given, for when it is seated again.
 
     def __init__(
         self, network: Network, rules: Rules, seed: int, sample: bool, name: str, reward: str
@@ -94,6 +95,14 @@ class NetworkAgent:
         if self._random is not None:
             logits = logits + self._random.gumbel(size=logits.shape)
         return logits.argmax(axis=1)
+
+    def _seated(self, rules: Rules) -> "NetworkAgent":
+        """Its features depend on the rules, so at a table with others a twin plays by those."""
+        if rules == self.rules or rules.players != self.rules.players:  # `act` refuses the latter.
+            return self
+        twin = self._with_own_memory()
+        twin.rules = rules
+        return twin
 
     def _with_own_memory(self) -> "NetworkAgent":
         twin = copy.copy(self)

@@ -22,6 +22,10 @@ from tsap_env import Column, Event
 
 _OPSET = 18
 _STANDARD_OUTPUT = 1
+_TO_PYTHON = {
+    *("__bool__", "__int__", "__float__", "__index__", "__contains__", "__array__"),
+    *("item", "tolist", "numpy", "equal", "allclose", "is_nonzero"),
+}
 Arrays = Mapping[str, np.ndarray]
 
 
@@ -63,10 +67,34 @@ def _last_events(histories: Tensor, length: int) -> Tensor:
     return torch.where((rows < counts)[..., None], events, padding)
 
 
+class _FromInputs(Tensor):
+    """Torch gives this class to all that is computed from one of its tensors."""
+
+    @classmethod
+    def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(function, "__name__", "") in _TO_PYTHON:
+            raise ValueError(
+                f"it turns a tensor into a Python value ({function.__name__}), which a model holds fixed. "
+                "Use torch.where in place of an `if` on a tensor"
+            )
+        return super().__torch_function__(function, types, args, kwargs)
+
+
+def check_stays_in_torch(graph: Graph, example: Arrays) -> None:
+    """A trace keeps only the branch that it took, and trials cannot show the loss of a rare one."""
+    tensors = {name: torch.tensor(array).as_subclass(_FromInputs) for name, array in example.items()}
+    tensors["observations"].requires_grad_()  # So that `Inputs` keeps to torch, as in a trace.
+    with torch.enable_grad():
+        graph(*tensors.values())
+
+
 def by_tracing(graph: Graph, example: Arrays) -> bytes:
     """Torch's older exporter. It takes a second for the champion, where the newer takes most of a minute."""
     file = io.BytesIO()
     with _quietly():
+        # Here sizes are tensors too, and may depend on the inputs. Torch's layers test only fixed ones.
+        on_a_size = "Converting a tensor to a Python boolean|Using len"
+        warnings.filterwarnings("error", on_a_size, torch.jit.TracerWarning, r"(?!torch\.(?!_tensor))")
         torch.onnx.export(
             graph,
             tuple(map(torch.tensor, example.values())),
@@ -89,6 +117,7 @@ def by_capture(graph: Graph, example: Arrays) -> bytes:
             input_names=graph.input_names,
             output_names=graph.output_names,
             opset_version=_OPSET,
+            dynamo=True,
             dynamic_shapes=(tuple(map(graph.free_axes, graph.input_names)),),
             verbose=False,
         )

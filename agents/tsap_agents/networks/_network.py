@@ -1,20 +1,28 @@
 """The base class of all networks, and how the rest of the package builds and calls one."""
 
+import math
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.parametrize import is_parametrized
 
+from tsap_agents.networks._copying import detached_copy
 from tsap_agents.networks._imports import import_name
 from tsap_agents.networks._inputs import Hidden, Inputs
-from tsap_env import Rules
+from tsap_env import Batch, Rules
 
 ILLEGAL_LOGIT = -1e8  # Not -inf, which makes the entropy NaN.
+_LOWEST_LOGIT = (
+    ILLEGAL_LOGIT / 10
+)  # A network's own mask is raised to this, so that a legal action still wins.
+BASE_OPTIONS = "_base_options"  # An option: defaults for the constructor that a subclass's own one calls.
 VALUE_UNITS = {"win": 1.0, "margin": 8.0}  # A value of 1 is so much reward, to keep values near 1.
 _LEAST_HIDDEN_UNITS = 32
+_MOST_NAMED = 4  # Layers in one message.
 _GENERATOR_LOCK = threading.RLock()
 
 
@@ -53,10 +61,10 @@ class Network(nn.Module):
         self._options: dict[str, Any] = {}
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
-        """Judge a batch of decisions, each from its own seat's knowledge.
+        """The policy and the value for a batch of decisions, each from its own seat's knowledge.
 
         Returns:
-            The logits, [batch, actions] and unmasked, and the values, [batch].
+            The logits, [batch, actions], which need no masking and may hold -inf, and the values, [batch].
         """
         raise NotImplementedError(f"{type(self).__name__} must define forward(self, inputs)")
 
@@ -103,15 +111,25 @@ class Network(nn.Module):
         """Choose the weights that Muon trains. Adam trains the rest.
 
         Returns:
-            By default, those of the linear layers with 32 inputs and outputs or more, but for the last.
+            By default, those of the linear layers with 32 inputs and outputs or more, but for the last
+            and for any whose weight is computed, as under `spectral_norm`.
         """
         layers = [module for module in self.modules() if isinstance(module, nn.Linear)]
-        wide = [layer for layer in layers if min(layer.weight.shape) >= _LEAST_HIDDEN_UNITS]
-        return [layer.weight for layer in wide[:-1]]  # type: ignore[misc]
+        wide = [
+            layer for layer in layers if min(layer.in_features, layer.out_features) >= _LEAST_HIDDEN_UNITS
+        ]
+        return plain_weights(wide[:-1])
 
     def _has_critic(self) -> bool:
         """A class whose critic is optional can spare training the referee's view."""
         return True
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        return detached_copy(self, vars(self) if is_parametrized(self) else self.__getstate__(), memo)
+
+
+def plain_weights(layers: Iterable[nn.Module]) -> list[nn.Parameter]:
+    return [one for layer in layers for name, one in layer.named_parameters() if name == "weight"]
 
 
 @contextmanager
@@ -132,14 +150,83 @@ def network_class(network: type[Network] | str) -> type[Network]:
 
 def build(kind: type[Network], rules: Rules, options: Mapping[str, Any]) -> Network:
     """A new network that remembers its options, for its checkpoints."""
+    own = {name: value for name, value in options.items() if name != BASE_OPTIONS}
     try:
-        network = kind(rules, **options)
+        if BASE_OPTIONS in options:
+            network = object.__new__(kind)
+            vars(network)[BASE_OPTIONS] = options[BASE_OPTIONS]
+            kind.__init__(network, rules, **own)
+        else:
+            network = kind(rules, **own)
     except TypeError as error:
-        raise ValueError(f"{kind.__name__} cannot be built with the options {options}: {error}") from error
+        raise ValueError(f"{kind.__name__} cannot be built with the options {own}: {error}") from error
     if not hasattr(network, "_options"):
         raise ValueError(f"{kind.__name__}.__init__ must call super().__init__(rules)")
     network._options = network._options | dict(options)
+    if _lazy_weights(network):
+        _materialize(network)
     return network
+
+
+def _lazy_weights(network: Network) -> list[str]:
+    tensors = (*network.named_parameters(), *network.named_buffers())
+    return [name for name, tensor in tensors if nn.parameter.is_lazy(tensor)]
+
+
+@torch.no_grad()
+def _materialize(network: Network) -> None:
+    """Lazy layers take their shapes from their first inputs, and an optimizer or a checkpoint needs them."""
+    batch, blank = Batch(network.rules, 2, history=True), network.initial_state(network.rules)
+    inputs = Inputs(
+        batch.rules,
+        knowledge=batch.knowledge,
+        masks=batch.masks.copy(),
+        histories=batch.histories,
+        history_length=network.history_length,
+        state=None if blank is None else torch.stack([blank] * batch.size),
+    )
+    hidden = Hidden(
+        *map(torch.tensor, (batch.hands.astype("i8"), batch.deck_counts.astype("f4"), batch.seen))
+    )
+    run(network, inputs)
+    network.critic(inputs, hidden)
+    network.losses(inputs, hidden)
+    if unused := _lazy_weights(network):
+        raise ValueError(
+            f"{type(network).__name__} never runs its lazy layer {_layers(unused)}: give it a size"
+        )
+
+
+def load_weights(module: nn.Module, weights: Mapping[str, Tensor], what: str, partly: bool = False) -> None:
+    """Or raise a `ValueError` about `what` that names the layers. With `partly`, the module may have more."""
+    ours = module.state_dict()
+    try:
+        missing, unexpected = module.load_state_dict(weights, strict=False)
+    except RuntimeError as error:
+        missing, unexpected = (
+            [name for name in ours if name not in weights],
+            [name for name in weights if name not in ours],
+        )
+        faults = [
+            f"{name} has the shape {list(ours[name].shape)}, not the stored {list(stored.shape)}"
+            for name, stored in weights.items()
+            if name in ours and ours[name].shape != stored.shape
+        ][:_MOST_NAMED] or [str(error)]
+    else:
+        faults = []
+    if unexpected:
+        faults.append(f"it lacks the stored layer {_layers(unexpected)}")
+    if missing and not partly:
+        faults.append(f"nothing is stored for its layer {_layers(missing)}")
+    if faults:
+        raise ValueError(f"{what} does not fit {type(module).__name__} as it is now: {'; '.join(faults)}")
+
+
+def _layers(weights: list[str]) -> str:
+    names = list(dict.fromkeys(name.rpartition(".")[0] or name for name in weights))
+    return ", ".join(names[:_MOST_NAMED]) + f" and {len(names) - _MOST_NAMED} more" * (
+        len(names) > _MOST_NAMED
+    )
 
 
 def check_players(network: Network, players: int) -> None:
@@ -166,22 +253,30 @@ def run(network: Network, inputs: Inputs) -> tuple[Tensor, Tensor]:
             f"{name} must call inputs.recur or inputs.unroll, as the network has an initial_state"
         )
     if inputs._is_traced:
-        return outputs[0].float(), outputs[1].float()
+        return outputs[0].float().clamp(min=_LOWEST_LOGIT), outputs[1].float()
     return (
-        checked(outputs[0], f"the logits from {name}", (len(inputs), inputs.rules.num_actions)),
+        checked(
+            outputs[0],
+            f"the logits from {name}",
+            (len(inputs), inputs.rules.num_actions),
+            floor=_LOWEST_LOGIT,
+        ),
         checked(outputs[1], f"the values from {name}", (len(inputs),)),
     )
 
 
-def checked(tensor: Any, what: str, *shapes: tuple[int, ...]) -> Tensor:
-    """A user's tensor in float32, if it has one of these shapes and is finite."""
+def checked(tensor: Any, what: str, *shapes: tuple[int, ...], floor: float | None = None) -> Tensor:
+    """A user's tensor in float32, if it has one of these shapes and is finite, once raised to any `floor`."""
     if not isinstance(tensor, Tensor) or tensor.shape not in shapes:
         found = list(tensor.shape) if isinstance(tensor, Tensor) else type(tensor).__name__
         raise ValueError(
             f"{what} must have the shape {' or '.join(str(list(s)) for s in shapes)}, not {found}"
         )
     tensor = tensor.float()
-    if not tensor.detach().sum().isfinite():  # One pass, and no tensor of flags.
+    total = tensor.detach().sum().item()  # One pass, and no tensor of flags.
+    if floor is not None and total < floor:
+        return checked(tensor.clamp(min=floor), what, *shapes)
+    if not math.isfinite(total):
         kind = "NaN" if tensor.isnan().any() else "an infinite number"
         raise ValueError(f"{kind} is in {what}. If it came in training, try a lower learning_rate")
     return tensor

@@ -1,13 +1,16 @@
 """The built-in network."""
 
-from typing import Any, NamedTuple
+import functools
+import inspect
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple, ParamSpec
 
 import torch
 from torch import Tensor, nn
 
 from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, TABLE_NAMES
 from tsap_agents.networks._inputs import Hidden, Inputs
-from tsap_agents.networks._network import Network
+from tsap_agents.networks._network import BASE_OPTIONS, Network, plain_weights
 from tsap_agents.networks._slot_forward import MAX_WIDTH
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_of
@@ -25,6 +28,7 @@ _OPTIONAL_TABLE = (
     *("match_progress", "open_cards", "root_penalty"),
     *("points_count", "wins_count", "more_rounds", "penalty"),
 )
+_Arguments = ParamSpec("_Arguments")
 
 
 class Shape(NamedTuple):
@@ -54,10 +58,22 @@ def _rectified(layer: nn.Linear, inputs: Tensor) -> Tensor:
     return layer(inputs.flatten(0, -2)).relu_().view(*inputs.shape[:-1], layer.out_features)
 
 
+def _taking_base_options(constructor: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
+    """What a subclass's constructor does not pass on comes from the defaults that `build` has left."""
+
+    @functools.wraps(constructor)
+    def construct(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> None:
+        given = inspect.signature(constructor).bind(*arguments, **options).arguments
+        constructor(**vars(given["self"]).pop(BASE_OPTIONS, {}) | given)  # type: ignore[call-arg]
+
+    return construct
+
+
 class SlotNetwork(Network):
     """One small encoder for all slots, and logits read off each slot's own embedding.
 
-    Hands are summed and rivals pooled, so the same weights serve 2 to 6 players.
+    Hands are summed and rivals pooled, so the same weights serve 2 to 6 players. In training, a subclass
+    gets the config's shape for each of these arguments that its own constructor does not pass on.
 
     Args:
         rules: those that it is trained under.
@@ -71,6 +87,7 @@ class SlotNetwork(Network):
         critic_width: units of a critic that sees the hidden cards, or 0 for none.
     """
 
+    @_taking_base_options
     def __init__(
         self,
         rules: Rules,
@@ -87,14 +104,14 @@ class SlotNetwork(Network):
             "observation_width": observation_width,
             "critic_width": critic_width,
         }
-        self._options = {
+        self._shape: dict[str, Any] = {
             "width": whole_number("width", width, 1, MAX_WIDTH),
             "slot_width": whole_number("slot_width", slot_width, 1, MAX_WIDTH),
             "features": one_of("features", features, ("full", "basic")),
             **{name: whole_number(name, size, 0, MAX_WIDTH) for name, size in optional.items()},
         }
         self.any_players = not observation_width
-        self._full = self._options["features"] == "full"
+        self._full = self._shape["features"] == "full"
         slot_inputs, seat_inputs, table_inputs = FULL_SIZES if self._full else BASIC_SIZES
         hand_width = slot_width + seat_inputs
         self.memory = SlotMemory(slot_inputs, memory_width) if memory_width else None
@@ -120,8 +137,8 @@ class SlotNetwork(Network):
             self.rival.weight[:, of_seat] = 0
             self.mix.weight[:, of_seat + of_table] = 0
             self.slot.weight[:, slot_inputs - 1] *= not self._full  # "face_up"
-        if type(self).__init__ is not SlotNetwork.__init__:  # A subclass's constructor takes other options.
-            self._options = {}
+        if type(self).__init__ is SlotNetwork.__init__:  # A subclass's constructor takes other options.
+            self._options = dict(self._shape)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "shape" in state:  # Pickled by the first release.
@@ -141,7 +158,7 @@ class SlotNetwork(Network):
 
     def hidden_matrices(self) -> list[nn.Parameter]:
         """The weights between the slots' encoder and the heads."""
-        return [self.rival.weight, self.mix.weight, self.trunk.weight]  # type: ignore[list-item]
+        return plain_weights([self.rival, self.mix, self.trunk])
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The logits and the values, as `Network.forward` describes them."""
@@ -193,3 +210,12 @@ class SlotNetwork(Network):
 
     def _has_critic(self) -> bool:
         return self.referee is not None or type(self).critic is not SlotNetwork.critic
+
+
+def shaping_options(kind: type[Network], shape: Mapping[str, Any]) -> dict[str, Any]:
+    """The options for `build` that give this shape to a `SlotNetwork` or a subclass. Others get none."""
+    if not issubclass(kind, SlotNetwork):
+        return {}
+    has_own_state = kind.initial_state is not SlotNetwork.initial_state  # A network has one state.
+    shape = {name: value for name, value in shape.items() if not (name == "memory_width" and has_own_state)}
+    return shape if kind.__init__ is SlotNetwork.__init__ else {BASE_OPTIONS: shape}

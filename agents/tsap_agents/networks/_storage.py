@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, fields, replace
+from dataclasses import fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,15 +13,16 @@ import safetensors.torch
 import torch
 
 from tsap_agents.networks._imports import name_of
-from tsap_agents.networks._network import Network, build, network_class, seeded
+from tsap_agents.networks._network import BASE_OPTIONS, Network, build, load_weights, network_class, seeded
 from tsap_agents.networks._random_decks import is_like_a_random_deck
 from tsap_agents.networks._slot_network import Shape, SlotNetwork
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import Memory, Rules
+from tsap_env._rules import stored_fields
 from tsap_env._support.files import parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-checkpoint"
-_VERSION = 2
+_VERSION = 3
 # Ours, which need no trust, by the names that checkpoints have for them.
 _BUILT_IN = {
     f"tsap_agents.networks:{kind.__name__}": kind for kind in (SlotNetwork, *STOCK_NETWORKS.values())
@@ -117,7 +118,7 @@ def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], str]:
 def describe(network: Network) -> dict[str, Any]:
     """What `rebuild` needs, as plain values."""
     name = _NAMES.get(type(network)) or name_of(type(network))
-    return {"class": name, "options": network._options, "rules": asdict(network.rules)}
+    return {"class": name, "options": network._options, "rules": stored_fields(network.rules)}
 
 
 def description_in(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -152,11 +153,13 @@ def rebuild(kind: type[Network], description: Mapping[str, Any]) -> Network:
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint, steps: int) -> None:
     """The description is the same all through a run, so a crash between the two files does no harm."""
+    named = [checkpoint.network._options, stored_fields(checkpoint.rules), *checkpoint.variants]
+    needs_version_3 = any(names.keys() & {BASE_OPTIONS, "earliest_call"} for names in named)
     description = {
         "format": _FORMAT,
-        "format_version": _VERSION,
+        "format_version": 3 if needs_version_3 else 2,  # Older releases read all that they can.
         "network": describe(checkpoint.network),
-        "rules": asdict(checkpoint.rules),
+        "rules": stored_fields(checkpoint.rules),
         "table_sizes": checkpoint.table_sizes,
         "variants": checkpoint.variants,
         "memory": checkpoint.memory,
@@ -188,11 +191,7 @@ def read_checkpoint(
             tuple(map(dict, document.get("variants", ()))),
         )
         checkpoint.differences(checkpoint.rules)  # Checks the variants.
-    try:
-        checkpoint.network.load_state_dict(weights)
-    except RuntimeError:
-        built = "" if kind in _NAMES else f", as {name_of(kind)} builds them"
-        raise ValueError(f"{what} does not describe the weights that lie beside it{built}") from None
+    load_weights(checkpoint.network, weights, what)
     return checkpoint
 
 
