@@ -1,6 +1,9 @@
 """What the tests of runs and sweeps share."""
 
 import csv
+import errno
+import math
+import os
 from pathlib import Path
 
 from stable_baselines3.common.callbacks import BaseCallback
@@ -27,7 +30,8 @@ class Linear(tsap_agents.Network):
         return outputs[:, 1:], outputs[:, 0]
 
     def losses(self, inputs, hidden):
-        return {"size": self.layer.weight.square().mean(), "steps": self.layer.bias.square().mean()}
+        size, steps = (one.square().mean().expand(len(inputs)) for one in self.layer.parameters())
+        return {"size": size, "steps": steps}
 
 
 class Other(Linear):
@@ -56,6 +60,28 @@ def replace_in(path, old, new):
     text = Path(path).read_text()
     assert old in text
     Path(path).write_text(text.replace(old, new))
+
+
+def save_with_semicolons(path):
+    """As a spreadsheet does where numbers have a decimal comma."""
+    lines = csv.reader(Path(path).read_text().splitlines())
+    text = "".join(";".join(line).replace(".", ",") + "\r\n" for line in lines)
+    Path(path).write_bytes(text.encode("utf-8-sig"))
+
+
+def refuse_to_replace(monkeypatch, name, times=math.inf):
+    """As Windows does while a program has the file open."""
+    replace, refusals = os.replace, []
+
+    def refusing(source, target):
+        if Path(target).name == name and Path(target).exists() and len(refusals) < times:
+            refusals.append(target)
+            raise PermissionError(errno.EACCES, "Access is denied")
+        replace(source, target)
+
+    monkeypatch.setattr(os, "replace", refusing)
+    monkeypatch.setattr("tsap_env._support.files._PAUSES", (0, 0, 0))
+    return refusals
 
 
 def skip_pictures(monkeypatch):

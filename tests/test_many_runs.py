@@ -102,6 +102,28 @@ def test_a_killed_local_process_loses_only_its_own_job():
     assert futures[1].result() == 4
 
 
+def test_an_error_that_cannot_be_pickled_is_no_killed_worker_and_a_running_job_is_stopped():
+    picky = "class Picky(Exception):\n  def __init__(self, a, b): super().__init__(a)\nraise Picky('why', 2)"
+    with open_executor(workers=1) as executor:
+        ((_, future),) = run_jobs(exec, [picky], executor)
+        endless = executor.submit(time.sleep, 10**6)
+    assert "Picky: why" in str(future.exception())
+    assert endless.done()
+
+
+@pytest.mark.slow
+def test_a_script_with_no_main_guard_is_told_so(tmp_path):
+    (tmp_path / "script.py").write_text(
+        "import concurrent.futures, multiprocessing, tsap_agents\n"
+        "pool = concurrent.futures.ProcessPoolExecutor(1, multiprocessing.get_context('spawn'))\n"
+        "print(tsap_agents.sweep({'steps': 32}, {'seed': [0]}, 'sweep', executor=pool)[0]['error'])"
+    )
+    result = subprocess.run([sys.executable, "script.py"], cwd=tmp_path, capture_output=True, text=True)
+    assert 'if __name__ == "__main__"' in result.stdout
+    assert "memory" not in result.stdout
+    assert "in use" not in result.stderr
+
+
 @pytest.fixture
 def cluster(tmp_path):
     """A real scheduler and two workers on 127.0.0.1, in a working folder of their own."""

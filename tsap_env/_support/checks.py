@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+from tsap_env._support.language import Message
+
 MAX_SEED = 2**64 - 1
 MAX_GAMES_AT_ONCE = 2**20
 
@@ -15,7 +17,8 @@ def is_whole(value: object) -> bool:
 
 def whole_number(name: str, value: Any, low: int, high: int) -> int:
     if not is_whole(value) or not low <= value <= high:
-        raise ValueError(f"{name} must be a whole number from {low:,} to {high:,}, not {value!r}")
+        template = "{name} must be a whole number from {low:,} to {high:,}, not {value!r}"
+        raise ValueError(Message(template, name=name, low=low, high=high, value=value))
     return int(value)
 
 
@@ -33,8 +36,9 @@ def unknown(kind: str, name: object, valid: Iterable[str]) -> str:
     """The message for a name that is not among the valid ones, with the nearest that is."""
     valid = list(valid)
     nearest = difflib.get_close_matches(str(name).lower(), valid, n=1, cutoff=0.5)
-    hint = f" Did you mean {nearest[0]!r}?" if nearest else ""
-    return f"unknown {kind} {name!r}.{hint} Choose from: {', '.join(valid)}"
+    hint = Message(" Did you mean {word!r}?", word=nearest[0]) if nearest else ""
+    template = "unknown {kind} {name!r}.{hint} Choose from: {valid}"
+    return Message(template, kind=Message(kind), name=name, hint=hint, valid=", ".join(valid))
 
 
 def one_of(kind: str, name: object, valid: Iterable[str]) -> str:

@@ -1,44 +1,37 @@
 """Reading users' files, and writing ours so that a crash leaves the old one whole."""
 
-import codecs
 import json
 import os
 import re
+import time
 import zlib
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, TypeAlias
 
+from tsap_env._support.language import Message
+
 AnyPath: TypeAlias = str | os.PathLike[str]
 
 MAX_NESTING = 32
 _MAX_TEXT_BYTES = 2**26
+_PAUSES = (0.01, 0.05, 0.2)  # In seconds, before each new try at replacing a file.
 
 
 def read_text(path: Path, what: str, *, limit: int = _MAX_TEXT_BYTES, errors: str = "strict") -> str:
     """UTF-8 with or without a BOM, or the UTF-16 that Windows tools write."""
     try:
-        with path.open("rb") as file:
+        with path.expanduser().open("rb") as file:
             data = file.read(limit + 1)
         if len(data) > limit:
             raise ValueError(f"the {what} {path} is too large: over {limit >> 20} MiB")
-        text = data.decode(_encoding(data), errors)
+        text = data.decode(json.detect_encoding(data), errors)
     except OSError as error:
-        raise ValueError(f"cannot read the {what} {path}: {error.strerror}") from None
+        values = {"what": Message(what), "path": path, "why": Message(str(error.strerror))}
+        raise ValueError(Message("cannot read the {what} {path}: {why}", **values)) from None
     except UnicodeDecodeError:
         raise ValueError(f"the {what} {path} is not UTF-8 text") from None
     return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _encoding(data: bytes) -> str:
-    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        return "utf-32"
-    if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return "utf-16"
-    # Our files begin with an ASCII character, which in UTF-16 is a byte and a zero.
-    if data[:2].count(0) == 1:
-        return "utf-16-le" if data[0] else "utf-16-be"
-    return "utf-8"
 
 
 def check_version(version: Any, newest: int, what: str) -> None:
@@ -76,31 +69,43 @@ def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, An
     try:
         document = json.loads(text, object_pairs_hook=_without_conflicts)
     except json.JSONDecodeError as error:
-        raise ValueError(f"{what} is damaged: it is not JSON ({error})") from None
+        why = Message("it is not JSON ({error})", error=error)
+        raise ValueError(Message("{what} is damaged: {why}", what=what, why=why)) from None
     except ValueError as error:
         raise ValueError(f"{what} is damaged: {error}") from None
     if not isinstance(document, dict) or document.get("format") != kind:
-        raise ValueError(f'{what} is damaged or of another kind: its "format" is not "{kind}"')
+        template = '{what} is damaged or of another kind: its "format" is not "{kind}"'
+        raise ValueError(Message(template, what=what, kind=kind))
     check_version(document.get("format_version"), newest, what)
     return document
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:
+    """Replaces the file if there is one, wholly or not at all."""
+    path = path.expanduser()
     data = content.encode(errors="surrogateescape") if isinstance(content, str) else content
     if path.is_char_device() or path.is_fifo():  # Such as /dev/stdout, which must stay what it is.
         path.write_bytes(data)
         return
-    partial = (
-        path.parent / f".{zlib.crc32(os.fsencode(path.name)):08x}.partial"
-    )  # Short, however long the name.
+    partial = path.parent / f".{zlib.crc32(os.fsencode(path.name)):08x}.partial"  # The name may be long.
     try:
         with partial.open("wb") as file:
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        _replace(partial, path)
     except OSError as error:
         raise OSError(error.errno, error.strerror, str(path)) from None
     finally:
         with suppress(OSError):
             partial.unlink()
+
+
+def _replace(source: Path, target: Path) -> None:
+    """Windows refuses while any program has either file open, as a virus scanner does for a moment."""
+    for pause in _PAUSES:
+        with suppress(PermissionError):
+            source.replace(target)
+            return
+        time.sleep(pause)
+    source.replace(target)

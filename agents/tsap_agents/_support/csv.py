@@ -15,6 +15,9 @@ from tsap_env._support.files import write_atomically
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 # Many spreadsheets split at a semicolon or a tab, and what follows could be a formula.
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n\ufeff]')
+# Where numbers have a decimal comma, a spreadsheet saves with another separator. The header's first tells.
+_SEPARATOR = re.compile(r'(?:"[^"]*"|[^",;\t\r\n])*+([;\t])')
+_DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
 
 
 def _as_text(value: Any) -> Any:
@@ -50,14 +53,18 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:
-    """The rows that `write_csv` wrote, as text, without the apostrophes that it added."""
+    """The rows that `write_csv` wrote, as text, also after a spreadsheet has saved them again."""
     text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
+    separator = found[1] if (found := _SEPARATOR.match(text)) else ","
     try:
-        lines = [list(map(_restored, line)) for line in csv.reader(io.StringIO(text, newline="")) if line]
+        table = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
+        lines = [[_restored(cell, separator) for cell in line] for line in table if any(line)]
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     return [dict(zip(lines[0], line, strict=False)) for line in lines[1:]]
 
 
-def _restored(cell: str) -> str:
+def _restored(cell: str, separator: str) -> str:
+    if separator != "," and _DECIMAL_COMMA.fullmatch(cell):
+        return cell.replace(",", ".")
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell

@@ -3,24 +3,27 @@
 import logging
 import multiprocessing
 import os
+import pickle
 import signal
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import partial
 from multiprocessing.connection import Connection
 from queue import SimpleQueue
 from typing import Any
+from weakref import WeakKeyDictionary
 
-import cloudpickle
-
+from tsap_agents._support.folders import NO_GUARD
 from tsap_env._support.checks import whole_number
 
 _CONNECT_SECONDS = 4
-_EXIT_SECONDS = 5
 _KILLED = "the job's process was killed, perhaps for want of memory"
 _LOST = "the job was cancelled: the connection to the scheduler was lost, or the executor was shut down"
+# Each pool's first job, which does nothing. It tells workers that cannot start from workers that were killed.
+_PROBES: WeakKeyDictionary[Executor, Future[Any]] = WeakKeyDictionary()
 
 
 def run_jobs(
@@ -42,18 +45,39 @@ def run_jobs(
         return
     positions: dict[Future[Any], int] = {}
     finished: SimpleQueue[Future[Any]] = SimpleQueue()
+    cause_of_death = NO_GUARD if jobs and _cannot_start(executor) else _KILLED
     try:
         for position, job in enumerate(jobs):
-            future = _submit(executor, work, job)
+            future = _submit(executor, partial(_with_portable_errors, work), job)
             positions[future] = position
             # Unlike `as_completed`, a callback also hears of a job that was cancelled before it began.
             future.add_done_callback(finished.put)
         while positions:
             future = finished.get()
-            yield positions.pop(future), _with_plain_error(future)
+            yield positions.pop(future), _with_plain_error(future, cause_of_death)
     finally:
         for future in positions:
             future.cancel()
+
+
+def _cannot_start(executor: Executor) -> bool:
+    if not isinstance(executor, ProcessPoolExecutor):
+        return False
+    if executor not in _PROBES:
+        _PROBES[executor] = _submit(executor, int, 0)
+    return _PROBES[executor].exception() is not None
+
+
+def _with_portable_errors(work: Callable[[Any], Any], job: Any) -> Any:
+    """An exception that cannot be unpickled would break the pool, and pass for a killed worker."""
+    try:
+        return work(job)
+    except Exception as error:
+        try:
+            pickle.loads(pickle.dumps(error))
+        except Exception:
+            raise RuntimeError(describe(error)) from error
+        raise
 
 
 def _failed(error: BaseException) -> Future[Any]:
@@ -71,7 +95,7 @@ def _submit(executor: Executor, work: Callable[[Any], Any], job: Any) -> Future[
         raise
 
 
-def _with_plain_error(future: Future[Any]) -> Future[Any]:
+def _with_plain_error(future: Future[Any], cause_of_death: str) -> Future[Any]:
     """Dask's errors are known by name, since Dask may not be installed."""
     if future.cancelled():
         return _failed(ConnectionError(_LOST))
@@ -80,7 +104,7 @@ def _with_plain_error(future: Future[Any]) -> Future[Any]:
     if kinds & {"CancelledError", "ClosedClientError", "CommClosedError"}:
         return _failed(ConnectionError(_LOST))
     if kinds & {"BrokenExecutor", "KilledWorker"}:
-        return _failed(ChildProcessError(_KILLED))
+        return _failed(ChildProcessError(cause_of_death))
     return future
 
 
@@ -94,108 +118,57 @@ def usable_cpus() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def _exit_with_parent() -> None:
-    parent = multiprocessing.parent_process()
-    assert parent is not None
-    parent.join()
-    os._exit(1)
+def _start_worker(lifeline: Connection) -> None:
+    """A worker leaves Ctrl-C to its parent, and ends when the parent closes the lifeline or dies."""
 
+    def watch() -> None:
+        multiprocessing.connection.wait([lifeline])
+        os._exit(1)
 
-def _serve(pipe: Connection) -> None:
-    """A worker leaves Ctrl-C to its parent, and does not outlive it."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     warnings.formatwarning = lambda message, *_, **__: f"tsap: warning: {message}\n"
-    threading.Thread(target=_exit_with_parent, daemon=True).start()
-    # Training listens for signals itself, and passes them on as KeyboardInterrupt.
-    with suppress(EOFError, ConnectionError, KeyboardInterrupt):
-        while True:
-            request = pipe.recv_bytes()
-            try:
-                work, arguments, keywords = cloudpickle.loads(request)
-                reply = cloudpickle.dumps((work(*arguments, **keywords), None))
-            except Exception as error:
-                reply = _packed_failure(error)
-            pipe.send_bytes(reply)
-
-
-def _packed_failure(error: Exception) -> bytes:
-    try:
-        reply = cloudpickle.dumps((None, error))
-        cloudpickle.loads(reply)
-    except Exception:  # Not every exception survives the journey.
-        return cloudpickle.dumps((None, RuntimeError(describe(error))))
-    return reply
-
-
-class _Worker:
-    def __init__(self) -> None:
-        context = multiprocessing.get_context("spawn")
-        self.pipe, far_end = context.Pipe()
-        self.process = context.Process(target=_serve, args=(far_end,))
-        self.process.start()
-        far_end.close()
-        self.busy = False
+    threading.Thread(target=watch, daemon=True).start()
 
 
 class LocalProcesses(ThreadPoolExecutor):
-    """Each thread drives one process. In a `ProcessPoolExecutor`, one process's death fails every job."""
+    """A `ProcessPoolExecutor` for each worker, and a thread that waits for it.
+
+    In one shared pool, a worker's death fails every job, and running jobs cannot be stopped.
+    """
 
     def __init__(self, workers: int) -> None:
         super().__init__(workers)
-        self._workers: dict[int, _Worker] = {}
-        self._guard = threading.Lock()
-        self._abandoned = False
+        self._context = multiprocessing.get_context("spawn")
+        self._workers_end, self._lifeline = self._context.Pipe(duplex=False)
+        self._idle: dict[int, ProcessPoolExecutor] = {}  # By thread.
 
     def submit(self, fn: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Future[Any]:
-        return super().submit(self._run, (fn, args, kwargs))
+        return super().submit(self._run, partial(fn, *args, **kwargs))
 
-    def _run(self, call: tuple[Any, ...]) -> Any:
-        thread, request = threading.get_ident(), cloudpickle.dumps(call)
-        with self._guard:
-            if self._abandoned:
-                raise ConnectionError(_LOST)
-            if thread not in self._workers or not self._workers[thread].process.is_alive():
-                self._workers[thread] = _Worker()
-            worker = self._workers[thread]
-            worker.busy = True
-        try:
-            worker.pipe.send_bytes(request)
-            reply = worker.pipe.recv_bytes()
-        except (EOFError, OSError):
-            worker.process.kill()
-            worker.process.join()
-            raise ChildProcessError(_KILLED) from None
-        finally:
-            worker.busy = False
-        result, error = cloudpickle.loads(reply)
-        if error is not None:
-            raise error
-        return result
+    def _run(self, call: Callable[[], Any]) -> Any:
+        pool = self._idle.pop(threading.get_ident(), None) or ProcessPoolExecutor(
+            1, self._context, _start_worker, (self._workers_end,)
+        )
+        future = pool.submit(call)
+        if not isinstance(future.exception(), BrokenExecutor):
+            self._idle[threading.get_ident()] = pool
+        return future.result()
 
-    def abandon(self) -> None:
+    def __exit__(self, *_: Any) -> None:
         """Stop at once, whatever is still running. Idle workers exit by themselves, and so tidy up."""
         self.shutdown(wait=False, cancel_futures=True)
-        with self._guard:
-            self._abandoned = True
-        for worker in self._workers.values():
-            if worker.busy:
-                worker.process.kill()
+        for pool in list(self._idle.values()):
+            pool.shutdown()
+        self._lifeline.close()
         self.shutdown()
-        for worker in self._workers.values():
-            worker.pipe.close()
-        for worker in self._workers.values():
-            worker.process.join(_EXIT_SECONDS)
-            worker.process.kill()
 
 
 @contextmanager
 def open_executor(workers: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
     if scheduler is None:
-        pool = LocalProcesses(usable_cpus() if workers is None else whole_number("workers", workers, 1, 256))
-        try:
+        count = usable_cpus() if workers is None else whole_number("workers", workers, 1, 256)
+        with LocalProcesses(count) as pool:
             yield pool
-        finally:
-            pool.abandon()
         return
     if workers is not None:
         raise ValueError("give workers or a scheduler, not both: a cluster brings its own workers")

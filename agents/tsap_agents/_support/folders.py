@@ -1,38 +1,66 @@
 """Output folders: one writer at a time, and no overwriting by accident."""
 
+import multiprocessing
 import os
+import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from tsap_env._support.files import AnyPath
+from tsap_env._support.language import Message
 
 _LOCK = ".lock"
+NO_GUARD = (
+    "a worker process could not start. Each runs your script again, "
+    'so put its work under `if __name__ == "__main__":`'
+)
 
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """The system frees the lock when its process ends, however it ends."""
+    if getattr(multiprocessing.current_process(), "_inheriting", False):  # It is importing the script.
+        raise RuntimeError(NO_GUARD)
     lock = folder / _LOCK
     is_new = not os.path.lexists(lock)
-    if not is_new and (lock.is_symlink() or lock.stat().st_size):
+    # Ours is empty, or names a process if an earlier release left it on a disk without locks.
+    if not is_new and (lock.is_symlink() or (lock.stat().st_size and not lock.read_bytes()[:1].isdigit())):
         raise ValueError(f"{lock} is some other program's file: choose another folder")
+    require_writable(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = FileLock(lock, timeout=0).acquire()
-    except Timeout:
-        raise ValueError(
-            f"{folder} is in use by another process: wait for it, or choose another folder"
-        ) from None
-    with held:
+    with ExitStack() as held:
+        try:
+            # A lock that is only a file would outlive a killed process, and shut its run for ever.
+            held.enter_context(FileLock(lock, timeout=0, fallback_to_soft=False))
+        except Timeout:
+            raise ValueError(
+                f"{folder} is in use by another process: wait for it, or choose another folder"
+            ) from None
+        except OSError as error:
+            warnings.warn(
+                f"cannot lock {folder} ({error.strerror}): see that no other process writes to it",
+                stacklevel=1,
+            )
         try:
             yield
         finally:
             if is_new:  # A refusal leaves the folder as it was found.
                 with suppress(OSError):
                     lock.unlink()
+
+
+@contextmanager
+def unless_refused(remedy: str) -> Iterator[None]:
+    """For writing what can wait. On Windows, a file that is open in a spreadsheet cannot be replaced."""
+    try:
+        yield
+    except PermissionError as error:
+        warnings.warn(
+            f"cannot replace {error.filename}, which may be open in another program: {remedy}", stacklevel=1
+        )
 
 
 def require_empty(folder: Path, advice: str = "") -> None:
@@ -45,16 +73,16 @@ def require_empty(folder: Path, advice: str = "") -> None:
 def require_writable(folder: Path) -> None:
     nearest = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not nearest.is_dir():
-        raise ValueError(f"{nearest} is a file, and a folder is needed")
+        raise ValueError(Message("{path} is a file, and a folder is needed", path=nearest))
     if not os.access(nearest, os.W_OK):
-        raise ValueError(f"cannot write to {nearest}")
+        raise ValueError(Message("cannot write to {path}", path=nearest))
 
 
 def new_file(name: AnyPath) -> Path:
     """Check, before the work is done, that its result can be written here and replaces nothing."""
     path = Path(name).expanduser()
     if os.path.lexists(path):
-        raise ValueError(f"{path} already exists: choose another name")
+        raise ValueError(Message("{path} already exists: choose another name", path=path))
     require_writable(path.parent)
     path.parent.mkdir(parents=True, exist_ok=True)
     return path

@@ -8,7 +8,7 @@ import json
 import os
 import re
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
 from typing import Any
 
@@ -68,7 +68,8 @@ def switch(value: Any) -> bool:
 
 
 def _items(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, list | tuple | range) else re.findall(r"[^\s,\[\]]+", str(value))
+    is_a_list = isinstance(value, Iterable) and not isinstance(value, str | bytes | Mapping | set | frozenset)
+    return list(value) if is_a_list else re.findall(r"[^\s,\[\]]+", str(value))
 
 
 def wholes(value: Any) -> tuple[int, ...]:

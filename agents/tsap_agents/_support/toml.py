@@ -1,8 +1,7 @@
-"""TOML as people type and save it. What cannot be read as meant gets a line that shows the fix."""
+"""TOML as people type and save it. What cannot be read as meant is refused, with its line."""
 
 import re
 import tomllib
-from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +19,10 @@ _STRING_OR_COMMENT = re.compile(
 _UNDECODED = re.compile("[\udc80-\udcff]")
 _ODD_SPACES = re.compile("[\xa0\udca0\u2000-\u200b\u202f\u3000\ufeff\x1a]")
 _SAFE_ESCAPES = re.compile(r'\\(?:[\\"]|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8}|\s*\n)')
-_ASSIGNMENT = re.compile(r"\s*(?:--)?([\w.-]+)\s*(?:=+|:=?|\s)\s*(.*?)[\s,;]*(?:\s#.*)?")
+_SYNTAX = (
+    'Write key = value, with text in straight quotes ("none"), a list in brackets ([2, 3]), '
+    "a number as 0.003, 1e7 or 10_000_000, and a comment after #"
+)
 
 
 class _Thousands(float):
@@ -84,55 +86,5 @@ def _explained(source: str, error: str) -> str:
     place = re.search(r"at line (\d+)", error)
     number = min(int(place[1]), len(lines)) if place else len(lines)
     line = lines[number - 1].strip()
-    if len(line) > 200:
-        return error
-    shown = f"line {number} is `{line}`"
-    if "overwrite" in error or "twice" in error:
-        return f"{shown}, and that is set twice"
-    if line.startswith((";", "//", "%")):
-        return f"{shown}; a comment begins with #"
-    if not _is_valid(line) and (assignment := _ASSIGNMENT.fullmatch(line)):
-        key, value = assignment.groups()
-        if not value:
-            return f"{shown}; give {key} a value, or take the line out"
-        for fixed in _fixes(value):
-            if _is_valid(f"{key} = {fixed}"):
-                return f"{shown}; write `{key} = {fixed}`"
-    return f"{shown}: {error}"
-
-
-def _is_valid(line: str) -> bool:
-    try:
-        tomllib.loads(line)
-    except ValueError:
-        return False
-    return True
-
-
-def _fixes(value: str) -> Iterator[str]:
-    """What the writer of a value may have meant, the likeliest first."""
-    value = re.sub("[“”„«»‘’]", '"', value).replace("−", "-")
-    yield value
-    if re.fullmatch(r"[1-9]\d{0,2}([ ,.']\d{3})+", value):
-        yield re.sub(r"\D", "_", value)
-    if short := re.fullmatch(r"(?i)([\d.]+) ?([km])", value):
-        yield short[1] + ("e3" if short[2] in "kK" else "e6")
-    if percent := re.fullmatch(r"(\d+) ?%", value):
-        yield str(int(percent[1]) / 100)
-    if re.fullmatch(r"(?i)yes|no|on|off", value):
-        yield str(value.lower() in ("yes", "on")).lower()
-    if value.startswith(("[", "(")) or value.count(",") > 1 or not re.fullmatch(r"[\d,.e+-]*", value):
-        spaced = re.search(r", |;", value)
-        items = re.split(r", +|; *" if spaced else ",", value.strip("[]() "))
-    else:
-        items = [value]
-    fixed = ", ".join(_literal(item.strip()) for item in items)
-    yield f"[{fixed}]" if len(items) > 1 or value.startswith(("[", "(")) else fixed
-
-
-def _literal(word: str) -> str:
-    number = re.sub(r"^0+(?=\d)", "", re.sub(r"^\.", "0.", word.replace(",", "."))).rstrip(".")
-    if _is_valid(f"value = {number}") and not word.startswith(("'", '"')):
-        return number
-    word = word.strip("\"'")
-    return f"'{word}'" if "\\" in word else f'"{word}"'
+    cause = "that is set twice" if "overwrite" in error or "twice" in error else f"{error}. {_SYNTAX}"
+    return f"line {number} is `{line[:200]}`: {cause}"
