@@ -56,7 +56,7 @@ def test_a_run_names_its_code_and_imports_it_only_when_it_is_passed_or_trusted(t
 def test_a_runs_config_cannot_grant_itself_trust(tsap):
     tsap("train", *BRIEF_FLAGS, *CODE_FLAGS[:2], "--out", "run")
     del sys.modules["mine"]
-    replace_in("run/config.toml", "format_version = 2", "trust = true")
+    replace_in("run/config.toml", "format_version = 3", "trust = true")
     assert tsap("train", "--config", "run/config.toml")[0] == tsap("train", "--resume", "run")[0] == 2
     assert "mine" not in sys.modules
 
@@ -115,7 +115,7 @@ def test_a_run_that_began_from_a_users_network_takes_that_network_again(tsap):
     assert tsap("train", "--resume", "run", "--steps", 32, *CODE_FLAGS[:2])[0] == 0
 
 
-def test_a_sweep_takes_classes_and_options_and_notices_edited_code():
+def test_a_sweep_takes_classes_and_options():
     mine = importlib.import_module("mine")
     settings, grid = (
         BRIEF | {"games": 2, "against": mine.first_legal},
@@ -125,7 +125,16 @@ def test_a_sweep_takes_classes_and_options_and_notices_edited_code():
     assert [load(Path("sweep", row["run"]), network=mine.Linear).network.scale for row in rows] == [1, 2]
     assert json.loads(rows_of("sweep/results.csv")[1]["network_options"]) == {"scale": 2}
     assert sweep(settings | {"network": "mine:Linear"}, grid, "sweep", executor=Refusing()) == rows
-    replace_in("mine.py", "* self.scale", "/ self.scale / 2")
-    mine = importlib.reload(mine)
-    with pytest.warns(UserWarning, match="your code has changed since 2 of these jobs ran"):
-        sweep(settings | {"network": mine.Linear}, grid, "sweep", executor=Refusing())
+
+
+def test_a_class_that_has_lost_a_layer_is_refused_by_that_layers_name():
+    layers = "self.scale = scale\n        self.spare = torch.nn.Linear(1, 1)"
+    replace_in("mine.py", "self.scale = scale", layers)
+    mine = importlib.import_module("mine")
+    train(TrainConfig(**BRIEF, network=mine.Linear), "run", progress=False)
+    replace_in("mine.py", layers, "self.scale = scale")
+    before = contents("run")
+    with pytest.raises(ValueError, match="spare") as refusal:
+        resume("run", steps=48, network=importlib.reload(mine).Linear)
+    assert "Move it" not in str(refusal.value)
+    assert contents("run") == before

@@ -18,8 +18,8 @@ import released
 from helpers import ENV_ID, FIXTURES
 from runs import Refusing, skip_pictures
 from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load, resume, sweep
-from tsap_agents._config import release_1
-from tsap_agents._config.settings import config_from
+from tsap_agents._config.old_defaults import ADDED_SETTINGS, RELEASE_1_SETTINGS, defaults_of
+from tsap_agents._config.settings import config_from, default_settings
 from tsap_env import Batch, Game, Record, Rules
 
 FIRST, SECOND = RELEASES = FIXTURES / "release_1", FIXTURES / "release_2"
@@ -71,7 +71,7 @@ def test_every_call_still_means_the_same(release, interface):
     names = dict(interface["names"])
     if release == FIRST:
         names["tsap_agents.TrainConfig"] = [
-            [name, kind, repr(release_1.SETTINGS[name]) if name in tuned else default]
+            [name, kind, repr(RELEASE_1_SETTINGS[name]) if name in tuned else default]
             for name, kind, default in names["tsap_agents.TrainConfig"]
         ]
     for name, before in stored(release, "interface")["names"].items():
@@ -83,6 +83,12 @@ def test_every_call_still_means_the_same(release, interface):
         assert [one for one in before if one not in now and one[1] != "VAR_KEYWORD"] == [], name
         added = [one for one in now if one not in before and not one[1].startswith("VAR_")]
         assert [one for one in added if one[2] == "required"] == [], name
+
+
+def test_no_stored_file_depends_on_a_default_of_today():
+    assert default_settings().keys() <= RELEASE_1_SETTINGS.keys() | ADDED_SETTINGS.keys()
+    second = stored(SECOND / "sweep", "sweep")["defaults"]
+    assert {key: value for key, value in defaults_of(2).items() if key in second}.items() <= second.items()
 
 
 def test_new_games_and_environments_play_as_they_did():
@@ -105,7 +111,7 @@ def test_pickled_results_open(release):
 
     values = released.values()
     if release == FIRST:
-        values["config"] = config_from(release_1.defaults() | released.TINY)
+        values["config"] = config_from(defaults_of(1) | released.TINY)
     for name, value in values.items():
         opened = unpickled(release / "pickles.zip", name)
         assert type(opened) is type(value)
@@ -176,7 +182,7 @@ def test_a_stored_runs_config_repeats_it_wherever_it_is_copied(release, name, ts
     torch.testing.assert_close(weights(tmp_path / "again"), weights(run), rtol=0, atol=2e-4)
 
 
-@pytest.mark.filterwarnings("ignore:width and slot_width")
+@pytest.mark.filterwarnings("ignore:width and slot_width", "ignore:the loss .* is one number")
 @pytest.mark.parametrize(
     "run", sorted(FIXTURES.glob("release_*/runs/*")), ids=lambda run: f"{run.parents[1].name} {run.name}"
 )

@@ -1,5 +1,6 @@
 """A run's files are checked against each other before any is written, and a run can be moved."""
 
+import errno
 import json
 import os
 import shutil
@@ -11,7 +12,7 @@ import safetensors.torch
 import torch
 
 from helpers import FIXTURES
-from runs import BRIEF, BRIEF_FLAGS, Once, contents, replace_in, rows_of, skip_pictures
+from runs import BRIEF, BRIEF_FLAGS, Once, contents, refuse_to_replace, replace_in, rows_of, skip_pictures
 from tsap_agents import TrainConfig, load, resume, train
 
 OLD_RUNS = FIXTURES / "release_1" / "runs"
@@ -194,6 +195,43 @@ def test_another_programs_lock_file_is_left_alone(tsap):
     Path(".lock").write_text("mine")
     assert tsap("train", *BRIEF_FLAGS, "--out", ".")[0] == 2
     assert Path(".lock").read_text() == "mine"
+
+
+@pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOSYS, errno.EOPNOTSUPP])
+def test_on_a_disk_without_locks_a_run_trains_and_goes_on_after_a_kill(code, tmp_path, monkeypatch):
+    def no_flock(*_):
+        raise OSError(code, os.strerror(code))
+
+    monkeypatch.setattr(pytest.importorskip("fcntl"), "flock", no_flock)
+    killed = Once(lambda: shutil.copytree(tmp_path / "run", tmp_path / "killed"))
+    with pytest.warns(UserWarning, match="cannot lock"):
+        train(TrainConfig(**BRIEF), tmp_path / "run", callback=killed, progress=False)
+    with pytest.warns(UserWarning, match="cannot lock"):
+        assert resume(tmp_path / "killed", progress=False).num_timesteps == 32
+    (tmp_path / "run/.lock").write_text("4242\nanother-node\n")  # As an earlier release left it there.
+    with pytest.warns(UserWarning, match="cannot lock"):
+        assert resume(tmp_path / "run", steps=48, progress=False).num_timesteps == 48
+
+
+@pytest.mark.filterwarnings("ignore:cannot replace")
+@pytest.mark.parametrize("name", ["metrics.csv", "trainer.safetensors", "model.safetensors", "model.json"])
+def test_a_file_that_cannot_be_replaced_for_a_while_is_written_later(name, new_runs, tmp_path, monkeypatch):
+    refusals = refuse_to_replace(monkeypatch, name, times=5)  # All through one checkpoint, and once more.
+    train(TrainConfig(**BRIEF), tmp_path, progress=False)
+    assert len(refusals) == 5
+    assert (tmp_path / "model.safetensors").read_bytes() == (new_runs[0] / "model.safetensors").read_bytes()
+    assert rows_of(tmp_path / "metrics.csv")[-1]["steps"] == "32"
+
+
+def test_what_is_still_refused_at_the_end_is_reported_and_written_by_resuming(tmp_path, monkeypatch):
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="cannot replace .*metrics.csv"):
+        refuse_to_replace(patch, "metrics.csv")
+        train(TrainConfig(**BRIEF), tmp_path, progress=False)
+    with monkeypatch.context() as patch, pytest.raises(PermissionError, match=r"model\.safetensors"):
+        refuse_to_replace(patch, "model.safetensors")
+        resume(tmp_path, steps=48, progress=False)
+    assert resume(tmp_path, progress=False).num_timesteps == 48
+    assert rows_of(tmp_path / "metrics.csv")[-1]["steps"] == "48"
 
 
 def test_the_curves_opponents_and_games_are_settings(tsap):

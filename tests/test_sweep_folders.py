@@ -6,11 +6,22 @@ import shutil
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import released
 from helpers import FIXTURES
-from runs import BRIEF, BRIEF_FLAGS, Refusing, contents, replace_in, rows_of, skip_pictures
+from runs import (
+    BRIEF,
+    BRIEF_FLAGS,
+    Refusing,
+    contents,
+    refuse_to_replace,
+    replace_in,
+    rows_of,
+    save_with_semicolons,
+    skip_pictures,
+)
 from tsap_agents import evaluate, sweep
 from tsap_agents._config.settings import default_settings
 from tsap_agents._sweeps.job import EVALUATION_DEFAULTS
@@ -125,6 +136,23 @@ def test_a_shared_setting_that_the_grid_overrides_is_reported():
         assert sweep(SETTINGS | {"players": 4}, {"players": [2]}, "sweep")[0]["players"] == 2
 
 
+def test_an_axis_and_a_list_of_names_may_be_any_sequence():
+    (row,) = sweep(SETTINGS | {"against": ["hasty"], "table_sizes": [2]}, {"seed": [3]}, "sweep")
+    for kind in tuple, np.array, iter:
+        settings = SETTINGS | {"against": kind(["hasty"]), "table_sizes": kind(range(2, 3))}
+        assert sweep(settings, {"seed": kind(range(3, 4))}, "sweep", executor=Refusing()) == [row]
+
+
+def test_results_that_a_spreadsheet_has_saved_again_or_has_open_cost_no_job(monkeypatch):
+    sweep(SETTINGS, {"seed": [0]}, "sweep")
+    save_with_semicolons("sweep/results.csv")
+    with monkeypatch.context() as patch, pytest.warns(UserWarning, match="cannot replace .*results.csv"):
+        refuse_to_replace(patch, "results.csv")
+        assert sweep(SETTINGS, {"seed": [1]}, "sweep")[0]["seeds"] == 2
+    sweep(SETTINGS, {"seed": [1]}, "sweep", executor=Refusing())
+    assert [row["seed"] for row in rows_of("sweep/results.csv")] == ["0", "1"]
+
+
 def test_a_row_is_what_evaluate_gives_with_or_without_the_luck():
     for row in sweep(SETTINGS, {"correct_luck": [False, True]}, "sweep"):
         result = evaluate(Path("sweep", row["run"]), games=20, correct_luck=row["correct_luck"])
@@ -143,6 +171,7 @@ def test_a_row_is_what_evaluate_gives_with_or_without_the_luck():
         ({"out": ["a", "b"]}, r"above \[grid\]"),
         ({"seed": range(10**9)}, "10,000"),
         ({"shaped_reward": [lambda step: 0, lambda step: 0]}, "of one name"),
+        ({"seed": {0, 1}}, "must be a list"),
         ({"network": ["no_such_module:Net"]}, "cannot be imported"),
     ],
 )

@@ -49,14 +49,14 @@ def test_a_list_of_names_in_a_csv_can_be_taken_apart(tmp_path):
 @example("a\\new\n", '"""')
 def test_in_a_runs_config(tmp_path_factory, first, second):
     from tsap_agents._config.config_file import read_config_file
-    from tsap_agents._config.settings import TRAIN_READERS, config_text
+    from tsap_agents._config.settings import CONFIG_VERSION, TRAIN_READERS, config_text
 
     path = tmp_path_factory.getbasetemp() / "names.toml"
     settings = {"opponents": [f"/{first}", f"/{second}"], "init": f"/{first}"}
     for options in {first: second}, {first: [second, None]}:
         path.write_bytes(config_text(settings | {"network_options": options}).encode())
         read = read_config_file(path, TRAIN_READERS)
-        assert read == settings | {"network_options": options, "format_version": 2}
+        assert read == settings | {"network_options": options, "format_version": CONFIG_VERSION}
 
 
 @pytest.mark.skipif(not shutil.which("bash"), reason="needs bash")

@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tsap_agents._config.release_1 import upgraded
+from tsap_agents._config.old_defaults import upgraded
 from tsap_agents._config.settings import CONFIG_VERSION, RULE_READERS, plain_key, plain_keys
 from tsap_agents._support.readers import Reader, read_value
 from tsap_agents._support.toml import read_toml
 from tsap_env._support.files import check_version
 
+CONFIG_FILE, RECORD_FILE = "config.toml", "run.json"  # In a run's folder.
 # Headings that only group keys.
 _GROUPS = ("rules", "env", "environment", "ppo", "settings", "options", "config", "tsap")
 _SYNONYMS = {"training": "train", "evaluate": "eval", "evaluation": "eval"}
@@ -50,7 +51,9 @@ def read_config_file(
         return settings
     version = plain["format_version"]
     check_version(version, CONFIG_VERSION, f"the config {path}")
-    settings = upgraded(settings) if version == 1 and "steps" in readers else settings
+    if "steps" in readers:
+        of_a_run = path.name == CONFIG_FILE and path.with_name(RECORD_FILE).exists()
+        settings = upgraded(settings, version, of_a_run=of_a_run)
     return {key: value for key, value in settings.items() if key in readers} | {"format_version": version}
 
 

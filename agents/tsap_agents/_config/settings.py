@@ -4,10 +4,11 @@ import inspect
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import asdict, fields
 from typing import Any
 
+import numpy as np
 import tomli_w
 
 from tsap_agents._config.config import CODE_SETTINGS, TrainConfig, plain_settings
@@ -16,7 +17,7 @@ from tsap_agents._support.readers import Reader, names, read_value, reader_of
 from tsap_env import Rules
 from tsap_env._support.checks import unknown
 
-CONFIG_VERSION = 2
+CONFIG_VERSION = 3
 AN_OBJECT = ".<object>"  # After a hook's name: importing that name would lose what the object held.
 RUN_AGENT_KEYS = ("opponents", "init", "curve_opponents")
 AGENT_KEYS = ("against", *RUN_AGENT_KEYS)  # In the order in which a sweep job hashes their files.
@@ -63,6 +64,8 @@ def plain_keys(
 
 def read_setting(key: str, value: Any, reader: Reader) -> Any:
     """From Python come also None, classes, functions and agents, which `TrainConfig` checks."""
+    if isinstance(value, np.ndarray | Iterator):
+        value = value.tolist() if isinstance(value, np.ndarray) else list(value)
     is_typed = [isinstance(one, str | os.PathLike | int | float | dict) for one in listed(value)]
     if value is None or (key in (*AGENT_KEYS, *CODE_SETTINGS) and not all(is_typed)):
         return value

@@ -1,27 +1,24 @@
 """Going on from a run folder."""
 
+import warnings
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from stable_baselines3.common.callbacks import BaseCallback
+from stable_baselines3.common.type_aliases import MaybeCallback
 
 from tsap_agents._config.config import NETWORKS
 from tsap_agents._config.hardware import settle_precision
+from tsap_agents._config.launcher import is_follower, launched_processes
 from tsap_agents._config.settings import flag
 from tsap_agents._players.trust import trusting
 from tsap_agents._runs import resumption, run_folder
 from tsap_agents._runs.curve import curve_against, draw_curve
-from tsap_agents._runs.run_record import (
-    CHANGEABLE,
-    CURVE_FILE,
-    TRAINER_FILE,
-    RunRecord,
-    read_to_resume,
-)
+from tsap_agents._runs.run_record import CHANGEABLE, CURVE_FILE, TRAINER_FILE, RunRecord, read_to_resume
 from tsap_agents._runs.supervisor import Supervisor
 from tsap_agents._runs.train import learn
-from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents._sb3.ppo import SelfPlayPPO, follow
+from tsap_agents._sb3.processes import join_launched
 from tsap_agents._support.folders import locked
 from tsap_agents._support.threads import torch_threads
 from tsap_env._support.files import AnyPath
@@ -32,11 +29,13 @@ def resume(
     *,
     steps: int | None = None,
     threads: int | None = None,
+    processes: int | None = None,
     device: str | None = None,
     precision: str | None = None,
-    callback: BaseCallback | None = None,
+    callback: MaybeCallback = None,
     progress: bool = True,
     network: Any = None,
+    objective: Any = None,
     opponents: Any = None,
     curve_opponents: Any = None,
     shaped_reward: Any = None,
@@ -47,17 +46,20 @@ def resume(
     """Go on from a run's last checkpoint, on new deals. A finished run only gets back any files that it lost.
 
     A run stores your code by name, and never imports it unasked: pass the same code again, or `trust=True`.
-    Agents that were passed as objects, lambdas and local classes can only be passed again.
+    Agents that were passed as objects, lambdas and local classes can only be passed again. Code that
+    has been edited, or holds other values, gets a warning, and run.json records the change.
 
     Args:
         run: the run's folder, which may have been moved or copied.
         steps: a new total, over which the schedules are stretched.
         threads: a new number of CPU threads.
+        processes: a new number of processes.
         device: a new torch device.
         precision: a new number type, such as "auto" on another machine.
-        callback: a Stable-Baselines3 callback. Those of earlier calls are not stored.
+        callback: as for `train`. Those of earlier calls are not stored.
         progress: report on standard error.
         network: the run's own `Network` class again, or its "module:Class".
+        objective: the run's own objective again, or its "module:name".
         opponents: the run's opponents again, if any is your own code or object.
         curve_opponents: the opponents of its learning curve again, likewise.
         shaped_reward: the run's hook again.
@@ -78,9 +80,11 @@ def resume(
     given = {
         "steps": steps,
         "threads": threads,
+        "processes": processes,
         "device": device,
         "precision": precision,
         "network": network,
+        "objective": objective,
         "opponents": opponents,
         "curve_opponents": curve_opponents,
         "shaped_reward": shaped_reward,
@@ -98,22 +102,34 @@ class Resumed(NamedTuple):
 
 
 def resume_run(
-    folder: Path, given: Mapping[str, Any], callback: BaseCallback | None = None, progress: bool = True
+    folder: Path, given: Mapping[str, Any], callback: MaybeCallback = None, progress: bool = True
 ) -> Resumed:
     """`given` may hold any setting, so long as it does not change one that cannot change."""
+    processes = given.get("processes") or read_to_resume(folder).settings["processes"]
+    if is_follower(processes):
+        return Resumed(follow(join_launched(processes)))
     stored, given = read_to_resume(folder).settings, dict(given)  # What is no run gets no lock file.
     # A run that began from a user's network has that network, though its settings do not name it.
-    is_inherited = "init" in stored and stored["network"] == "auto" and given.get("network") not in NETWORKS
-    with locked(folder), trusting(network=given.pop("network", None) if is_inherited else None):
+    is_of_init = "init" in stored and stored["network"] == "auto" and given.get("network") not in NETWORKS
+    with locked(folder), trusting(network=given.pop("network", None) if is_of_init else None):
         record = read_to_resume(folder)
-        config, files, missing = resumption.prepare(record, given)
+        config, files, missing, edited = resumption.prepare(record, given)
         config = settle_precision(config)
         record.curve_against = record.curve_against or curve_against(record.settings)
         if not (folder / TRAINER_FILE).exists():
             _require_agents(folder, missing)
-        with torch_threads(config.threads):
+        with torch_threads(config.threads), record.using(config):
             restored = run_folder.restore(record, config)
+            if edited:
+                warnings.warn(
+                    f"{' and '.join(edited)} differs from what the run {folder} was trained with up to step "
+                    f"{restored.model.num_timesteps:,}: its code or its values have changed. Any further "
+                    "training is recorded as a change in run.json, and is plotted apart from other runs",
+                    stacklevel=3,
+                )
             if restored.model.num_timesteps >= config.steps:
+                if launched_processes() > 1 and config.processes > 1:  # The others wait to be told.
+                    restored.model.learn(0, reset_num_timesteps=False)
                 return Resumed(restored.model, True, _complete(record, restored))
             _require_agents(folder, {key: name for key, name in missing.items() if key != "init"})
             supervisor = Supervisor(restored.model, record, restored.metrics, progress)

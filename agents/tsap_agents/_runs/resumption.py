@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Mapping
-from functools import partial
+from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._config import release_1
 from tsap_agents._config.config import CODE_SETTINGS, TrainConfig, is_lost
-from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, config_from, flag, listed, settings_of
+from tsap_agents._config.old_defaults import completed, frozen_name
+from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, config_from, flag, listed
 from tsap_agents._players.names import built_in
 from tsap_agents._players.trust import granted
 from tsap_agents._runs.agent_files import AgentFiles, is_path
@@ -15,28 +15,35 @@ from tsap_agents._runs.run_record import RunRecord, differences
 from tsap_agents._support.shell import command_line
 from tsap_agents.networks._imports import is_import_name, name_of
 
+_PASSED_AGAIN = (*AGENT_KEYS, *CODE_SETTINGS)
+
 
 class Resumption(NamedTuple):
-    """`files` are the agents given by path, and `missing` says which of them are nowhere to be found."""
+    """How a run goes on.
+
+    Attributes:
+        files: the agents that are given by path.
+        missing: those of them that are nowhere to be found, by their setting.
+        edited: the settings whose code is not what the run was last trained with.
+    """
 
     config: TrainConfig
     files: dict[str, AgentFiles]
     missing: dict[str, str]
+    edited: list[str]
 
 
 def prepare(record: RunRecord, given: Mapping[str, Any]) -> Resumption:
-    """Check that `given` changes only what may change. Nothing is imported here, and nothing written."""
-    stored, again = record.settings, (*AGENT_KEYS, *CODE_SETTINGS)
-    plain = stored | {key: value for key, value in given.items() if key not in again}
-    changed = settings_of(config_from(plain))
-    for key in changed.keys() | stored.keys():
-        if differences({key: changed.get(key)}, {key: stored.get(key)}):
-            raise _cannot_change(record, key, changed.get(key))
+    """Check that `given` changes only what may change. Nothing is imported unasked, and nothing written."""
+    stored = record.settings
+    settings = completed(stored | {key: value for key, value in given.items() if key not in _PASSED_AGAIN})
+    for key in differences(settings, stored):
+        raise _cannot_change(record, key, settings.get(key))
 
-    files, missing, needed = {}, {}, []
-    for key in again:
+    files, missing, needed, renamed = {}, {}, [], {}
+    for key in _PASSED_AGAIN:
         names, passed = listed(stored.get(key)), listed(given.get(key))
-        if passed and (len(passed) != len(names) or not all(map(partial(_stands_in, key), names, passed))):
+        if passed and len(passed) != len(names):
             raise _cannot_change(record, key, given[key])
         values = []
         for name, value in zip(names, passed or [None] * len(names), strict=True):
@@ -45,46 +52,56 @@ def prepare(record: RunRecord, given: Mapping[str, Any]) -> Resumption:
                     files[name] = found
                 else:
                     missing[key] = name
-                values.append(found.source if found else name)
-            elif value is not None and (is_import_name(name) or is_lost(name)):
-                values.append(value)
-            else:
-                values.append(name)
-                if _must_be_passed(name) or (is_import_name(name) and not granted().imports):
+                values.append(found.source if found else str(Path(name).absolute()))
+            elif is_lost(name) or ":" in name:
+                values.append(name if value is None else value)
+                if value is None and not (granted().imports and _is_importable(name)):
                     needed.append((key, name))
+                elif value is not None and not _has_name(value, name):
+                    renamed[key] = value
+            elif value is None or (isinstance(value, str) and _spells(value, name)):
+                values.append(name)
+            else:
+                raise _cannot_change(record, key, value)
         if values:
-            plain[key] = values if isinstance(stored[key], list) else values[0]
+            settings[key] = values if isinstance(stored[key], list) else values[0]
     if needed:
         raise ValueError(_what_to_pass(record, needed))
-    return Resumption(config_from(plain), files, missing)
+    config = config_from(settings)
+    edited = record.edited_in(config)
+    for key, value in renamed.items():  # Another name is for the very same code only.
+        if edited is None or key in edited:
+            raise _cannot_change(record, key, value)
+    return Resumption(config, files, missing, edited or [])
 
 
-def _stands_in(key: str, name: str, value: Any) -> bool:
-    """Whether a value may be what was stored as `name`. Files are told apart later, by their content."""
-    if is_lost(name):
-        return not built_in(value)
-    if is_import_name(name):  # What was __main__:Mine in a script is my_script:Mine to a command.
-        passed = value if isinstance(value, str) else name_of(value)
-        return _last_word(passed) == _last_word(name)
-    if not isinstance(value, str | os.PathLike):
-        return False
-    spelling = os.fspath(value).strip().lower()
-    is_same = name.lower() in (spelling, release_1.frozen_name(spelling))
-    return is_same or (key in AGENT_KEYS and is_path(name) and not built_in(value))
+def _spells(typed: str, name: str) -> bool:
+    return name.strip().lower() in (typed.strip().lower(), frozen_name(typed))
+
+
+def _is_importable(name: str) -> bool:
+    """No import finds an object, a lambda, or a class that was defined inside a function."""
+    return is_import_name(name) and "<" not in name
+
+
+def _has_name(value: Any, name: str) -> bool:
+    """What was __main__:Mine in a script is my_script:Mine to a command, and an object has any name there."""
+    if isinstance(value, str) and not is_import_name(value):
+        return is_lost(name) and not built_in(value)
+    if is_lost(name) or (isinstance(value, str) and not _is_importable(name)):
+        return True
+    return _last_word(value if isinstance(value, str) else name_of(value)) == _last_word(name)
 
 
 def _last_word(name: str) -> str:
     return name.strip().removesuffix(AN_OBJECT).replace(":", ".").rpartition(".")[2]
 
 
-def _must_be_passed(name: str) -> bool:
-    """No import finds an object, a lambda, or a class that was defined inside a function."""
-    return is_lost(name) or (is_import_name(name) and "<" in name)
-
-
 def _agent_files(record: RunRecord, key: str, name: str, passed: Any) -> AgentFiles | None:
     if passed is None or passed == name:
         return record.find_agent(name)
+    if not isinstance(passed, str | os.PathLike) or built_in(passed):
+        raise _cannot_change(record, key, passed)
     files, original = AgentFiles.read(passed), AgentFiles.find(name)
     if record.agents.get(name, (original or files).copy_name) != files.copy_name:
         raise _cannot_change(record, key, passed)
@@ -105,7 +122,7 @@ def _what_to_pass(record: RunRecord, needed: list[tuple[str, str]]) -> str:
         f"the run {record.folder} uses code of yours ({uses}), and a file never makes us import code. "
         f"Pass it again: resume(run, {', '.join(f'{key}=...' for key in keys)})"
     )
-    if any(_must_be_passed(name) or name.startswith("__main__:") for _, name in needed):
+    if any(not _is_importable(name) or name.startswith("__main__:") for _, name in needed):
         return f"{message}, or {' '.join(f'{flag(key)} MODULE:NAME' for key in keys)}"
     words = [word for key in keys for word in (flag(key), ",".join(listed(record.settings[key])))]
     return f"{message}, or {command_line(*words)}. Or, if you trust the run, say so: trust=True, or --trust"

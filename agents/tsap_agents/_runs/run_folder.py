@@ -3,15 +3,15 @@
 import hashlib
 import json
 import shutil
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
 
-from tsap_agents._config import release_1
 from tsap_agents._config.config import TrainConfig
+from tsap_agents._config.old_defaults import completed, upgraded
 from tsap_agents._config.settings import as_stored
 from tsap_agents._players.names import MODEL_FILE
 from tsap_agents._runs import agent_files
@@ -29,6 +29,7 @@ from tsap_agents._runs.run_record import (
 from tsap_agents._runs.state import checkpoint_of, model_from_state, state_of
 from tsap_agents._sb3.ppo import SelfPlayPPO
 from tsap_agents._support.csv import read_csv, write_csv
+from tsap_agents._support.folders import unless_refused
 from tsap_agents._support.shell import command_line
 from tsap_agents.networks._storage import read_tensors, write_checkpoint, write_tensors
 from tsap_env._support.files import parse_document, read_text
@@ -50,22 +51,25 @@ class Restored(NamedTuple):
 def save(record: RunRecord, model: SelfPlayPPO, metrics: Metrics) -> None:
     """All that resuming needs is in one file. It goes first, since the others can be made again from it."""
     tensors, progress = state_of(model)
-    write_tensors(
-        record.folder / TRAINER_FILE,
-        tensors,
-        format=FORMAT,
-        format_version=VERSION,
-        **progress,
-        metrics=metrics,
-        settings=record.settings,
-        previous_model=_digest(record.folder / MODEL_FILE),  # Which stays if we are killed here.
-    )
-    write_results(record.folder, model, metrics)
+    is_last = model.num_timesteps >= record.settings["steps"]
+    with nullcontext() if is_last else unless_refused("this checkpoint is skipped"):
+        write_tensors(
+            record.folder / TRAINER_FILE,
+            tensors,
+            format=FORMAT,
+            format_version=VERSION,
+            **progress,
+            metrics=metrics,
+            settings=record.settings,
+            previous_model=_digest(record.folder / MODEL_FILE),  # Which stays if we are killed here.
+        )
+        write_results(record.folder, model, metrics)
 
 
 def write_results(folder: Path, model: SelfPlayPPO, metrics: Metrics) -> None:
     write_checkpoint(folder / MODEL_FILE, checkpoint_of(model), model.num_timesteps)
-    write_csv(folder / METRICS_FILE, metrics)
+    with unless_refused("the next checkpoint writes it, and so does resuming the run"):
+        write_csv(folder / METRICS_FILE, metrics)
 
 
 def _digest(path: Path) -> str | None:
@@ -82,9 +86,8 @@ def restore(record: RunRecord, config: TrainConfig) -> Restored:
     progress = parse_document(metadata, FORMAT, VERSION, f"the checkpoint {path}")
     if not isinstance(progress.get("metrics"), list) or not isinstance(progress.get("steps"), int):
         raise ValueError(f"the checkpoint {path} is damaged: it does not say how far the run has come")
-    trained_with = release_1.completed(progress.get("settings", record.settings))
-    if found := differences(record.settings, trained_with):
-        raise ValueError(f"the settings of the run {folder} are not those of {path}: {'; '.join(found)}")
+    trained_with = upgraded(progress.get("settings", record.settings), VERSION, of_a_run=True)
+    _require_same(record.settings, completed(trained_with), path)
     is_described = _check_description(folder / _DESCRIPTION_FILE, config)
     try:
         model = model_from_state(config, tensors, progress)
@@ -101,6 +104,11 @@ def restore(record: RunRecord, config: TrainConfig) -> Restored:
     return Restored(
         model, progress["metrics"], [name for name, is_current in current.items() if not is_current]
     )
+
+
+def _require_same(settings: dict[str, Any], stored: dict[str, Any], path: Path) -> None:
+    if found := "; ".join(differences(settings, stored).values()):
+        raise ValueError(f"the settings of the run {path.parent} are not those of {path}: {found}")
 
 
 def _read_model(path: Path) -> tuple[dict[str, torch.Tensor], int | None]:
@@ -140,8 +148,7 @@ def _check_description(path: Path, config: TrainConfig) -> bool:
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
     ours = as_stored(asdict(config.rules)) | {"memory": config.memory, "reward": config.reward}
-    if found := differences({key: ours.get(key) for key in stored}, stored):
-        raise ValueError(f"the settings of the run {path.parent} are not those of {path}: {'; '.join(found)}")
+    _require_same({key: ours.get(key) for key in stored}, stored, path)
     return True
 
 

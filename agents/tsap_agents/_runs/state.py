@@ -1,6 +1,6 @@
 """A model as plain tensors and JSON, and back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from torch import Tensor
@@ -43,16 +43,11 @@ def model_from_state(
     kind = class_in(description, "the run", own_class(config) or granted().network, granted().imports)
     model = SelfPlayPPO(config, _start=Start(kind, description["options"]))
     policy = model.policy
-    try:
-        policy.load_state_dict({name: tensors[f"policy/{name}"] for name in policy.state_dict()})
-    except (KeyError, RuntimeError):
-        raise ValueError(f"its weights do not fit its network, a {kind.__name__}") from None
+    _load(policy.load_state_dict, tensors, "policy", f"the network {kind.__name__}")
     if "objective" in model._learner.state():
-        kept = {name.partition("/")[2]: one for name, one in tensors.items() if name.startswith("objective/")}
-        try:
-            model._learner.load_state({"objective": kept})
-        except (KeyError, RuntimeError) as error:
-            raise ValueError(f"what its objective kept does not fit the objective: {error}") from None
+        _load(
+            lambda kept: model._learner.load_state({"objective": kept}), tensors, "objective", "the objective"
+        )
     moments = {
         index: {part: tensors[f"{part}/{name}"] for part in _MOMENTS if f"{part}/{name}" in tensors}
         for index, (name, _) in enumerate(policy.named_parameters())
@@ -61,3 +56,12 @@ def model_from_state(
     policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": moments})
     model.num_timesteps, model._n_updates = progress["steps"], progress["updates"]
     return model
+
+
+def _load(load: Callable[[Any], Any], tensors: Mapping[str, Tensor], group: str, what: str) -> None:
+    """torch's error names each layer that is missing, left over, or of another shape."""
+    try:
+        load({name.partition("/")[2]: one for name, one in tensors.items() if name.startswith(f"{group}/")})
+    except (KeyError, RuntimeError) as error:
+        cause = " ".join(str(error).split("\n", 1)[-1].split())
+        raise ValueError(f"{what} does not fit what was stored. Put it back as it was. {cause}") from None

@@ -21,11 +21,7 @@ from tsap_agents._players.trust import trusting
 from tsap_agents._runs import run_folder
 from tsap_agents._runs.agent_files import AgentFiles, paths_named
 from tsap_agents._runs.curve import curve_against
-from tsap_agents._runs.run_record import (
-    CONFIG_FILE,
-    RECORD_FILE,
-    RunRecord,
-)
+from tsap_agents._runs.run_record import CONFIG_FILE, RECORD_FILE, RunRecord
 from tsap_agents._runs.supervisor import Supervisor
 from tsap_agents._sb3.ppo import SelfPlayPPO, follow
 from tsap_agents._sb3.processes import join_launched
@@ -101,7 +97,7 @@ def start_run(
     config, files = settle_precision(config), {_as_utf8(name): one for name, one in files.items()}
     record.settings = map_agents(record.settings, _as_utf8) | {"precision": config.precision}
     record.curve_against = curve_against(record.settings)
-    with torch_threads(config.threads):
+    with torch_threads(config.threads), record.using(config):
         # Whatever is wrong with the config shows here, before anything is written.
         supervisor = Supervisor(SelfPlayPPO(config), record, [], progress)
         with locked(record.folder):

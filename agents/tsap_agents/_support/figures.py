@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
@@ -15,6 +16,7 @@ from tsap_env._support.files import write_atomically
 
 FORMATS = ("png", "svg", "pdf")
 _START = 0.2
+_EMBEDDED_FONTS = {"pdf.fonttype": 42}  # TrueType. Publishers refuse Matplotlib's default, Type 3.
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
@@ -22,62 +24,65 @@ def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
 
 
 def save_figure(figure: Figure, path: Path) -> None:
-    """As PNG, or as SVG or PDF if the name says so."""
+    """As PNG, or as SVG or PDF if the name says so. It replaces the file."""
     picture, kind = io.BytesIO(), path.suffix.lower()[1:]
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), rc_context(_EMBEDDED_FONTS):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # It is drawn as a box.
         figure.savefig(picture, format=kind if kind in FORMATS else "png")
     write_atomically(path, picture.getvalue())
 
 
-def plot_shares(
-    axes: Any, x: Sequence[float], rows: Sequence[Mapping[str, Any]], label: str, **style: Any
-) -> None:
-    """A line of win shares in the band of their intervals."""
-    (line,) = axes.plot(x, [row["win_share"] for row in rows], label=label, **{"marker": "."} | style)
-    axes.fill_between(
-        x,
-        [row["ci_low"] for row in rows],
-        [row["ci_high"] for row in rows],
-        color=line.get_color(),
-        alpha=0.2,
-        linewidth=0,
-    )
-    axes.yaxis.set_major_formatter(PercentFormatter(1))
-    axes.set_ylabel("win share, with its 95% interval")
-    axes.grid(alpha=0.3)
-
-
 class Curve(NamedTuple):
-    """A line, in a band unless `low` and `high` are empty."""
+    """A line, in a band unless `low` and `high` are empty. Each of `seeds` is a thin line like `y`."""
 
     label: str
     x: Sequence[float]
     y: Sequence[float]
     low: Sequence[float] = ()
     high: Sequence[float] = ()
+    seeds: Sequence[Sequence[float]] = ()
 
 
-def curves_figure(curves: Sequence[Curve], x_label: str, y_label: str, *, shares: bool) -> Figure:
-    """The whole of each curve, and beside it all but the start, whose steep climb would flatten the rest."""
-    figure = new_figure(10.0, 4.0 + 0.2 * len(curves))
-    whole, late = figure.subplots(1, 2)
+def draw_curves(
+    axes: Any, curves: Sequence[Curve], references: Mapping[str, float], start: float = 0.0
+) -> list[Any]:
+    """Returns the line of each curve and then of each reference. `start` is the share of a curve left out."""
     lines = []
     for number, curve in enumerate(curves):
-        style = {"color": f"C{number % 10}", "linestyle": ("-", "--", ":", "-.")[number // 10 % 4]}
-        for axes, first in (late, int(np.searchsorted(curve.x, _START * curve.x[-1]))), (whole, 0):
-            x, y, low, high = (values[first:] for values in curve[1:])
-            (line,) = axes.plot(x, y, marker="." if len(curve.x) <= 50 else "", **style)
-            if len(low):
-                axes.fill_between(x, low, high, color=style["color"], alpha=0.2, linewidth=0)
-        lines.append(line)
+        colour, style = f"C{number % 10}", ("-", "--", ":", "-.")[number // 10 % 4]
+        first = int(np.searchsorted(curve.x, start * curve.x[-1]))
+        x, y, low, high = (values[first:] for values in curve[1:5])
+        lines += axes.plot(x, y, color=colour, linestyle=style, marker="." if len(curve.x) <= 50 else "")
+        for seed in curve.seeds:
+            axes.plot(x, seed[first:], color=colour, linestyle=style, linewidth=0.5, alpha=0.6)
+        if len(low):
+            axes.fill_between(x, low, high, color=colour, alpha=0.2, linewidth=0)
+    for number, level in enumerate(references.values()):
+        lines.append(axes.axhline(level, color="0.3", linewidth=1, linestyle=(":", "--", "-.")[number % 3]))
+    return lines
+
+
+def curves_figure(
+    curves: Sequence[Curve],
+    x_label: str,
+    y_label: str,
+    *,
+    shares: bool,
+    references: Mapping[str, float] | None = None,
+) -> Figure:
+    """The whole of each curve, and beside it all but the start, whose steep climb would flatten the rest."""
+    references = references or {}
+    labels = [printable(label) for label in (*(curve.label for curve in curves), *references)]
+    figure = new_figure(10.0, 4.0 + 0.2 * len(labels))
+    whole, late = figure.subplots(1, 2)
+    lines = draw_curves(whole, curves, references)
+    draw_curves(late, curves, references, _START)
     for axes, title in (whole, "the whole run"), (late, f"after its first {_START:.0%}"):
         axes.set(title=title, xlabel=x_label)
         axes.grid(alpha=0.3)
         if shares:
             axes.yaxis.set_major_formatter(PercentFormatter(1))
     whole.set_ylabel(y_label, parse_math=False)
-    labels = [printable(curve.label) for curve in curves]
     for text in figure.legend(lines, labels, loc="outside lower center", frameon=False).get_texts():
         text.set_parse_math(False)
     return figure

@@ -6,7 +6,7 @@ import pickle
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -17,16 +17,20 @@ _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
 _REGISTRY = threading.Lock()  # Of the modules that cloudpickle takes by value, which is global.
 
 
-def _file_of(module: Any) -> Path | None:
-    """Its file, if it is a user's own: neither installed nor one of ours."""
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    if not file or not file.endswith(".py") or module.__name__.startswith(("tsap_env", "tsap_agents")):
-        return None
-    path = Path(file).absolute()
-    is_installed = {"site-packages", "dist-packages"} & set(path.parts) or path.is_relative_to(
+def is_library(namespace: Mapping[str, Any]) -> bool:
+    """Whether a module with these globals is ours, Python's or installed, and so not a user's own."""
+    name, file = str(namespace.get("__name__")), Path(namespace.get("__file__") or "")
+    if name.startswith(("tsap_env", "tsap_agents")) or name in sys.builtin_module_names:
+        return True
+    return bool({"site-packages", "dist-packages"} & set(file.parts)) or file.is_relative_to(
         _STANDARD_LIBRARY
     )
-    return None if is_installed else path
+
+
+def _file_of(module: Any) -> Path | None:
+    """Its file, if it is a user's own."""
+    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
+    return Path(file).absolute() if file and file.endswith(".py") and not is_library(vars(module)) else None
 
 
 def _neighbours(things: Iterable[Any]) -> list[ModuleType]:

@@ -2,27 +2,27 @@
 
 import json
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tsap_agents._config import release_1
-from tsap_agents._config.settings import AGENT_KEYS, default_settings, map_names
-from tsap_agents._players.names import built_in
-from tsap_agents._runs.agent_files import AgentFiles, checked_copies, paths_named
+from tsap_agents._config.old_defaults import ADDED_SETTINGS, defaults_of
+from tsap_agents._config.settings import default_settings
+from tsap_agents._runs.agent_files import AgentFiles, checked_copies
+from tsap_agents._runs.identity import as_key, checked_fingerprints, identity
 from tsap_agents._runs.run_record import FORMAT as RUN_FORMAT
 from tsap_agents._runs.run_record import RECORD_FILE
 from tsap_agents._runs.run_record import VERSION as RUN_VERSION
 from tsap_agents._support.folders import require_empty, require_writable
-from tsap_agents._sweeps.job import EVALUATION_DEFAULTS, SweepJob, job_name
+from tsap_agents._sweeps.job import EVALUATION_DEFAULTS, SweepJob
+from tsap_agents._sweeps.old_jobs import recognised
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, read_own_rows
 from tsap_env._support.files import parse_document, read_text, write_atomically
 
 SWEEP_FILE = "sweep.json"
 _FORMAT, _VERSION = "tsap-sweep", 1
-_RESULT_FILE, _RESULT_FORMAT, _RESULT_VERSION = "result.json", "tsap-sweep-result", 2
+_RESULT_FILE, _RESULT_FORMAT, _RESULT_VERSION = "result.json", "tsap-sweep-result", 3
 
 
 @dataclass
@@ -43,13 +43,7 @@ class SweepFolder:
     copies: dict[str, str] = field(default_factory=dict)
     finished: dict[str, JobResult] = field(default_factory=dict)
     rows: dict[str, dict[str, str]] = field(default_factory=dict)
-
-    def __post_init__(self) -> None:
-        self._neutral = release_1.defaults() | {"correct_luck": False}
-        self._agents: dict[str, AgentFiles] = {}
-        self._by_outline = defaultdict(list)
-        for name, stored in self.finished.items():
-            self._by_outline[_outline(stored.settings, self._neutral)].append(name)
+    _agents: dict[str, AgentFiles] = field(default_factory=dict)
 
     @classmethod
     def open(cls, path: Path) -> "SweepFolder":
@@ -62,14 +56,14 @@ class SweepFolder:
         finished = {run.name: _read_result(run) for run in runs if re.fullmatch("[0-9a-f]{12}", run.name)}
         rows = read_own_rows(path / RESULTS_FILE, finished.values())
         if not (path / SWEEP_FILE).exists():
-            is_old = any(stored.digests is None for stored in finished.values())
-            defaults = (release_1.defaults() if is_old else default_settings()) | EVALUATION_DEFAULTS
+            is_old = any(stored.agents is None and stored.digests is None for stored in finished.values())
+            defaults = (defaults_of(1) if is_old else default_settings()) | EVALUATION_DEFAULTS
             return cls(path, defaults, is_old, {}, finished, rows)
         what = str(path / SWEEP_FILE)
         stored = parse_document(read_text(path / SWEEP_FILE, "sweep"), _FORMAT, _VERSION, what)
         if not isinstance(stored.get("defaults"), dict):
             raise ValueError(f'{what} is damaged: it has no "defaults"')
-        defaults = release_1.defaults() | EVALUATION_DEFAULTS | stored["defaults"]
+        defaults = defaults_of(1) | EVALUATION_DEFAULTS | stored["defaults"]
         copies = checked_copies(stored.get("agents"), what)
         return cls(path, defaults, bool(stored.get("from_release_1")), copies, finished, rows)
 
@@ -81,29 +75,18 @@ class SweepFolder:
             self._agents[name] = kept or AgentFiles.read(name)
         return self._agents[name]
 
-    def name_jobs(self, jobs: Iterable[SweepJob]) -> list[str]:
-        """A job is known again when its agents have moved to other paths, so long as they are the same."""
-        jobs = list(jobs)
-        names = [job_name(job.settings, job.digests, self._neutral) for job in jobs]
-        taken = set(names)
-        for position, job in enumerate(jobs):
-            for name in self._by_outline[_outline(job.settings, self._neutral)]:
-                stored = self.finished[name]
-                # The first release stored its games as rounded up, and its agents' hashes only in the name.
-                settings = stored.settings | {"games": job.settings["games"]}
-                if job_name(settings, job.digests, self._neutral) != name:
-                    continue
-                self.finished[name] = stored._replace(settings=settings, digests=job.digests)
-                is_free = name not in taken and names[position] not in self.finished
-                if is_free and settings["seed"] == job.settings["seed"]:
-                    names[position] = name
-                    taken.add(name)
-        return names
-
-    def group_of(self, job: JobResult) -> str:
-        """Equal for the jobs that differ only in their seed."""
-        outline = _outline(job.settings, self._neutral)
-        return json.dumps([outline, job.settings.get("games"), job.digests or paths_named(job.settings)])
+    def name_jobs(self, jobs: list[SweepJob]) -> list[str]:
+        """A finished job is known by its identity, wherever its agents and its code have moved."""
+        self.finished |= recognised(self.finished, jobs)
+        names = [job.name for job in jobs]
+        own = set(names)
+        others = {as_key(one.identity()): name for name, one in self.finished.items() if name not in own}
+        return [
+            name
+            if name in self.finished
+            else others.pop(as_key(identity(job.settings, job.copies, job.fingerprints)), name)
+            for name, job in zip(names, jobs, strict=True)
+        ]
 
     def begin(self) -> None:
         self.copies |= {name: files.copy_name for name, files in self._agents.items()}
@@ -125,21 +108,9 @@ class SweepFolder:
             write_atomically(run / file, content)
         # Last, because it marks the job as finished.
         head = {"format": _RESULT_FORMAT, "format_version": _RESULT_VERSION}
-        write_atomically(run / _RESULT_FILE, json.dumps(head | job._asdict(), indent=2) + "\n")
+        content = {"settings": job.settings, "agents": job.agents, "code": job.code, "result": job.result}
+        write_atomically(run / _RESULT_FILE, json.dumps(head | content, indent=2) + "\n")
         self.finished[name] = job
-
-
-def _outline(settings: Mapping[str, Any], neutral: Mapping[str, Any]) -> str:
-    """The settings less the seed and the games, with numbers in place of the agents' paths."""
-    numbers = {name: number for number, name in enumerate(paths_named(settings))}
-    outline = {
-        key: map_names(value, lambda name: numbers.get(name, built_in(name) or name))
-        if key in AGENT_KEYS
-        else value
-        for key, value in settings.items()
-        if key not in ("seed", "games") and value != neutral.get(key)
-    }
-    return json.dumps(outline, sort_keys=True)
 
 
 def _read_result(run: Path) -> JobResult:
@@ -149,12 +120,19 @@ def _read_result(run: Path) -> JobResult:
         result = dict(stored["result"])
         for key in ("win_share", "ci_low", "ci_high"):
             result[key] = float(result[key])
-        if stored["format_version"] > 1:
-            return JobResult(dict(stored["settings"]), list(stored["digests"]), str(stored["source"]), result)
-        settings = {}
-        if (run / RECORD_FILE).exists():
-            record = parse_document(read_text(run / RECORD_FILE, "run"), RUN_FORMAT, RUN_VERSION, "its run")
-            settings = record["config"] | {"against": result["against"].split(", "), "games": result["games"]}
-        return JobResult(settings, None, "", result)
+        if stored["format_version"] == 1:
+            return JobResult(_release_1_settings(run, result), None, {}, result)
+        settings = ADDED_SETTINGS | stored["settings"]
+        if stored["format_version"] == 2:
+            return JobResult(settings, None, {}, result, list(stored["digests"]), str(stored["source"]))
+        return JobResult(settings, dict(stored["agents"]), checked_fingerprints(stored["code"], "it"), result)
     except (KeyError, TypeError, ValueError) as error:
         raise ValueError(f"{what} is damaged ({error!r}): delete it to run the job again") from None
+
+
+def _release_1_settings(run: Path, result: Mapping[str, Any]) -> dict[str, Any]:
+    if not (run / RECORD_FILE).exists():
+        return {}
+    record = parse_document(read_text(run / RECORD_FILE, "run"), RUN_FORMAT, RUN_VERSION, "its run")
+    evaluation = {"against": result["against"].split(", "), "games": result["games"], "correct_luck": False}
+    return ADDED_SETTINGS | record["config"] | evaluation

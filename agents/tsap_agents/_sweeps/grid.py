@@ -4,12 +4,10 @@ import itertools
 import math
 import sys
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Set
 from concurrent.futures import Executor
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from tsap_agents._config.config import CODE_SETTINGS
 from tsap_agents._config.settings import (
@@ -22,11 +20,12 @@ from tsap_agents._config.settings import (
     read_setting,
 )
 from tsap_agents._players.trust import trusting
+from tsap_agents._runs.identity import things_in
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
-from tsap_agents._support.folders import locked
+from tsap_agents._support.fingerprints import in_training
+from tsap_agents._support.folders import locked, unless_refused
 from tsap_agents._support.readers import text
-from tsap_agents._sweeps.fingerprints import source_digest
 from tsap_agents._sweeps.folder import SweepFolder
 from tsap_agents._sweeps.job import JOB_READERS, Parcel, SweepJob, run_job
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, result_rows
@@ -53,15 +52,16 @@ def read_grid(grid: Any) -> dict[str, list[Any]]:
     if {"seed", "seeds"} <= axes.keys():
         raise ValueError("the grid has both seed and seeds: keep one")
     read = {}
-    for key, values in axes.items():
-        values = values.tolist() if isinstance(values, np.ndarray) else values
-        if isinstance(values, str) or not isinstance(values, Sequence) or not values:
+    for key, given in axes.items():
+        is_a_list = isinstance(given, Iterable) and not isinstance(given, str | bytes | Mapping | Set)
+        values = list(itertools.islice(given, _MAX_JOBS + 1)) if is_a_list else []
+        if not values:
             raise ValueError(
-                f"in the grid, {key} must be a list of one or more values, not {values!r}. "
+                f"in the grid, {key} must be a list of one or more values, not {given!r}. "
                 "A setting that all jobs share goes above [grid]"
             )
         if len(values) > _MAX_JOBS:
-            raise ValueError(f"the grid has {len(values):,} values of {key}; the limit is {_MAX_JOBS:,} jobs")
+            raise ValueError(f"the grid has too many values of {key}; the limit is {_MAX_JOBS:,} jobs")
         key = "seed" if key == "seeds" else key
         read[key] = [read_setting(key, value, _READERS[key]) for value in values]
     return read
@@ -69,7 +69,7 @@ def read_grid(grid: Any) -> dict[str, list[Any]]:
 
 def sweep(
     settings: Mapping[str, Any],
-    grid: Mapping[str, Sequence[Any]],
+    grid: Mapping[str, Iterable[Any]],
     out: AnyPath,
     *,
     executor: Executor | None = None,
@@ -80,7 +80,8 @@ def sweep(
     """Train and evaluate each combination in `grid`. Jobs already finished in `out` are not run again.
 
     A job that fails gets a row with its `error`, and is tried again next time. `out`/results.csv keeps the
-    rows of earlier sweeps into the same folder too.
+    rows of earlier sweeps into the same folder too, and is written anew. A job whose code has been edited, or
+    holds other values, is a new job.
 
     Args:
         settings: those that all jobs share: fields of `TrainConfig` and of `Rules`, and for the evaluation
@@ -124,7 +125,9 @@ def sweep(
         folder = SweepFolder.open(path)
         jobs, points = _plan(folder, shared, axes)
         _warn_of_old_defaults(folder, shared | axes, jobs)
-        return _run(folder, jobs, points, executor, progress)
+        code = {id(thing): thing for job in jobs.values() for thing in things_in(job.code)}
+        with in_training(list(code.values())):
+            return _run(folder, jobs, points, executor, progress)
 
 
 def _plan(
@@ -139,10 +142,10 @@ def _plan(
     jobs: dict[str, SweepJob] = {}
     points = {}
     for name, job, point in zip(folder.name_jobs(planned), planned, combinations, strict=True):
-        if list(map(id, jobs.setdefault(name, job).code())) != list(map(id, job.code())):
+        if list(map(id, things_in(jobs.setdefault(name, job).code))) != list(map(id, things_in(job.code))):
             raise ValueError(
-                "the grid has two classes, functions or agents of one name, whose runs could not be told "
-                "apart: give each a name or a repr of its own"
+                "the grid has two classes, functions or agents of one name, with the same code and values: "
+                "leave one out, or give each a name of its own"
             )
         for key in point.keys() & {*AGENT_KEYS, *CODE_SETTINGS}:
             if not all(isinstance(one, str) for one in listed(point[key])):
@@ -183,37 +186,30 @@ def _run(
     executor: Executor | None,
     progress: bool,
 ) -> list[dict[str, Any]]:
-    sources = {name: source_digest(job.code()) for name, job in jobs.items()}
     waiting = [name for name in jobs if name not in folder.finished]
     failed: dict[str, JobResult] = {}
-    if edited := [
-        name for name in jobs if name in folder.finished and folder.finished[name].source != sources[name]
-    ]:
-        warnings.warn(
-            f"your code has changed since {len(edited)} of these jobs ran, and their results are those of "
-            "the old code. To run them again, sweep into a new folder",
-            stacklevel=3,
-        )
-    for name in jobs.keys() & folder.finished.keys():
-        folder.finished[name] = folder.finished[name]._replace(
-            settings=jobs[name].settings, digests=jobs[name].digests
-        )
+
+    def outcome(name: str, result: dict[str, Any]) -> JobResult:
+        return JobResult(jobs[name].settings, jobs[name].copies, jobs[name].fingerprints, result)
+
+    for name in jobs.keys() & folder.finished.keys():  # Its row shows it as it is named now.
+        folder.finished[name] = outcome(name, folder.finished[name].result)
     parcels = [Parcel.of(jobs[name], folder.from_release_1) for name in waiting]
 
     def write_results() -> list[dict[str, Any]]:
-        rows = result_rows(folder.finished | failed, points, folder.rows, folder.group_of)
-        write_csv(folder.path / RESULTS_FILE, rows.values())
+        rows = result_rows(folder.finished | failed, points, folder.rows)
+        with unless_refused("the next job writes it, and so does running the sweep again"):
+            write_csv(folder.path / RESULTS_FILE, rows.values())
         return [rows[name] for name in points if name in rows]
 
     folder.begin()
     for done, (position, future) in enumerate(run_jobs(run_job, parcels, executor), 1):
         name, error = waiting[position], future.exception()
-        result, files = ({"error": describe(error)}, {}) if error else future.result()
-        outcome = JobResult(jobs[name].settings, jobs[name].digests, sources[name], result)
         if error:
-            failed[name] = outcome
+            failed[name] = outcome(name, {"error": describe(error)})
         else:
-            folder.store(name, outcome, files)
+            result, files = future.result()
+            folder.store(name, outcome(name, result), files)
         if isinstance(error, ConnectionError):  # It costs every waiting job at once, and is reported once.
             continue
         write_results()

@@ -9,8 +9,9 @@ from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._config import release_1
 from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.launcher import launched_processes
+from tsap_agents._config.old_defaults import RELEASE_1_SETTINGS, defaults_of, frozen_name
 from tsap_agents._config.settings import (
     AGENT_KEYS,
     TRAIN_READERS,
@@ -23,11 +24,11 @@ from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
 from tsap_agents._players.names import label_of, names_code
 from tsap_agents._players.trust import Trust, granted, trusting
 from tsap_agents._runs.agent_files import AgentFiles, paths_named
+from tsap_agents._runs.identity import Fingerprints, fingerprints, own_code, things_in
 from tsap_agents._runs.run_record import RunRecord
 from tsap_agents._support.packing import Packed
 from tsap_agents._support.readers import names, switch, whole
 from tsap_agents._support.threads import torch_threads
-from tsap_agents._sweeps.fingerprints import value_digests
 from tsap_agents.networks._imports import already_imported, import_name, is_import_name
 from tsap_env._support.checks import whole_number
 from tsap_env.bots import as_opponents
@@ -44,17 +45,21 @@ class SweepJob(NamedTuple):
         given: the settings as they are used, which may hold classes, functions and agents.
         settings: the same as they are stored.
         agents: the files of each agent that is given by path.
-        digests: the hashes of those files, and of the values in any objects.
+        code: the user's own classes, functions and agents in it, by setting.
+        fingerprints: of that code.
     """
 
     given: dict[str, Any]
     settings: dict[str, Any]
     agents: dict[str, AgentFiles]
-    digests: list[str]
+    code: dict[str, list[Any]]
+    fingerprints: Fingerprints
 
     @classmethod
     def of(cls, given: Mapping[str, Any], read_agent: Callable[[str], AgentFiles]) -> "SweepJob":
         config, against = config_from(given), listed(given["against"])
+        if launched_processes() > 1 and config.processes > 1:
+            raise ValueError("a sweep's jobs start their own processes: run it without torchrun")
         as_opponents(against, config.rules, lambda name, _: name)  # One, or one for each seat.
         settings = settings_of(config) | {
             "against": [name if isinstance(name, str) else f"<{label_of(name)}>" for name in against],
@@ -62,33 +67,33 @@ class SweepJob(NamedTuple):
             "correct_luck": given["correct_luck"],
         }
         agents = {name: read_agent(name) for name in paths_named(settings)}
-        digests = [digest for files in agents.values() for digest in files.digests]
-        objects = [one for one in _code_and_agents(given) if not isinstance(one, str)]
-        return cls(dict(given), settings, agents, digests + value_digests(objects))
+        code = own_code(vars(config) | {"against": against}, agents)
+        return cls(dict(given), settings, agents, code, fingerprints(code))
 
-    def code(self) -> list[Any]:
-        """The user's own classes, functions and agents in it, imported if they were given by name."""
-        return [
-            import_name(one) if isinstance(one, str) else one
-            for one in _code_and_agents(self.given)
-            if not isinstance(one, str) or (is_import_name(one) and one not in self.agents)
-        ]
+    @property
+    def copies(self) -> dict[str, str]:
+        return {name: files.copy_name for name, files in self.agents.items()}
+
+    @property
+    def digests(self) -> list[str]:
+        return [digest for files in self.agents.values() for digest in files.digests]
+
+    @property
+    def name(self) -> str:
+        return job_name(self.settings, self.digests + things_in(self.fingerprints))
 
 
-def _code_and_agents(given: Mapping[str, Any]) -> list[Any]:
-    return [one for key in (*CODE_SETTINGS, *AGENT_KEYS) for one in listed(given.get(key))]
+def job_name(settings: Mapping[str, Any], digests: list[str]) -> str:
+    """A folder's name, which changes with any setting and with the content of any agent or code.
 
-
-def job_name(settings: Mapping[str, Any], digests: list[str], neutral: Mapping[str, Any]) -> str:
-    """Changes with any setting, so that an edited grid never reuses a result that it did not ask for.
-
-    A setting that the first release lacked counts only when it departs from that release's behaviour, given
-    in `neutral`. So adding a setting renames no job.
+    A setting that the first release lacked counts only when it departs from that release's behaviour. So
+    adding a setting renames no job.
     """
+    old = defaults_of(1) | {"correct_luck": False}
     counted = {
         key: value
         for key, value in settings.items()
-        if key in release_1.SETTINGS or (key not in ("against", "games") and value != neutral.get(key))
+        if key in RELEASE_1_SETTINGS or (key not in ("against", "games") and value != old.get(key))
     }
     text = json.dumps([counted, settings["against"], settings["games"], digests], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
@@ -100,19 +105,19 @@ class Parcel(NamedTuple):
     given: Packed
     settings: dict[str, Any]
     agents: dict[str, AgentFiles]
+    fingerprints: Fingerprints
     trust: Trust
 
     @classmethod
     def of(cls, job: SweepJob, from_release_1: bool) -> "Parcel":
         given, settings = dict(job.given), dict(job.settings)
         if from_release_1:
-            given, settings = (map_agents(one, release_1.frozen_name) for one in (given, settings))
+            given, settings = (map_agents(one, frozen_name) for one in (given, settings))
         named = [one for key in AGENT_KEYS for one in listed(given.get(key)) if names_code(one)]
         imported = {name: import_name(name) for name in named if name not in job.agents}
         given |= {key: import_name(given[key]) for key in CODE_SETTINGS if is_import_name(given.get(key))}
-        return cls(
-            Packed((given, imported), job.code()), settings, job.agents, granted()._replace(network=None)
-        )
+        packed = Packed((given, imported), things_in(job.code))
+        return cls(packed, settings, job.agents, job.fingerprints, granted()._replace(network=None))
 
 
 def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
@@ -142,7 +147,8 @@ def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
         with torch_threads(config.threads):
             measure("random", games=1)  # What is wrong with the evaluation shows before the training.
             files = {name: parcel.agents[name] for name in paths_named(trained) if name in parcel.agents}
-            model = start_run(config, RunRecord(run, trained), files)
+            code = {key: hashes for key, hashes in parcel.fingerprints.items() if key in trained}
+            model = start_run(config, RunRecord(run, trained, code=code), files)
             result = measure(model.snapshot(), games=given["games"])
         made = {
             path.relative_to(run).as_posix(): path.read_bytes()

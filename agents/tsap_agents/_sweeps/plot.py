@@ -1,23 +1,25 @@
 """The learning curves of several runs in one picture, with bands over seeds."""
 
-import json
+import math
 import os
 import warnings
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
 
-from tsap_agents._config.settings import AGENT_KEYS, map_names
+from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.settings import AGENT_KEYS
+from tsap_agents._runs.identity import as_key, differing
 from tsap_agents._runs.run_record import METRICS_FILE, RECORD_FILE, RunRecord, read_record
 from tsap_agents._support.csv import read_csv
 from tsap_agents._support.figures import FORMATS, Curve, curves_figure, save_figure
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.intervals import mean_interval, over_seeds
-from tsap_env._support.checks import one_of, unknown
+from tsap_env._support.checks import one_of, real_number, unknown
 from tsap_env._support.files import AnyPath
 
 # Each choice of x: its column, its unit and its label.
@@ -27,6 +29,7 @@ _AXES = {
     "seconds": ("seconds", 1, "seconds"),
 }
 _MOST_SETTINGS_IN_A_LABEL = 3
+_OWN = (*CODE_SETTINGS, *AGENT_KEYS)
 
 
 class _Run(NamedTuple):
@@ -36,21 +39,24 @@ class _Run(NamedTuple):
 
 
 def plot(
-    runs: AnyPath | Sequence[AnyPath] | Mapping[str, AnyPath | Sequence[AnyPath]],
+    runs: AnyPath | Iterable[AnyPath] | Mapping[Any, AnyPath | Iterable[AnyPath]],
     out: AnyPath | None = None,
     *,
     x: str = "steps",
     metric: str = "win_share",
+    references: Mapping[str, float] | None = None,
 ) -> Figure:
     """Draw learning curves. Runs that differ only in their seed share a line, in a 95% band over the seeds.
 
-    A single run's band is the 95% interval of its games. A shared line goes as far as its shortest run.
+    Each seed also has a thin line. The band of two seeds is their range, and that of a single run the 95%
+    interval of its games. A shared line goes as far as its shortest run.
 
     Args:
         runs: a run, a sweep or a folder of runs; a list of those; or a dict of such by their labels.
-        out: a new .png, .svg or .pdf file for the picture.
+        out: a new .png, .svg or .pdf file for the picture. A PDF holds its fonts.
         x: "steps", "cpu" for the CPU seconds spent on learning, or "seconds" by the clock.
-        metric: any column of metrics.csv, such as "value_loss" or a loss of your network's.
+        metric: any column of metrics.csv, such as "exploitability", "value_loss" or a loss of yours.
+        references: levels to draw across the picture, by their labels, such as `{"floor": 0.15}`.
 
     Returns:
         The Matplotlib figure. Its first axes show the whole runs, and its second all but their start.
@@ -64,9 +70,17 @@ def plot(
     curves = learning_curves(runs, x, metric)
     if out is not None and Path(out).suffix.lower()[1:] not in FORMATS:
         raise ValueError(f"the picture's name must end in .png, .svg or .pdf, not be {out}")
+    if not isinstance(references or {}, Mapping):
+        raise ValueError(f"references must be a dict, such as {{'floor': 0.15}}, not {references!r}")
+    limits = (0, 1) if metric == "win_share" else (-math.inf, math.inf)
+    levels = {str(name): real_number(str(name), level, *limits) for name, level in (references or {}).items()}
     path = None if out is None else new_file(out)
-    y_label = "win share, with its 95% interval" if metric == "win_share" else metric
-    figure = curves_figure(curves, _AXES[one_of("x", x, _AXES)][2], y_label, shares=metric == "win_share")
+    x_label, y_label = _AXES[one_of("x", x, _AXES)][2], "win share" if metric == "win_share" else metric
+    bands = {
+        "range of two seeds" if len(curve.seeds) == 2 else "95% interval" for curve in curves if curve.low
+    }
+    y_label += f", with its {' or '.join(sorted(bands))}" if bands else ""
+    figure = curves_figure(curves, x_label, y_label, shares=metric == "win_share", references=levels)
     if path is not None:
         save_figure(figure, path)
     return figure
@@ -76,8 +90,8 @@ def learning_curves(runs: Any, x: str = "steps", metric: str = "win_share") -> l
     x = one_of("x", x, _AXES)
     labelled = runs if isinstance(runs, Mapping) else {"": runs}
     groups = []
-    for label, places in labelled.items():
-        places = [places] if isinstance(places, str | os.PathLike) else places
+    for key, given in labelled.items():
+        label, places = str(key), [given] if isinstance(given, str | os.PathLike) else given
         folders = {run.resolve(): run for place in places for run in _runs_in(Path(place).expanduser())}
         read = [_read(folder, x, metric) for folder in folders.values()]
         if drawn := _by_settings([run for run in read if len(run.x)]):
@@ -91,7 +105,7 @@ def learning_curves(runs: Any, x: str = "steps", metric: str = "win_share") -> l
             raise ValueError(_nothing_to_draw(read[0].record.folder, x, metric))
     if not groups:
         raise ValueError("name one or more runs, or a sweep")
-    return [_curve(label, group, metric == "win_share") for label, group in groups]
+    return [_curve(label, group, metric) for label, group in groups]
 
 
 def _runs_in(place: Path) -> list[Path]:
@@ -119,7 +133,8 @@ def _read(folder: Path, x: str, metric: str) -> _Run:
         table = np.array(rows, float).reshape(-1, len(columns))
     except ValueError as error:
         raise ValueError(f"{folder / METRICS_FILE} is damaged: {error}") from None
-    table = table[np.isfinite(table).all(axis=1)].T
+    table = table[np.isfinite(table).all(axis=1)]
+    table = table[np.argsort(table[:, 0], kind="stable")].T  # A spreadsheet may have sorted it otherwise.
     return _Run(read_record(folder), table[0] / unit, table[1:])
 
 
@@ -127,19 +142,19 @@ def _nothing_to_draw(folder: Path, x: str, metric: str) -> str:
     columns = next(iter(_rows(folder)), None)
     if columns is None:
         return f"the run {folder} has no {METRICS_FILE} yet"
+    if missing := {"steps", "seconds"} - columns.keys():
+        return f"{folder / METRICS_FILE} has no column {min(missing)}: its first line must name the columns"
     if _AXES[x][0] not in columns:
         return f"the run {folder} is from a release that did not record CPU time: plot it by steps or seconds"
+    if metric == "exploitability" and metric not in columns:
+        return f"the run {folder} did not measure its exploitability: train with curve_exploitability=True"
     return unknown("metric", metric, columns) if metric not in columns else f"{folder} has no {metric} yet"
 
 
 def _identity(run: _Run) -> dict[str, Any]:
-    """Its settings but for the seed and the machine. An agent goes by its content, wherever it lay."""
-    record = run.record
-    return {
-        key: map_names(value, lambda name: record.agents.get(name, name)) if key in AGENT_KEYS else value
-        for key, value in record.settings.items()
-        if key not in ("seed", "curve_games")
-    } | {"curve": record.agents.get(record.curve_against, record.curve_against)}
+    """Less the seed. Whom a curve is measured against by default has changed since the first release."""
+    one = run.record.identity(ignoring=("seed", "curve_games"))
+    return one if one.keys() & {"opponents", "curve_opponents"} else one | {"curve": run.record.curve_against}
 
 
 def _by_settings(runs: list[_Run]) -> list[list[_Run]]:
@@ -147,33 +162,49 @@ def _by_settings(runs: list[_Run]) -> list[list[_Run]]:
     groups: dict[tuple[str, int], list[_Run]] = defaultdict(list)
     repeats: dict[tuple[str, int], int] = defaultdict(int)
     for run in runs:
-        settings, seed = json.dumps(_identity(run), sort_keys=True), run.record.settings["seed"]
+        settings, seed = as_key(_identity(run)), run.record.settings["seed"]
         groups[settings, repeats[settings, seed]].append(run)
         repeats[settings, seed] += 1
+    for first, *others in groups.values():
+        # A fingerprint has taken the place of each such name, unless an earlier release stored the run.
+        if others and (
+            keys := [key for key, value in _identity(first).items() if key in _OWN and "<" in str(value)]
+        ):
+            warnings.warn(
+                f"{first.record.folder} is from a release that did not record what its {keys[0]} held, "
+                "and is averaged with the runs that give it the same name. If they differ, give each a label",
+                stacklevel=4,
+            )
     return list(groups.values())
 
 
 def _labels(groups: list[list[_Run]]) -> list[str]:
     """The settings in which the groups differ, if those are few and tell them apart. Else their folders."""
-    identities, records = [_identity(group[0]) for group in groups], [group[0].record for group in groups]
-    keys = dict.fromkeys(key for record in records for key in record.settings if key != "seed")
-    differing = [key for key in keys if any(one.get(key) != identities[0].get(key) for one in identities)]
-    labels = [", ".join(f"{key}={record.settings.get(key)}" for key in differing) for record in records]
-    if 0 < len(differing) <= _MOST_SETTINGS_IN_A_LABEL and len(set(labels)) == len(labels):
+    records = [group[0].record for group in groups]
+    keys = [
+        key for key in differing(*(_identity(group[0]) for group in groups)) if key not in ("curve", "edits")
+    ]
+    labels = [", ".join(f"{key}={record.settings.get(key)}" for key in keys) for record in records]
+    if 0 < len(keys) <= _MOST_SETTINGS_IN_A_LABEL and len(set(labels)) == len(labels):
         return labels
     return [str(group[0].record.folder) + (", ..." if len(group) > 1 else "") for group in groups]
 
 
-def _curve(label: str, group: list[_Run], is_share: bool) -> Curve:
+def _curve(label: str, group: list[_Run], metric: str) -> Curve:
+    is_share = metric == "win_share"
     notes = [f"{len(group)} seeds"] if len(group) > 1 else []
     notes += [f"against {group[0].record.curve_against}"] if is_share else []
     label = f"{label} ({', '.join(notes)})" if notes else label
     shortest = min(group, key=lambda run: run.x[-1])
     if len(group) == 1:
         return Curve(label, shortest.x.tolist(), *shortest.values.tolist())
-    # [points, runs, the metric and its bounds]
-    points = np.array([[np.interp(shortest.x, run.x, one) for one in run.values] for run in group]).transpose(
-        2, 0, 1
-    )
-    estimates = [over_seeds(runs) if is_share else mean_interval(runs[:, 0]) for runs in points]
-    return Curve(label, shortest.x.tolist(), *np.transpose(estimates).tolist())
+    values = np.array([[np.interp(shortest.x, run.x, one) for one in run.values] for run in group])
+    seeds = values[:, 0]  # Of [runs, the metric and its bounds, points].
+    if len(group) == 2:  # Student's interval would be thirteen times their range.
+        bands = np.array([seeds.mean(0), seeds.min(0), seeds.max(0)])
+    elif is_share:
+        bands = np.transpose([over_seeds(point) for point in values.transpose(2, 0, 1)])
+    else:
+        floor = 0 if metric == "exploitability" else -math.inf
+        bands = np.transpose([mean_interval(point, floor) for point in seeds.T])
+    return Curve(label, shortest.x.tolist(), *bands.tolist(), seeds=seeds.tolist())

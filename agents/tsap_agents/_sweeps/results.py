@@ -2,12 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from tsap_agents._evaluation.evaluate import Evaluation
+from tsap_agents._runs.identity import Fingerprints, as_key, differing, identity, things_in
 from tsap_agents._support.csv import read_csv
 from tsap_agents._support.intervals import over_seeds
 from tsap_agents._sweeps.job import JOB_READERS
@@ -21,22 +22,30 @@ class JobResult(NamedTuple):
 
     Attributes:
         settings: all of them. Empty for a job of the first release that has lost its run.json.
-        digests: of its agents' files. The first release stored none.
-        source: a hash of the user's code in it.
+        agents: the name of the copy of each agent that is given by path. Earlier releases stored None.
+        code: the fingerprints of the user's code.
         result: its evaluation, or its `error`.
+        digests: an earlier release's hashes of its agents and objects, which the first did not store.
+        source: the second release's hash of the user's source text.
     """
 
     settings: dict[str, Any]
-    digests: list[str] | None
-    source: str
+    agents: dict[str, str] | None
+    code: Fingerprints
     result: dict[str, Any]
+    digests: list[str] | None = None
+    source: str = ""
+
+    def identity(self, ignoring: Collection[str] = ()) -> dict[str, Any]:
+        old = {"old hashes": [*(self.digests or ()), *filter(None, [self.source])] or None}
+        return identity(self.settings | old, self.agents, self.code, ignoring)
 
 
 def read_own_rows(path: Path, jobs: Iterable[JobResult]) -> dict[str, dict[str, str]]:
     """The rows by their job's name. A file that holds anything else than a sweep wrote is refused."""
     if not path.exists():
         return {}
-    ours = {*JOB_READERS, *_OVER_SEEDS, "run", "error", "precision_used"}
+    ours = {*JOB_READERS, *_OVER_SEEDS, "code", "run", "error", "precision_used"}
     ours.update((one.name for one in fields(Evaluation)), *(job.result for job in jobs))
     rows = read_csv(path) if path.is_file() else []
     if not rows or not all(
@@ -53,18 +62,22 @@ def result_rows(
     jobs: Mapping[str, JobResult],
     points: Mapping[str, dict[str, Any]],
     old_rows: Mapping[str, dict[str, str]],
-    group_of: Callable[[JobResult], str],
 ) -> dict[str, dict[str, Any]]:
     """The rows of earlier sweeps into the same folder, and then those of this one's `points`.
 
     The first columns are the grid's, those of earlier grids, and any setting in which the runs differ.
+    Where their code differs, `code` holds its fingerprints.
     """
-    known = [job.settings for job in jobs.values() if job.settings]
+    known = {
+        name: job.settings | {"code": things_in(job.code) or None}
+        for name, job in jobs.items()
+        if job.settings
+    }
     first_old, first_point = (next(iter(rows.values()), {}) for rows in (old_rows, points))
     old_columns = list(first_old)[: list(first_old).index("run")] if first_old else []
     is_alone = jobs.keys() | old_rows.keys() <= points.keys()
-    differing = [key for key in JOB_READERS if any(one.get(key) != known[0].get(key) for one in known)]
-    columns = list(dict.fromkeys([*first_point, *([] if is_alone else old_columns + differing)]))
+    differences = differing(*known.values()) if known else []
+    columns = list(dict.fromkeys([*first_point, *([] if is_alone else old_columns + differences)]))
 
     rows: dict[str, dict[str, Any]] = {}
     groups = defaultdict(list)
@@ -74,10 +87,10 @@ def result_rows(
             if name not in points and "win_share" in old and old["win_share"]:  # Its files were deleted.
                 rows[name] = dict(old)
             continue
-        point = {key: job.settings.get(key) for key in columns} | points.get(name, {})
+        point = {key: known[name].get(key) for key in columns} | points.get(name, {})
         rows[name] = point | {"run": f"runs/{name}"} | job.result
         if "error" not in job.result:
-            groups[group_of(job)].append(rows[name])
+            groups[as_key(job.identity(ignoring=["seed"]))].append(rows[name])
     for group in groups.values():
         seeds = {row["seed"]: (row["win_share"], row["ci_low"], row["ci_high"]) for row in group}
         summary = len(seeds), *over_seeds([seeds[seed] for seed in sorted(seeds)])
