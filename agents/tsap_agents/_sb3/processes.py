@@ -66,10 +66,10 @@ def _started_here(size: int, device: torch.device) -> Iterator[None]:
         store, followers = dist.FileStore(meeting), []
         stack.callback(lambda: dist.is_initialized() and dist.destroy_process_group())
         for rank in range(1, size):
-            command = [sys.executable, "-c", _FOLLOWER, meeting, str(rank), str(size)]
+            command = [sys.executable, "-uc", _FOLLOWER, meeting, str(rank), str(size)]
             # In a session of its own, Ctrl-C reaches only the leader, which stops them all.
             follower = subprocess.Popen(
-                command, stdin=subprocess.DEVNULL, env=environment, start_new_session=True
+                command, stdin=subprocess.PIPE, env=environment, start_new_session=True
             )
             followers.append(stack.enter_context(follower))
             stack.callback(follower.kill)
