@@ -36,8 +36,8 @@ PUBLIC = [
     "tsap_agents.networks",
     "tsap_agents.objectives",
 ]
-# It scores showdowns with the engine's own kernels, so as not to restate the rules.
-MAY_CALL_THE_ENGINE = {"tsap_agents._luck.equity"}
+# They replay games and score showdowns with the engine's own kernels, so as not to restate the rules.
+MAY_CALL_THE_ENGINE = {"tsap_agents._luck.equity", "tsap_agents._luck.control_variates"}
 SOURCES = {
     ".".join(path.relative_to(root).with_suffix("").parts): path
     for root, package in ((ROOT, "tsap_env"), (ROOT / "agents", "tsap_agents"))

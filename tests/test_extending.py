@@ -187,7 +187,7 @@ def test_redealing_what_a_seat_has_not_seen_changes_no_probability(kind, runs):
 def test_a_wrong_shape_or_a_nan_is_named_and_leaves_no_run(spoiled, message, tsap, my_nets):
     with Path("my_nets.py").open("a") as file:
         file.write("class Faulty(FeedForward):\n    def forward(self, inputs):\n")
-        file.write(f"        thought = self.think(inputs)\n        return {spoiled}\n")
+        file.write(f"        thought = self.encode(inputs)\n        return {spoiled}\n")
     code, _, error = tsap("train", *FLAGS, "--network", "my_nets:Faulty", "--out", "run")
     assert code == 2 and message in error and error.count("\n") == 1
     assert not list(Path("run").glob("[!.]*"))

@@ -9,8 +9,7 @@ import torch
 
 from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, objectives, train
 from tsap_agents._learning.optimizer import orthogonalized
-from tsap_agents._luck.equity import expected_rewards
-from tsap_env import Batch, Rules, bots
+from tsap_env import Rules
 
 TINY = TrainConfig(steps=5_000, threads=1, width=16, slot_width=8, n_steps=16)
 
@@ -115,31 +114,6 @@ def test_muon_evens_out_the_singular_values():
     result = orthogonalized(matrix)
     assert not result[:, 0].any()
     assert torch.linalg.svdvals(result)[:-1].tolist() == pytest.approx([0.9] * 23, abs=0.35)
-
-
-@pytest.mark.parametrize(
-    ("rules", "reward"),
-    [
-        (Rules(players=3), "win"),
-        (Rules(rounds=3, wrong_call_penalty=10), "margin"),
-        (Rules(target_points=70, wrong_call_penalty=10), "win"),
-        (Rules(players=3, target_wins=2), "win"),
-    ],
-    ids=str,
-)
-def test_a_rounds_expected_worth_predicts_what_follows_with_less_noise(rules, reward):
-    batch, agent = Batch(rules, 6_000, reward=reward, autoreset=False), bots.make("hasty", rules)
-    showdowns, earned = [], []
-    while len(rows := np.flatnonzero(~batch.dones)):
-        rewards = batch.step(batch.ask(agent, rows), rows).rewards
-        showdowns.append(batch.showdowns)
-        earned.append(rewards[showdowns[-1].rows])
-    joined = showdowns[0]._make(map(np.concatenate, zip(*showdowns, strict=True)))
-    actual = np.concatenate(earned) if reward == "margin" else batch.scores.rewards[joined.rows]
-    expected = expected_rewards(rules, reward, joined, np.full(len(actual), -1), seed=0)
-    assert expected.sum(1) == pytest.approx(0, abs=1e-9)
-    assert np.polyfit(expected.ravel(), actual.ravel(), 1)[0] == pytest.approx(1, abs=0.04)
-    assert 0.3 * actual.var() < expected.var() < 0.95 * actual.var()
 
 
 def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():

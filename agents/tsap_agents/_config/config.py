@@ -211,7 +211,9 @@ class TrainConfig:
     processes: int = setting(1, "processes that share the games and the gradient; give each a core")
     threads: int = setting(1, "CPU threads of each process; they help only a wide network")
     device: str = setting("cpu", "a torch device, such as cuda")
-    precision: str = setting("auto", "float32, bfloat16, or auto: bfloat16 on a CPU that has it")
+    precision: str = setting(
+        "auto", "float32, bfloat16, or auto: bfloat16 from a width of 256, on a CPU that has it"
+    )
 
     def __post_init__(self) -> None:
         rules = Rules.resolve(self.rules)

@@ -1,10 +1,13 @@
-"""Devices, number types and threads."""
+"""Devices and number types."""
 
 from dataclasses import replace
 
 import torch
 
-from tsap_agents._config.config import TrainConfig
+from tsap_agents._config.config import BUILT_IN_NETWORKS, TrainConfig
+
+# On Zen 5 a rollout and its update take 16% longer in bfloat16 at a width of 80, and 16% less at 256.
+_BFLOAT16_WIDTH = 256
 
 
 def torch_device(name: torch.device | str) -> torch.device:
@@ -23,6 +26,7 @@ def settle_precision(config: TrainConfig) -> TrainConfig:
     """The config with "auto" replaced by this machine's choice, which a run stores: results depend on it."""
     if config.precision != "auto":
         return config
+    is_wide = config.network in BUILT_IN_NETWORKS and not config.init and config.width >= _BFLOAT16_WIDTH
     # Where it is only emulated, bfloat16 is far slower than float32.
     native = torch_device(config.device).type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16")
-    return replace(config, precision="bfloat16" if native else "float32")
+    return replace(config, precision="bfloat16" if is_wide and native else "float32")

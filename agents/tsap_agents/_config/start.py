@@ -1,6 +1,5 @@
 """The network that a run starts with."""
 
-import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -10,7 +9,7 @@ from tsap_agents._config.config import BUILT_IN_NETWORKS, TrainConfig, is_recurr
 from tsap_agents._players.names import locate
 from tsap_agents._players.trust import granted
 from tsap_agents.networks._network import Network, check_players, network_class
-from tsap_agents.networks._slot_network import SlotNetwork
+from tsap_agents.networks._slot_network import SlotNetwork, shaping_options
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_agents.networks._storage import read_checkpoint
 
@@ -39,25 +38,32 @@ def changed_shape(config: TrainConfig) -> dict[str, Any]:
 
 def start_of(config: TrainConfig) -> Start:
     kind, options = own_class(config), dict(config.network_options or {})
-    shape, changed = {name: getattr(config, name) for name in _SHAPE_SETTINGS}, changed_shape(config)
     if config.init:
-        return _from_agent(config, kind, options, changed)
-    if kind is None or kind.__init__ is SlotNetwork.__init__:
-        return Start(
-            kind or SlotNetwork, shape | {"memory_width": _MEMORY_WIDTH * is_recurrent(config)} | options
-        )
-    if changed:
-        warnings.warn(
-            f"{' and '.join(changed)} cannot shape {kind.__name__}, only the built-in network: "
-            "use network_options",
-            stacklevel=3,
-        )
-    return Start(kind, options)
+        return _from_agent(config, kind, options)
+    kind = kind or SlotNetwork
+    if not issubclass(kind, SlotNetwork):
+        return Start(kind, options)
+    shape = {name: getattr(config, name) for name in _SHAPE_SETTINGS}
+    return Start(
+        kind, shaping_options(kind, shape | {"memory_width": _MEMORY_WIDTH * is_recurrent(config)}) | options
+    )
 
 
-def _from_agent(
-    config: TrainConfig, kind: type[Network] | None, options: dict[str, Any], changed: dict[str, Any]
-) -> Start:
+def ignored_shape(config: TrainConfig, network: Network) -> list[str]:
+    """A warning, if the network that was built does not have the shape that the config asks for."""
+    shape = getattr(network, "_shape", {}) if isinstance(network, SlotNetwork) else {}
+    if not (
+        ignored := " and ".join(
+            name for name, value in changed_shape(config).items() if shape.get(name) != value
+        )
+    ):
+        return []
+    if config.init:
+        return [f"the network is that of init, {config.init}, so {ignored} cannot change it"]
+    return [f"{ignored} cannot shape {type(network).__name__}, which has its own: use network_options"]
+
+
+def _from_agent(config: TrainConfig, kind: type[Network] | None, options: dict[str, Any]) -> Start:
     """`network_options` may add layers to the agent's network, and `network` may be a subclass that does."""
     path = locate(str(config.init), config.rules.players)
     if path.suffix.lower() not in (".safetensors", ".json"):
@@ -69,21 +75,7 @@ def _from_agent(
         raise ValueError(f"network is {config.network}, but the agent in init, {config.init}, is not")
     if kind is not None and not issubclass(kind, type(agent)):
         raise ValueError(f"network is {kind.__name__}, but the agent in init, {config.init}, is not")
-    if ignored := [name for name, value in changed.items() if agent._options.get(name) != value]:
-        warnings.warn(
-            f"the network is that of init, {config.init}, so {' and '.join(ignored)} cannot change it",
-            stacklevel=4,
-        )
-    kind = kind or type(agent)
-    inherited = agent._options if kind.__init__ is type(agent).__init__ else {}
+    kind, inherited = kind or type(agent), agent._options
+    if kind.__init__ is not type(agent).__init__:
+        inherited = shaping_options(kind, agent._shape) if isinstance(agent, SlotNetwork) else {}
     return Start(kind, inherited | options, agent.state_dict())
-
-
-def load_weights(network: Network, weights: Mapping[str, Tensor]) -> None:
-    """Layers that the weights lack keep their fresh ones."""
-    try:
-        fits = not network.load_state_dict(weights, strict=False).unexpected_keys
-    except RuntimeError:
-        fits = False
-    if not fits:
-        raise ValueError(f"the weights of init do not fit a {type(network).__name__} with {network._options}")

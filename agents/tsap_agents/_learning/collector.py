@@ -80,6 +80,7 @@ class Collector:
     def _open(self, seed: int) -> None:
         lineup = self.lineup
         rules = with_random_deck(lineup.rules, seed) if lineup.random_deck else lineup.rules
+        options = self._variates.batch_options(lineup.opponents is not None)
         self.batch = Batch(
             rules,
             lineup.size,
@@ -88,7 +89,7 @@ class Collector:
             lineup.reward,
             opponents=None if lineup.opponents is None else self._opponents(rules, seed),
             opponent_memory=lineup.opponent_memory,
-            **self._variates.batch_options() | ({"history": True} if self._network.history_length else {}),
+            **options | ({"history": True} if self._network.history_length else {}),
         )
         self._variates.follow(self.batch, lineup.opponents is not None)
         self._opened_at, self._blank = self._steps, self._network.initial_state(rules)

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from copy import deepcopy as copy_of
+from copy import deepcopy
 from typing import Any
 
 import torch
@@ -82,7 +82,7 @@ def make_objective(given: Any, options: Mapping[str, Any], network: Network) -> 
         raise ValueError(f"objective must be a function or a class, not {found!r}")
     signature = inspect.signature(found.forward if isinstance(found, nn.Module) else found)
     if isinstance(found, type) and "network" in signature.parameters:
-        options = {**options, "network": copy_of(network).eval().requires_grad_(False)}
+        options = {**options, "network": deepcopy(network).eval().requires_grad_(False)}
     try:
         signature.bind(*[] if isinstance(found, type) else ["batch"], **options)
     except TypeError as error:

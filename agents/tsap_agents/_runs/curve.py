@@ -7,6 +7,7 @@ from tsap_agents._config.config import TrainConfig
 from tsap_agents._config.settings import listed
 from tsap_agents._runs.run_record import CURVE_FILE, RunRecord
 from tsap_agents._support.figures import Curve, curves_figure, save_figure
+from tsap_agents._support.folders import unless_refused
 
 MILESTONES = 20  # The points of the curve after the first. Each is also a checkpoint.
 _DEFAULT_OPPONENT = "counter"
@@ -42,4 +43,5 @@ def draw_curve(record: RunRecord, metrics: Sequence[Mapping[str, Any]]) -> None:
         *([row[name] for row in rows] for name in ("win_share", "ci_low", "ci_high")),
     )
     figure = curves_figure([curve], "million steps", "win share, with its 95% interval", shares=True)
-    save_figure(figure, record.folder / CURVE_FILE)
+    with unless_refused("the next checkpoint draws it"):
+        save_figure(figure, record.folder / CURVE_FILE)

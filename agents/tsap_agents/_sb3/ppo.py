@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
-from copy import deepcopy as copy_of
+from copy import deepcopy
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -23,7 +23,7 @@ from tsap_agents._config.hardware import settle_precision, torch_device
 from tsap_agents._config.launcher import is_follower
 from tsap_agents._config.lineups import check_games, hook_of, lineups_of
 from tsap_agents._config.no_effect import idle_after_update, idle_settings
-from tsap_agents._config.start import Start, load_weights, start_of
+from tsap_agents._config.start import Start, ignored_shape, start_of
 from tsap_agents._learning.distributed import Team
 from tsap_agents._learning.learner import Learner
 from tsap_agents._learning.objectives import make_objective
@@ -34,7 +34,7 @@ from tsap_agents._sb3.policy import SlotPolicy
 from tsap_agents._sb3.processes import join_launched, team_of
 from tsap_agents._support.threads import torch_threads
 from tsap_agents.networks._agent import NetworkAgent, network_agent
-from tsap_agents.networks._network import seeded
+from tsap_agents.networks._network import load_weights, seeded
 from tsap_env import Rules
 from tsap_env._support.seeds import derive_seed
 
@@ -93,6 +93,7 @@ class SelfPlayPPO(ConfiguredPPO):
         )
         if _init_setup_model:
             self._setup_model(start.weights)
+            self._warn_once([] if _start else ignored_shape(config, self.policy.network))
 
     def _setup_model(self, weights: Any = None) -> None:
         """Unlike the parent's, this seeds no global generator."""
@@ -103,7 +104,7 @@ class SelfPlayPPO(ConfiguredPPO):
             )
         self.policy = policy.to(self.device)  # type: ignore[assignment]
         if weights is not None:
-            load_weights(self.policy.network, weights)
+            load_weights(self.policy.network, weights, "the agent in init", partly=True)
         self._setup_learner()
 
     def _setup_learner(self) -> None:
@@ -147,7 +148,7 @@ class SelfPlayPPO(ConfiguredPPO):
         rules = Rules.resolve(rules or self.config.rules, **rule_fields)
         seed, name = derive_seed(self._seed, self.num_timesteps), f"self at step {self.num_timesteps}"
         return network_agent(
-            copy_of(self.policy.network).cpu(), rules, seed, sample, name, self.config.reward
+            deepcopy(self.policy.network).cpu(), rules, seed, sample, name, self.config.reward
         )
 
     def learn(  # type: ignore[override]
