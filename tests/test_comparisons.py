@@ -1,3 +1,5 @@
+import contextlib
+import copy
 import csv
 import json
 import os
@@ -15,9 +17,20 @@ import pytest
 from sb3_contrib import MaskablePPO
 
 from helpers import FIXTURES, never_calls
-from tsap_agents import compare, evaluate, load, make_vec_env, tournament
+from tsap_agents import (
+    LuckModel,
+    call_values,
+    compare,
+    cross,
+    evaluate,
+    load,
+    make_vec_env,
+    small_game,
+    tournament,
+    write_dataset,
+)
 from tsap_agents._support.executors import open_executor
-from tsap_env import Record, Rules
+from tsap_env import Record, Rules, bots
 
 MATCH = Rules(players=3, target_points=30)
 
@@ -36,7 +49,8 @@ def test_pairing_narrows_the_interval_of_similar_agents():
 
 
 def test_groups_widen_the_interval_by_their_spread():
-    alike, unlike = (compare(["counter", other], "random", games=2_000) for other in ("counter", "hasty"))
+    twin = bots.make("counter", tuning=bots.Tuning(call_lead=bots.Tuning().call_lead + 1e-9))
+    alike, unlike = (compare(["counter", other], "random", games=2_000) for other in (twin, "hasty"))
     single = compare("counter", "random", games=2_000)
     assert (alike.ci_low, alike.ci_high) == pytest.approx((single.ci_low, single.ci_high))
     assert unlike.difference == pytest.approx(
@@ -45,6 +59,87 @@ def test_groups_widen_the_interval_by_their_spread():
     assert unlike.ci_high - unlike.ci_low > 5 * (single.ci_high - single.ci_low)
     with pytest.raises(ValueError, match="side b is an empty list"):
         compare("counter", [])
+
+
+def test_one_agent_never_counts_as_two_seeds(tmp_path):
+    run, model = (
+        shutil.copytree(FIXTURES / "run_v1", tmp_path / "run"),
+        MaskablePPO("MlpPolicy", make_vec_env(2)),
+    )
+    model.save(tmp_path / "model.zip")
+    for pair in [
+        ("counter", " Counter"),
+        ("search", load("search")),
+        (never_calls, never_calls),
+        (run, run / "model.safetensors"),
+        (run, FIXTURES / "run_v1"),
+        (load(run, seed=1, sample=True), load(run, seed=2, sample=True)),
+        (model, tmp_path / "model.zip"),
+        (FIXTURES / "solution_v1.npz", shutil.copy(FIXTURES / "solution_v1.npz", tmp_path)),
+        (cross("hasty", run), cross("hasty", run)),
+    ]:
+        rules = small_game("tiny") if str(pair[0]).endswith(".npz") else None
+        with (
+            pytest.raises(ValueError, match="side a has one agent twice"),
+            warnings.catch_warnings(action="ignore"),
+        ):
+            compare(pair, "hasty", rules=rules, games=2, trust=True)
+    others = [
+        cross("hasty", "counter"),
+        cross("counter", "hasty"),
+        never_calls,
+        lambda *seen: never_calls(*seen),
+    ]
+    assert len(compare(others, "hasty", games=2).a) == 4
+
+
+@pytest.mark.parametrize("kind", [tuple, np.array, iter, lambda names: dict.fromkeys(names).keys()])
+def test_any_ordered_collection_serves_as_a_list(kind, tmp_path):
+    names, options = ["hasty", "counter"], {"games": 6, "players": 3}
+
+    def results(kind, out):
+        memory = kind(["none", "perfect"])
+        return [
+            evaluate("hasty", kind(names), **options),
+            compare(kind(names), kind(names[::-1]), kind(names), **options),
+            tournament(kind(names), labels=kind(["a", "b"]), **options),
+            call_values("hasty", kind(names), **options)["if_called"].tolist(),
+            write_dataset(kind(names), tmp_path / out, games=2, memory=memory)["observations"].tolist(),
+            (tmp_path / out / "dataset.json").read_text(),
+        ]
+
+    assert results(kind, "other") == results(list, "list")
+    with pytest.raises(ValueError, match="not a set"):
+        tournament(set(names), labels=["a", "b"])
+
+
+def test_files_go_to_the_home_folder_and_patterns_find_them_there(tsap, tmp_path, monkeypatch):
+    home = tmp_path / "home"
+    monkeypatch.setenv("HOME", str(home))
+    tournament(["hasty", "counter"], games=2).save("~/cup")
+    evaluate("hasty", games=2, per_game=True).per_game.save("~/games.csv")
+    LuckModel.random().save("~/luck")
+    write_dataset("hasty", "~/data", games=1)
+    shutil.copytree(FIXTURES / "run_v1", home / "run-1")
+    assert LuckModel.load("~/luck").players == 2
+    assert tsap("compare", "~/run-*", "hasty", "--games", 2, "--out", "~/gap.csv")[0] == 0
+    assert "not empty" in tsap("tournament", "hasty", "counter", "--out", "~/cup")[2]
+    assert {path.name for path in home.glob("[!.]*")} == {
+        "cup",
+        "games.csv",
+        "luck",
+        "data",
+        "run-1",
+        "gap.csv",
+    }
+    assert list(Path().iterdir()) == [Path("home")]
+
+
+def test_a_copy_of_a_log_keeps_its_records():
+    result = evaluate("hasty", games=4, per_game=True)
+    log = result.per_game
+    for twin in log.copy(), copy.copy(log), copy.deepcopy(result).per_game:
+        assert twin.record(3) == log.record(3)
 
 
 def test_each_row_is_a_game_that_its_record_replays():
@@ -69,8 +164,8 @@ def test_each_row_is_a_game_that_its_record_replays():
 
 
 def test_the_command_compares_groups_and_writes_its_games(tsap):
-    for name in "mine-1", "mine-2":
-        shutil.copytree(FIXTURES / "run_v1", name)
+    shutil.copytree(FIXTURES / "run_v1", "mine-1")
+    shutil.copytree(FIXTURES / "release_1" / "runs" / "recurrent", "mine-2")
     flags = (
         "--games",
         40,
@@ -98,6 +193,8 @@ def test_the_command_compares_groups_and_writes_its_games(tsap):
     ("arguments", "cause"),
     [
         ("compare counter", "both sides"),
+        ("compare counter,counter threshold", "side a has one agent twice"),
+        ("compare hasty helpers:never_calls,helpers:never_calls", "side b has one agent twice"),
         ("compare counter runs/x-*", "nothing matches"),
         ("eval counter --per-game a.csv", "--against"),
         ("eval counter --against hasty --games 10 --records 10", "from 0 to 9"),
@@ -177,3 +274,31 @@ def test_the_pairs_that_were_played_outlive_the_cluster(finished, tsap, monkeypa
     assert (result["win_share"][0][1], result["win_share"][1][2]) == (whole.win_share[0][1], None)
     assert (result["rating"][0] is None) == (finished == 1)
     assert len(Path("cup/pairs.csv").read_text().splitlines()) == 1 + 2 * finished
+
+
+@pytest.mark.parametrize(("error", "code"), [(KeyboardInterrupt, 130), (ValueError, 2)])
+def test_the_pairs_that_were_played_outlive_an_interruption(error, code, tsap, monkeypatch):
+    def stops(observation, mask):
+        raise error
+
+    with pytest.raises(error) as raised:
+        tournament(["hasty", "counter", stops], games=50)
+    kept, whole = raised.value.tournament, tournament(["hasty", "counter"], games=50)
+    assert kept.win_share[0][1] == whole.win_share[0][1] and np.isnan(kept.win_share[0][2])
+
+    monkeypatch.setattr("helpers.stops", stops, raising=False)
+    monkeypatch.setattr("tsap_agents._cli.tournament_command.open_executor", contextlib.nullcontext)
+    told = tsap("tournament", "hasty", "counter", "helpers:stops", "--games", 50, "--out", "cup")
+    assert (told[0], f"{whole.win_share[0][1]:.1%}" in told[1]) == (code, True)
+    assert len(Path("cup/pairs.csv").read_text().splitlines()) == 3
+
+
+def test_the_rows_of_an_evaluation_outlive_an_interruption(tsap, monkeypatch):
+    def interrupted(agent, against, *arguments, **options):
+        if against == "threshold":
+            raise KeyboardInterrupt
+        return evaluate(agent, against, *arguments, **options)
+
+    monkeypatch.setattr("tsap_agents._cli.eval_command.evaluate", interrupted)
+    code, out, _ = tsap("eval", "counter", "--games", 20, "--out", "rows.csv")
+    assert (code, "hasty" in out, len(Path("rows.csv").read_text().splitlines())) == (130, True, 3)

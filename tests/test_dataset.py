@@ -1,4 +1,5 @@
 import json
+import shutil
 import tracemalloc
 
 import numpy as np
@@ -6,7 +7,7 @@ import pytest
 
 from helpers import FIXTURES, never_calls
 from tsap_agents import load, write_dataset
-from tsap_env import Game, Rules
+from tsap_env import Action, Game, Rules
 
 MATCH = Rules(players=3, rounds=2, max_turns=4)
 
@@ -90,3 +91,26 @@ def test_the_format_is_that_of_the_stored_dataset(tmp_path):
     assert set(data) == {path.stem for path in stored.glob("*.npy")}
     for name, column in data.items():
         np.testing.assert_array_equal(column, np.load(stored / f"{name}.npy"), strict=True)
+
+
+def test_an_interrupted_dataset_leaves_nothing_and_a_killed_one_is_no_hindrance(tmp_path, monkeypatch):
+    monkeypatch.setattr("tsap_agents._evaluation.dataset.GAMES_AT_ONCE", 2)
+    out, killed = tmp_path / "data", tmp_path / "killed"
+
+    def interrupted(observation, mask):
+        if list(out.rglob("*.npy")):
+            shutil.copytree(out, killed)  # As a process that is killed here leaves it.
+            raise KeyboardInterrupt
+        return never_calls(observation, mask)
+
+    with pytest.raises(KeyboardInterrupt):
+        write_dataset([interrupted, "hasty"], out, games=10)
+    assert not out.exists()
+    assert set(write_dataset("hasty", killed, games=3)["games"]) == {0, 1, 2}
+    assert not [path for path in killed.iterdir() if path.is_dir()]
+
+
+def test_a_house_rule_is_played_and_recorded(tmp_path):
+    data = write_dataset("hasty", tmp_path, games=1, earliest_call=3)
+    assert json.loads((tmp_path / "dataset.json").read_text())["rules"]["earliest_call"] == 3
+    assert np.flatnonzero(data["actions"] == Action.CALL)[0] >= 5

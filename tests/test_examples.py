@@ -14,7 +14,7 @@ import pytest
 import torch
 
 from helpers import ROOT
-from tsap_agents import evaluate, load
+from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load
 from tsap_agents.networks._imports import import_name
 from tsap_env import CODES, Rules
 
@@ -88,7 +88,17 @@ def test_the_hidden_card_loss_is_trained_and_logged(script):
 
 def test_the_critic_values_the_hidden_cards(script):
     model = script("all_seeing_critic", "--steps 128 --games 20 --out run")["model"]
-    assert model.policy.network.judge[0].weight.grad[:, 128:].any()
+    assert model.policy.network.judge[0].weight.grad[:, model.config.width :].any()
+
+
+@pytest.mark.parametrize(
+    "name", ["history_gru:HistoryGRU", "hidden_card_loss:Guesser", "all_seeing_critic:AllSeeingCritic"]
+)
+def test_each_example_has_the_shape_of_the_network_that_it_is_compared_with(name, monkeypatch):
+    monkeypatch.syspath_prepend(EXAMPLES)
+    plain, own = (SelfPlayPPO(TrainConfig(steps=64, network=one)).policy.network for one in ("auto", name))
+    shapes = {key: weight.shape for key, weight in own.state_dict().items()}
+    assert {key: weight.shape for key, weight in plain.state_dict().items()}.items() < shapes.items()
 
 
 def test_the_pool_gathers_past_selves(script):

@@ -159,6 +159,12 @@ def test_actions_that_do_not_fit_are_refused(seeds, actions):
         replay_chance(None, seeds, actions)
 
 
+@pytest.mark.parametrize("seeds", [[1.5], [-1], np.array([-1])])
+def test_a_seed_is_never_rounded_or_wrapped(seeds):
+    with pytest.raises(ValueError, match="seed must be a whole number"):
+        replay_chance(None, seeds, [[DRAW]])
+
+
 @pytest.mark.parametrize("rules", [RESHUFFLING, Rules(earliest_call=6), *VARIANTS[:2], VARIANTS[3]])
 @pytest.mark.parametrize("make", [LuckModel.shipped, LuckModel.random])
 def test_luck_averages_zero_whatever_the_weights(rules, make):
@@ -214,6 +220,10 @@ def test_a_model_must_fit():
             evaluate("hasty", correct_luck=wrong)
     with pytest.raises(ValueError, match="shapes"):
         LuckModel(3, LuckModel.random(2).layers)
+    cards = replay_chance(Rules(players=3), [7], [[DRAW]]).cards
+    for wrong, cause in (cards, "more than 2 players"), (list(cards), "an array of rows"):
+        with pytest.raises(ValueError, match=cause):
+            LuckModel.random(2).luck(wrong, Rules())
 
 
 def test_a_stored_model_gives_the_luck_that_it_gave(tmp_path):

@@ -27,7 +27,7 @@ def self_play(seed, **rules):
     return game
 
 
-@pytest.mark.parametrize("rules", [{}, {"target_points": 60}, {"target_wins": 2}])
+@pytest.mark.parametrize("rules", [{}, {"target_points": 60}, {"target_wins": 2}, {"earliest_call": 2}])
 def test_throwing_a_zero_away_while_holding_a_nine_is_marked(rules):
     (mistake,) = tsap_agents.review(throws_a_zero_away(**rules), 0, deals=512).mistakes
     assert (mistake.position, mistake.action) == (1, DISCARD)

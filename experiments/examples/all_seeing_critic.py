@@ -12,7 +12,7 @@ class AllSeeingCritic(SlotNetwork):
     def __init__(self, rules: Rules, units: int = 64) -> None:
         super().__init__(rules)
         self.any_players = False  # The next layer fits one size of table.
-        floats = self.think.out_features + (rules.players * SLOTS + 1) * CODES
+        floats = self.trunk.out_features + (rules.players * SLOTS + 1) * CODES
         self.judge = nn.Sequential(nn.Linear(floats, units), nn.ReLU(), nn.Linear(units, 1))
 
     def critic(self, inputs: Inputs, hidden: Hidden) -> Tensor:

@@ -40,7 +40,7 @@ class HistoryGRU(SlotNetwork):
         self.flags = nn.Buffer(torch.tensor([(at, value) for at in sizes for value in range(sizes[at])]))
         self.read = nn.Sequential(nn.Linear(self.history_length * len(self.flags), units), nn.ReLU())
         self.gru = nn.GRUCell(units, units)
-        self.join = nn.Sequential(nn.Linear(units + self.think.out_features, 64), nn.ReLU())
+        self.join = nn.Sequential(nn.Linear(units + self.trunk.out_features, 64), nn.ReLU())
         self.correction = nn.Linear(64, rules.num_actions + 1)
         nn.init.zeros_(self.correction.weight)  # It starts as the built-in network.
         nn.init.zeros_(self.correction.bias)

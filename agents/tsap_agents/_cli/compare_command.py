@@ -36,9 +36,10 @@ OPTIONS = {
 
 
 def _expand(name: str) -> list[str]:
-    if os.path.exists(name) or glob.escape(name) == name:  # noqa: PTH110 (Path raises for a long name)
+    pattern = os.path.expanduser(name)  # noqa: PTH111 (the spelling must stay)
+    if os.path.exists(pattern) or glob.escape(name) == name:  # noqa: PTH110 (Path raises for a long name)
         return [name]
-    if not (found := sorted(glob.glob(name))):  # noqa: PTH207 (the pattern may be absolute)
+    if not (found := sorted(glob.glob(pattern))):  # noqa: PTH207 (the pattern may be absolute)
         raise ValueError(f"nothing matches {name}")
     return [spelling(Path(one)) for one in found]
 

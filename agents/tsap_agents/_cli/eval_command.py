@@ -20,7 +20,6 @@ from tsap_agents._cli.options import (
 from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate
 from tsap_agents._players.loading import load
-from tsap_agents._players.names import label_of
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.folders import new_file
@@ -106,16 +105,24 @@ def run(settings: Settings) -> None:
     options = only(settings, "seed", "memory", "opponent_memory", "correct_luck")
     if "against" in settings:
         rivals = load_rivals(settings["against"], settings, rules)
-        results = [evaluate(agent, rivals, rules, games=games, per_game=outputs.needs_games, **options)]
+        matches: list[tuple[Any, int]] = [(rivals, games)]
     else:
         fewer = max(games // (_SEARCH_SLOWDOWN * (rules.players - 1) ** 2), 1)
-        results = [
-            evaluate(agent, bot, rules, games=fewer if bot == "search" else games, **options)
-            for bot in BOT_NAMES
-        ]
+        matches = [(bot, fewer if bot == "search" else games) for bot in BOT_NAMES]
+    results = []
+    try:
+        for against, count in matches:
+            results.append(
+                evaluate(agent, against, rules, games=count, per_game=outputs.needs_games, **options)
+            )
+    finally:  # Ctrl-C keeps the rows that are finished.
+        if results:
+            _report(results, outputs, settings)
 
+
+def _report(results: list[Evaluation], outputs: Outputs, settings: Settings) -> None:
     rows = [asdict(result) for result in results]
-    document = rows[0] if "against" in settings else {"agent": label_of(agent), "results": rows}
+    document = rows[0] if "against" in settings else {"agent": results[0].agent, "results": rows}
     outputs.write(document, rows, results[0])
     if settings.get("json"):
         print_json(document)

@@ -41,18 +41,29 @@ OPTIONS = {
 def run(settings: Settings) -> int:
     rules, entrants = rules_from(settings), required(settings, "agents", "tsap tournament counter champion")
     if "out" in settings:
-        require_empty(Path(settings["out"]))
+        require_empty(Path(settings["out"]).expanduser())
     agents = [load_agent(name, settings, rules) for name in entrants]
     options = only(settings, "games", "seed", "memory", "labels", "correct_luck")
     with open_executor(**only(settings, *EXECUTOR_OPTIONS)) as executor:
-        result = tournament(agents, rules, executor=executor, **options)
-    if settings.get("json"):
-        print_json(json.loads(json.dumps(asdict(result)), parse_constant=lambda _: None))  # NaN is no JSON.
-    else:
-        _print(result)
-    if "out" in settings:
-        result.save(settings["out"])
+        try:
+            result = tournament(agents, rules, executor=executor, **options)
+        except BaseException as error:
+            if hasattr(error, "tournament"):
+                _report(error.tournament, settings)
+            raise
+    _report(result, settings)
     return int(any(math.isnan(share) for row in result.win_share for share in row))
+
+
+def _report(result: Tournament, settings: Settings) -> None:
+    try:
+        if settings.get("json"):  # NaN is no JSON.
+            print_json(json.loads(json.dumps(asdict(result)), parse_constant=lambda _: None))
+        else:
+            _print(result)
+    finally:  # A closed pipe must not cost the files.
+        if "out" in settings:
+            result.save(settings["out"])
 
 
 def _print(result: Tournament) -> None:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tsap_agents._evaluation.duplicate import deal_numbers, deals_for, duplicate_batch
+from tsap_agents._evaluation.entrants import listed
 from tsap_agents._players.loading import load_opponents, to_agent
 from tsap_env import NUMBERS, Action, Agent, Batch, Rules
 from tsap_env._support.checks import check_seed
@@ -68,7 +69,9 @@ def call_values(
         rules,
         deals,
         history=needs_history(player),
-        opponents=load_opponents(against, rules, derive_seed(seed, "opponents"), opponent_memory),
+        opponents=load_opponents(
+            listed(against, "against"), rules, derive_seed(seed, "opponents"), opponent_memory
+        ),
         memory=memory,
         opponent_memory=opponent_memory,
         reward=reward,

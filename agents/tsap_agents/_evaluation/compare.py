@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from tsap_agents._evaluation.entrants import listed, refuse_repeats
 from tsap_agents._evaluation.evaluate import (
     DEFAULT_GAMES,
     Evaluation,
@@ -88,7 +89,8 @@ def compare(
         The difference, a less b, with its 95% interval, and each agent's own evaluation.
 
     Raises:
-        ValueError: a side is empty, a setting is out of range, or an agent cannot be loaded.
+        ValueError: a side is empty or has one agent twice, even as a copy of its weights; a setting is out of
+            range; or an agent cannot be loaded.
         IllegalActionError: an agent chose an illegal action.
 
     Example:
@@ -96,11 +98,13 @@ def compare(
         >>> result.ci_low > 0
     """
     rules = Rules.resolve(rules, **rule_fields)
-    a, b = (list(side) if isinstance(side, list | tuple) else [side] for side in (a, b))
+    a, b = listed(a, "a"), listed(b, "b")
     if not a or not b:
         raise ValueError(f"each side needs an agent, but side {'b' if a else 'a'} is an empty list")
     with trusting(trust_pickle, trust):
         trial = Trial(a + b, against, rules, games, seed, memory, opponent_memory, correct_luck, per_game)
+    refuse_repeats(trial.agents[: len(a)], "side a")
+    refuse_repeats(trial.agents[len(a) :], "side b")
     plain, corrected = Tally(), Tally()
     for shares in trial.play():
         differences = shares[: len(a)].mean(axis=0) - shares[len(a) :].mean(axis=0)

@@ -2,21 +2,24 @@
 
 import copy
 import json
+import shutil
 from collections import defaultdict
-from contextlib import ExitStack
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 
 from tsap_agents._evaluation.duplicate import GAMES_AT_ONCE, MAX_GAMES, likely_rounds
+from tsap_agents._evaluation.entrants import listed
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import baseline_name, label_of
 from tsap_agents._players.policies import choice_probabilities, uses_chance
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.folders import locked, require_empty
 from tsap_env import Agent, Batch, Rules, observation_space
+from tsap_env._rules import stored_fields
 from tsap_env._support.checks import check_seed, whole_number
 from tsap_env._support.files import AnyPath, write_atomically
 from tsap_env._support.seeds import derive_seed
@@ -60,7 +63,7 @@ def write_dataset(
     """Play games and write each decision, for offline learning or for study, in bounded memory.
 
     The folder gets a .npy file for each column, and last of all dataset.json, with the settings. The rows of
-    a game lie together, in the order of play.
+    a game lie together, in the order of play. No file is replaced, and if it is interrupted none is left.
 
     Args:
         agents: one agent for every seat, or a list with one for each, as `evaluate` takes them.
@@ -92,6 +95,7 @@ def write_dataset(
     rules, seed, folder = Rules.resolve(rules, **rule_fields), check_seed(seed), Path(out).expanduser()
     games = whole_number("games", games, 1, MAX_GAMES)
     require_empty(folder)
+    memory = memory if isinstance(memory, str) else listed(memory, "memory")
     batch_options = {"memory": memory, "reward": reward, "autoreset": False}
     Batch(rules, 1, **batch_options)  # Bad settings are refused before an agent is loaded.
     with trusting(trust_pickle, trust):
@@ -103,27 +107,54 @@ def write_dataset(
     # A copy gives the probabilities, so that an agent with a memory sees each decision once.
     pairs = [(agent, copy.deepcopy(agent) if hasattr(agent, "assess") else None) for agent in seated]
 
+    description = {"format": _FORMAT, "format_version": _VERSION, "agents": list(map(label_of, seated))}
+    settings = {
+        "rules": stored_fields(rules),
+        "games": games,
+        "seed": seed,
+        "memory": memory,
+        "reward": reward,
+    }
+
     arrays: dict[str, _GrowingArray] = {}
-    with locked(folder), ExitStack() as files:
-        require_empty(folder)
+    with _all_or_nothing(folder) as draft, ExitStack() as files:
         for first in range(0, games, size):
             rows = np.arange(min(size, games - first))
             batch.reset(rows, seed=derive_seed(seed, "dataset"), deals=first + rows)
             for name, piece in _play(batch, pairs, rows).items():
                 if name not in arrays:
-                    arrays[name] = _GrowingArray(files.enter_context((folder / f"{name}.npy").open("wb")))
+                    arrays[name] = _GrowingArray(files.enter_context((draft / f"{name}.npy").open("wb")))
                 arrays[name].append(piece)
-    description = {"format": _FORMAT, "format_version": _VERSION, "agents": list(map(label_of, seated))}
-    settings = {"rules": asdict(rules), "games": games, "seed": seed, "memory": memory, "reward": reward}
-    write_atomically(folder / "dataset.json", json.dumps(description | settings, indent=2) + "\n")
+        write_atomically(draft / "dataset.json", json.dumps(description | settings, indent=2) + "\n")
     return {name: np.load(folder / f"{name}.npy", mmap_mode="r") for name in arrays}
 
 
+@contextmanager
+def _all_or_nothing(folder: Path) -> Iterator[Path]:
+    """A hidden folder to write in, whose files then move into `folder`. A killed run's is cleared away."""
+    draft, is_new = folder / ".partial-dataset", not folder.exists()
+    try:
+        with locked(folder):
+            require_empty(folder)
+            shutil.rmtree(draft, ignore_errors=True)
+            draft.mkdir()
+            try:
+                yield draft
+                for file in sorted(draft.iterdir(), key=lambda file: file.suffix == ".json"):
+                    file.replace(folder / file.name)
+            finally:
+                shutil.rmtree(draft)
+    finally:
+        with suppress(OSError):
+            if is_new:
+                folder.rmdir()  # Only if it is empty.
+
+
 def _seat(agents: Any, rules: Rules, seed: int, memory: Any) -> list[Agent]:
-    players = list(agents) if isinstance(agents, list | tuple) else [agents]
+    players = listed(agents, "agents")
     if len(players) not in (1, rules.players):
         raise ValueError(f"agents must be one agent or a list of {rules.players}, not of {len(players)}")
-    memories = memory if isinstance(memory, list | tuple) else [memory] * rules.players
+    memories = memory if isinstance(memory, list) else [memory] * rules.players
     return [
         to_agent(players[seat % len(players)], rules, derive_seed(seed, "seat", seat), memories[seat])
         for seat in range(rules.players)

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tsap_agents._evaluation.duplicate import MAX_GAMES, deal_numbers, deals_for, duplicate_batch
+from tsap_agents._evaluation.entrants import listed
 from tsap_agents._evaluation.game_log import MAX_LOGGED_GAMES, GameLog
 from tsap_agents._luck.luck import luck_of, model_for
 from tsap_agents._players.loading import load_opponents, to_agent
@@ -134,13 +135,15 @@ class Trial:
         )
         self._memories = str(Memory.parse(memory)), str(Memory.parse(opponent_memory, "opponent_memory"))
         self._model = model_for(correct_luck, rules)
-        self._agents = [to_agent(agent, rules, seed, memory) for agent in agents]
-        self._opponents = load_opponents(against, rules, derive_seed(seed, "opponents"), opponent_memory)
+        self.agents = [to_agent(agent, rules, seed, memory) for agent in agents]
+        self._opponents = load_opponents(
+            listed(against, "against"), rules, derive_seed(seed, "opponents"), opponent_memory
+        )
         self._sheets = [_Sheet() for _ in agents]
         self._batch = duplicate_batch(
             rules,
             self.deals,
-            history=per_game or self._model is not None or any(map(needs_history, self._agents)),
+            history=per_game or self._model is not None or any(map(needs_history, self.agents)),
             opponents=self._opponents,
             memory=memory,
             opponent_memory=opponent_memory,
@@ -150,7 +153,7 @@ class Trial:
         """Yield, a batchful at a time, the win shares [agents, 2, deals]: plain, and corrected for luck."""
         for numbers in deal_numbers(self._batch, self.deals):
             yield np.array(
-                [self._play(*pair, numbers) for pair in zip(self._agents, self._sheets, strict=True)]
+                [self._play(*pair, numbers) for pair in zip(self.agents, self._sheets, strict=True)]
             )
 
     def _play(self, agent: Agent, sheet: _Sheet, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -193,7 +196,7 @@ class Trial:
         )
 
     def results(self) -> list[Evaluation]:
-        return [self._result(agent, sheet) for agent, sheet in zip(self._agents, self._sheets, strict=True)]
+        return [self._result(agent, sheet) for agent, sheet in zip(self.agents, self._sheets, strict=True)]
 
     def _result(self, agent: Agent, sheet: _Sheet) -> Evaluation:
         sums, is_corrected = sheet.sums, self._model is not None

@@ -1,5 +1,6 @@
 """A row for each game of an evaluation."""
 
+import copy
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -47,6 +48,10 @@ class GameLog(dict[str, np.ndarray]):
             logs[0]._memories,
         )
 
+    def copy(self) -> "GameLog":
+        """A shallow copy that still has the records, as that of a plain dict would not."""
+        return copy.copy(self)
+
     def record(self, game: int) -> Record:
         """The game in this row, to replay, save, narrate or review."""
         game = whole_number("game", game, 0, len(self._lengths) - 1)
@@ -57,7 +62,7 @@ class GameLog(dict[str, np.ndarray]):
         return Record(self._rules, memory, int(self["seed"][game]), tuple(actions.tolist()))
 
     def save(self, path: AnyPath) -> None:
-        """Write the columns as CSV."""
+        """Write the columns as CSV. A file of that name is replaced."""
         parts = []
         for first in range(0, len(self._lengths), _ROWS_AT_ONCE):
             columns = (column[first : first + _ROWS_AT_ONCE].tolist() for column in self.values())

@@ -5,7 +5,7 @@ import math
 import statistics
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,6 +15,7 @@ import cloudpickle
 import numpy as np
 
 from tsap_agents._evaluation.duplicate import deals_for
+from tsap_agents._evaluation.entrants import listed
 from tsap_agents._evaluation.evaluate import (
     DEFAULT_GAMES,
     Evaluation,
@@ -51,7 +52,7 @@ class Tournament:
         agents: their labels.
         players: the size of the table.
         games: how many were played for each entry.
-        win_share: the matrix of win shares. An entry is NaN if its worker was lost.
+        win_share: the matrix of win shares. An entry is NaN if its pair was not played.
         ci_low: the lower ends of their 95% intervals.
         ci_high: the upper ends.
         rating: Elo ratings, with a mean of 0.
@@ -72,10 +73,10 @@ class Tournament:
     luck_gain: float | None = None
 
     def save(self, folder: AnyPath) -> None:
-        """Write pairs.csv, ratings.csv and heat_map.png into the folder."""
+        """Write pairs.csv, ratings.csv and heat_map.png into the folder, replacing files of those names."""
         from tsap_agents._support.figures import heat_map, save_figure  # Workers have no use for Matplotlib.
 
-        folder = Path(folder)
+        folder = Path(folder).expanduser()
         folder.mkdir(parents=True, exist_ok=True)
         pairs = [
             {"agent": self.agents[row], "against": self.agents[column], "games": self.games}
@@ -101,14 +102,14 @@ def _play_pair(job: Job) -> Evaluation:
 
 
 def tournament(
-    agents: Sequence[Any] | Mapping[str, Any],
+    agents: Iterable[Any] | Mapping[str, Any],
     rules: Rules | None = None,
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
     memory: str = "perfect",
     executor: Executor | None = None,
-    labels: Sequence[str] | None = None,
+    labels: Iterable[str] | None = None,
     correct_luck: Any = False,
     trust: bool = False,
     trust_pickle: bool = False,
@@ -117,7 +118,8 @@ def tournament(
     """Play all pairs of some agents on duplicate deals, and rate them.
 
     A pair whose worker is lost is played again. If it is lost again, a warning says so, its entries are NaN,
-    and the other pairs are returned.
+    and the other pairs are returned. Ctrl-C, or an agent's exception, stops the tournament. If any pairs were
+    finished by then, the exception has them as its attribute `tournament`.
 
     Args:
         agents: two or more, each as `evaluate` takes it: a list, or a mapping from labels to agents.
@@ -147,9 +149,10 @@ def tournament(
         if labels is not None:
             raise ValueError("give labels or a mapping of agents, not both")
         labels, agents = list(agents), list(agents.values())
-    if isinstance(agents, str) or len(agents) < 2:
+    agents, labels = listed(agents, "agents"), None if labels is None else listed(labels, "labels")
+    if len(agents) < 2:
         raise ValueError(f"a tournament needs a list of at least two agents, not {agents!r}")
-    if labels is not None and (isinstance(labels, str) or not len(agents) == len(labels) == len(set(labels))):
+    if labels is not None and not len(agents) == len(labels) == len(set(labels)):
         raise ValueError(f"labels must be {len(agents)} different names, one for each agent, not {labels!r}")
     deals = deals_for(games, rules.players)
     options = {"rules": rules, "games": games, "memory": memory, "opponent_memory": memory}
@@ -165,20 +168,33 @@ def tournament(
         (row, column): (packed[row], packed[column], options | {"seed": derive_seed(seed, row, column)})
         for row, column in pairs
     }
-    results = _play_all(jobs, executor, names)
+    results: dict[Pair, Evaluation] = {}
+    try:
+        _play_all(jobs, executor, names, results)
+    except BaseException as error:
+        if results:
+            vars(error)["tournament"] = _table(names, rules.players, deals, results)
+            error.add_note(
+                f"{len(results)} of {len(jobs)} pairs were played: see this exception's .tournament"
+            )
+        raise
+    table = _table(names, rules.players, deals, results)
+    warn_if_no_gain(table.luck_gain, deals)
+    return table
 
-    entries = np.full((len(agents), len(agents), 3), np.nan)
-    entries[np.diag_indices(len(agents))] = 1 / rules.players
+
+def _table(names: list[str], players: int, deals: int, results: Mapping[Pair, Evaluation]) -> Tournament:
+    entries = np.full((len(names), len(names), 3), np.nan)
+    entries[np.diag_indices(len(names))] = 1 / players
     for (row, column), result in results.items():
         entries[row, column] = result.win_share, result.ci_low, result.ci_high
-        if rules.players == 2:
+        if players == 2:
             entries[column, row] = 1 - entries[row, column, [0, 2, 1]]
     gains = [result.luck_gain for result in results.values() if result.luck_gain is not None]
     gain = statistics.median(gains) if gains else None
-    warn_if_no_gain(gain, deals)
-    ratings = rate(entries, sorted(results), rules.players, deals * rules.players).tolist()
+    ratings = rate(entries, sorted(results), players, deals * players).tolist()
     shares, lows, highs = entries.transpose(2, 0, 1).tolist()
-    return Tournament(names, rules.players, deals * rules.players, shares, lows, highs, *ratings, gain)  # type: ignore
+    return Tournament(names, players, deals * players, shares, lows, highs, *ratings, gain)  # type: ignore
 
 
 def _parts(agent: Any) -> Iterator[Any]:
@@ -200,9 +216,8 @@ def _told_apart(names: list[str]) -> list[str]:
 
 
 def _play_all(
-    jobs: Mapping[Pair, Job], executor: Executor | None, names: list[str]
-) -> dict[Pair, Evaluation]:
-    results: dict[Pair, Evaluation] = {}
+    jobs: Mapping[Pair, Job], executor: Executor | None, names: list[str], results: dict[Pair, Evaluation]
+) -> None:
     for _ in range(_ATTEMPTS):
         waiting, lost = [pair for pair in jobs if pair not in results], {}
         for position, future in run_jobs(_play_pair, [jobs[pair] for pair in waiting], executor):
@@ -218,4 +233,3 @@ def _play_all(
             f"{names[row]} against {names[column]}: {describe(error)}",
             stacklevel=3,
         )
-    return results

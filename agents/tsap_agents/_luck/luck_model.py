@@ -137,11 +137,12 @@ class LuckModel:
             for name, part in zip(("weight", "bias"), layer, strict=True)
         }
         about = json.dumps({"format": _FORMAT, "format_version": _VERSION, "players": self.players})
-        write_atomically(Path(path).expanduser(), safetensors.numpy.save(tensors, {"tsap": about}))
+        write_atomically(Path(path), safetensors.numpy.save(tensors, {"tsap": about}))
 
     def inputs(self, cards: np.ndarray, rules: Rules) -> np.ndarray:
         """The first layer's inputs, [rows, floats], for rows of `tsap_env.replay_chance(...).cards`."""
-        floats, tables, hands = self._blank_inputs(len(cards), rules)
+        self._check(cards, rules)
+        floats, tables, hands = blank_inputs(len(cards), rules)
         describe_all(cards, tables, hands)
         return floats
 
@@ -156,6 +157,7 @@ class LuckModel:
         Returns:
             An array [rows, players], by seat number.
         """
+        self._check(cards, rules)
         layers, scratch = self._for_kernels(rules, bool(points))
         luck = np.zeros((len(cards), self.players), np.float32)
         _luck_of_cards(cards, layers, bool(points), scratch, luck)
@@ -166,12 +168,16 @@ class LuckModel:
         weight, bias = (np.split(part, 2)[points] for part in self.layers[-1])
         layers = tuple(pack_layer(*layer) for layer in [*self.layers[:-1], (weight, bias)])
         units = np.zeros((len(layers), max(layer.shape[1] for layer in layers)), np.float32)
-        return layers, (*self._blank_inputs(1, rules), units)
+        return layers, (*blank_inputs(1, rules), units)
 
-    def _blank_inputs(self, rows: int, rules: Rules) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def _check(self, cards: np.ndarray, rules: Rules) -> None:
+        """Kernels check no bounds."""
         if rules.players != self.players:
             raise ValueError(f"this luck model is for {self.players} players, not {rules.players}")
-        return blank_inputs(rows, rules)
+        if not isinstance(cards, np.ndarray) or cards.ndim != 1 or "card" not in (cards.dtype.names or ()):
+            raise ValueError("cards must be an array of rows of replay_chance(...).cards")
+        if cards["seat"].max(initial=0) >= self.players:
+            raise ValueError(f"these cards are of a game with more than {self.players} players")
 
     def __repr__(self) -> str:
         return f"LuckModel(players={self.players})"
