@@ -1,6 +1,7 @@
 """Config files as people type them: read as meant, or refused with the fix."""
 
 import json
+import shutil
 import tomllib
 from pathlib import Path
 
@@ -9,6 +10,9 @@ import pytest
 from helpers import FIXTURES
 from runs import BRIEF_FLAGS, skip_pictures
 from tsap_agents import TrainConfig
+from tsap_agents._config import old_defaults
+from tsap_agents._config.config_file import read_config_file
+from tsap_agents._config.settings import TRAIN_READERS
 
 EVAL = "eval", "counter", "--against", "threshold", "--json"
 FLAGS = "--max_turns", 4, "--games", 300, "--open-cards", "--memory", "none"
@@ -109,6 +113,18 @@ def test_only_a_config_of_release_1_takes_its_defaults(tsap, monkeypatch):
     assert (old["optimizer"], old["learning_rate"], old["gae_lambda"]) == ("adam", 3e-3, 0.8)
     today = TrainConfig()
     assert (new["optimizer"], new["learning_rate"]) == (today.optimizer, today.learning_rate)
+
+
+def test_a_config_of_release_2_keeps_its_meaning_when_a_default_changes(tmp_path, monkeypatch):
+    today = old_defaults.default_settings() | {"objective": "magnet", "width": 96}
+    monkeypatch.setattr(old_defaults, "default_settings", lambda: today)
+    (tmp_path / "short.toml").write_text("format_version = 2\nseed = 3")
+    copied = shutil.copy(FIXTURES / "release_2/runs/self_play/config.toml", tmp_path)
+    short, whole = (
+        today | read_config_file(Path(one), TRAIN_READERS) for one in (tmp_path / "short.toml", copied)
+    )
+    assert (short["objective"], short["width"], short["optimizer"]) == ("ppo", 80, "muon")
+    assert (whole["objective"], whole["width"]) == ("ppo", 8)
 
 
 @pytest.mark.parametrize(

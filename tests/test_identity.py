@@ -113,6 +113,8 @@ def test_another_process_with_other_hashes_and_line_numbers_agrees():
     [
         "def thing(step):\n  'X'\n  return 0",
         "class thing:\n  'X'\n  def f(self): pass",
+        "r = np.random.default_rng()\ndef thing(step): return r.random()",
+        "from random import Random\nchoice = Random(X).choice\ndef thing(step): return choice(step)",
         "args = argparse.Namespace(w=0, seed=X)\ndef thing(step): return args.w",
         "T = {'w': {'a': 0, 'b': X}}\ndef thing(step): return T['w']['a']",
     ],

@@ -4,6 +4,7 @@ import hashlib
 import json
 import pickle
 import shutil
+import sys
 import zipfile
 from pathlib import Path
 
@@ -13,6 +14,7 @@ import torch
 
 from helpers import FIXTURES
 from released import future
+from released_code import call_fine
 from runs import BRIEF, Refusing, skip_pictures
 from tsap_agents import evaluate, load, resume, sweep
 from tsap_agents._config.config_file import read_config_file
@@ -99,6 +101,19 @@ def test_a_stored_sweep_of_version_2_is_known_and_its_run_goes_on_and_repeats(ts
     weights = [safetensors.torch.load_file(folder / "model.safetensors") for folder in (Path("again"), run)]
     torch.testing.assert_close(*weights, rtol=0, atol=2e-4)
     assert resume(run, steps=48, progress=False).num_timesteps == 48
+
+
+@pytest.mark.filterwarnings("error:.*differs from what the run")
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a fingerprint is of one Python's bytecode")
+def test_a_stored_sweep_of_version_3_is_known_and_its_run_goes_on(tsap, monkeypatch):
+    skip_pictures(monkeypatch)
+    shutil.copytree(FIXTURES / "sweep_v3", "sweep")
+    settings = BRIEF | {"games": 20, "objective": "magnet", "earliest_call": 2, "shaped_reward": call_fine}
+    (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
+    run = Path("sweep", row["run"])
+    config = config_from(read_config_file(run / "config.toml", TRAIN_READERS))
+    assert (config.objective, config.rules.earliest_call) == ("magnet", 2)
+    assert resume(run, steps=48, shaped_reward=call_fine, progress=False).num_timesteps == 48
 
 
 def test_games_and_environments_pickled_between_the_releases_go_on():

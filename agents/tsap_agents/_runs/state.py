@@ -1,6 +1,6 @@
 """A model as plain tensors and JSON, and back."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from torch import Tensor
@@ -9,6 +9,7 @@ from tsap_agents._config.config import TrainConfig, games_by_variant
 from tsap_agents._config.start import Start, own_class
 from tsap_agents._players.trust import granted
 from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents.networks._network import load_weights
 from tsap_agents.networks._storage import Checkpoint, class_in, describe, description_in
 
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
@@ -43,11 +44,12 @@ def model_from_state(
     kind = class_in(description, "the run", own_class(config) or granted().network, granted().imports)
     model = SelfPlayPPO(config, _start=Start(kind, description["options"]))
     policy = model.policy
-    _load(policy.load_state_dict, tensors, "policy", f"the network {kind.__name__}")
+    load_weights(policy.network, _group(tensors, "policy/network."), "it")
     if "objective" in model._learner.state():
-        _load(
-            lambda kept: model._learner.load_state({"objective": kept}), tensors, "objective", "the objective"
-        )
+        try:
+            model._learner.load_state({"objective": _group(tensors, "objective/")})
+        except (KeyError, RuntimeError) as error:
+            raise ValueError(f"what its objective kept does not fit the objective: {error}") from None
     moments = {
         index: {part: tensors[f"{part}/{name}"] for part in _MOMENTS if f"{part}/{name}" in tensors}
         for index, (name, _) in enumerate(policy.named_parameters())
@@ -58,10 +60,5 @@ def model_from_state(
     return model
 
 
-def _load(load: Callable[[Any], Any], tensors: Mapping[str, Tensor], group: str, what: str) -> None:
-    """torch's error names each layer that is missing, left over, or of another shape."""
-    try:
-        load({name.partition("/")[2]: one for name, one in tensors.items() if name.startswith(f"{group}/")})
-    except (KeyError, RuntimeError) as error:
-        cause = " ".join(str(error).split("\n", 1)[-1].split())
-        raise ValueError(f"{what} does not fit what was stored. Put it back as it was. {cause}") from None
+def _group(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
+    return {name.removeprefix(prefix): one for name, one in tensors.items() if name.startswith(prefix)}

@@ -105,6 +105,8 @@ def start_run(
             try:
                 record.write(0, files)
                 return learn(supervisor, callback)
+            except ProcessLostError:  # Its checkpoint stands.
+                raise
             except Exception:
                 run_folder.clear_if_untrained(record.folder)
                 raise

@@ -76,7 +76,9 @@ def curves_figure(
     figure = new_figure(10.0, 4.0 + 0.2 * len(labels))
     whole, late = figure.subplots(1, 2)
     lines = draw_curves(whole, curves, references)
-    draw_curves(late, curves, references, _START)
+    draw_curves(late, curves, {}, _START)
+    late.set_ylim(late.get_ylim())  # A far reference must not flatten it either.
+    draw_curves(late, [], references)
     for axes, title in (whole, "the whole run"), (late, f"after its first {_START:.0%}"):
         axes.set(title=title, xlabel=x_label)
         axes.grid(alpha=0.3)

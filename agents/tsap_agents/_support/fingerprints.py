@@ -1,8 +1,10 @@
 """A hash of what a user's class, function or object does: its code, and all the values that it can reach.
 
-It leaves out what differs between two processes that run the same code: addresses, the order of sets, and
-where the code lies. It hashes bytecode, since a notebook's class has no source, and a file's source may have
-been edited since it was imported. So comments and docstrings do not count, and Python's version does.
+It leaves out what differs between two processes that run the same code: addresses, the order of sets, the
+state of random generators, and where the code lies.
+
+It hashes bytecode, since a notebook's class has no source, and a file may have been edited since it was
+imported. So comments and docstrings do not count, and Python's version does.
 """
 
 import copyreg
@@ -10,6 +12,7 @@ import dis
 import hashlib
 import inspect
 import itertools
+import random
 import re
 import sys
 import weakref
@@ -159,7 +162,8 @@ class _Hasher:
                 closure[name] = cell.cell_contents
         own = [function.__name__, function.__defaults__, function.__kwdefaults__, vars(function)]
         if self._is_library(function.__globals__):
-            return [_package(function.__module__), *own, closure]
+            wrapped = getattr(function, "__wrapped__", None)  # As by torch.compile, which notes addresses.
+            return [wrapped] if wrapped else [_package(function.__module__), *own, closure]
         return [*own, function.__code__, *self._read_by(function.__code__, function.__globals__, closure)]
 
     def _read_by(self, code: CodeType, module: Mapping[str, Any], closure: Mapping[str, Any]) -> list[Any]:
@@ -187,7 +191,7 @@ class _Hasher:
         return getattr(value, "__dict__", {}) if is_attribute and not is_closed else {}
 
     def _of_object(self, thing: Any) -> list[Any]:
-        """What a pickle would hold of it. Of a model or a wrapper, only what does not change with use."""
+        """What a pickle would hold of it. Of a model or a generator, only what does not change with use."""
         kind, is_library_class = type(thing), self._is_library_class(type(thing))
         if _is_torch(thing, "Module"):
             usual = vars(sys.modules["torch.nn"].Module())
@@ -196,6 +200,11 @@ class _Hasher:
             return [kind, held, thing._parameters, thing._buffers, list(thing._modules.items())]
         if hasattr(kind, "get_vec_normalize_env"):  # A Stable-Baselines3 model.
             return [kind, thing.policy, getattr(thing.get_vec_normalize_env(), "obs_rms", None)]
+        if isinstance(thing, random.Random | np.random.RandomState) or _is_torch(thing, "Generator"):
+            return [kind]
+        if isinstance(thing, np.random.Generator):  # It remembers its seed. A huge one came from the system.
+            seed = getattr(thing.bit_generator.seed_seq, "entropy", None)
+            return [kind, None if isinstance(seed, int) and seed >= 2**64 else seed]
         if is_library_class and hasattr(kind, "act") and hasattr(kind, "network"):  # A trained agent.
             return [thing.network, thing.sample]
         if is_library_class and hasattr(thing, "__wrapped__") and kind is not partial:  # Compiled or cached.

@@ -1,4 +1,7 @@
-"""95% intervals that hold at small sizes and near the bounds. experiments/coverage.py measures them."""
+"""95% intervals that hold at small sizes and near the bounds.
+
+experiments/studies/interval_coverage.py measures them.
+"""
 
 import math
 from collections.abc import Sequence

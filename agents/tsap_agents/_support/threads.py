@@ -1,18 +1,8 @@
-"""The thread counts of torch, which results depend on in their last bits, and of NumPy's BLAS."""
+"""torch's thread count, which results depend on in their last bits."""
 
-import functools
 import sys
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
-
-from threadpoolctl import ThreadpoolController
-
-_thread_pools = functools.cache(ThreadpoolController)  # Finding them takes milliseconds.
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """For small products, which threads that wait for each other make far slower on a busy machine."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+from contextlib import contextmanager
 
 
 @contextmanager

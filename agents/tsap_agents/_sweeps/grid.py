@@ -20,7 +20,7 @@ from tsap_agents._config.settings import (
     read_setting,
 )
 from tsap_agents._players.trust import trusting
-from tsap_agents._runs.identity import things_in
+from tsap_agents._runs.identity import as_key, things_in
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
 from tsap_agents._support.fingerprints import in_training
@@ -202,6 +202,12 @@ def _run(
             write_csv(folder.path / RESULTS_FILE, rows.values())
         return [rows[name] for name in points if name in rows]
 
+    known = {as_key(one.settings): one.code for one in folder.finished.values()}
+    edited = sum(
+        known.get(as_key(jobs[name].settings), {}) not in ({}, jobs[name].fingerprints) for name in waiting
+    )
+    if edited and progress:
+        print(f"{edited} of the jobs ran with other code or values, and run anew", file=sys.stderr)
     folder.begin()
     for done, (position, future) in enumerate(run_jobs(run_job, parcels, executor), 1):
         name, error = waiting[position], future.exception()

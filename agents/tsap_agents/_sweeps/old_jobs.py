@@ -29,7 +29,15 @@ def recognised(finished: Mapping[str, JobResult], jobs: list[SweepJob]) -> dict[
             old.setdefault(_outline(stored.settings), []).append(name)
     found = {}
     for job in jobs if old else ():
-        for name in old.get(_outline(job.settings), ()):
+        alike = old.get(_outline(job.settings), [])
+        is_new_seed = job.settings["seed"] not in (finished[name].settings["seed"] for name in alike)
+        if alike and is_new_seed and _has_a_subclass_of_ours(job):
+            warnings.warn(
+                "an earlier release ran the other seeds, and gave a subclass of SlotNetwork other sizes than "
+                "today's unless its options said them. To compare seeds, sweep into a new folder",
+                stacklevel=1,
+            )
+        for name in alike:
             stored, hashes = finished[name], _Hashes(job)
             # The first release stored its games as rounded up, and its agents' hashes only in the name.
             settings = stored.settings | {"games": job.settings["games"]}
@@ -44,6 +52,11 @@ def recognised(finished: Mapping[str, JobResult], jobs: list[SweepJob]) -> dict[
                     stacklevel=1,
                 )
     return found
+
+
+def _has_a_subclass_of_ours(job: SweepJob) -> bool:
+    bases = getattr(job.code.get("network", [None])[0], "__mro__", ())[1:]
+    return "SlotNetwork" in (base.__name__ for base in bases)
 
 
 def _outline(settings: Mapping[str, Any]) -> str:

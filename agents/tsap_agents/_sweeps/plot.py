@@ -79,7 +79,7 @@ def plot(
     bands = {
         "range of two seeds" if len(curve.seeds) == 2 else "95% interval" for curve in curves if curve.low
     }
-    y_label += f", with its {' or '.join(sorted(bands))}" if bands else ""
+    y_label += ", with its " + "\nor ".join(sorted(bands)) if bands else ""
     figure = curves_figure(curves, x_label, y_label, shares=metric == "win_share", references=levels)
     if path is not None:
         save_figure(figure, path)
