@@ -72,7 +72,7 @@ def test_any_key_is_a_label_and_any_sequence_holds_runs(swept):
 def test_metrics_that_a_spreadsheet_has_sorted_and_saved_again_are_drawn_the_same(swept, tmp_path):
     run = shutil.copytree(swept[1][0], tmp_path / "run")
     header, *lines = (run / "metrics.csv").read_text().splitlines()
-    (run / "metrics.csv").write_text("\n".join([header, *reversed(lines)]))
+    (run / "metrics.csv").write_text("\n".join([header.title(), *reversed(lines)]))
     save_with_semicolons(run / "metrics.csv")
     ours, saved = (plot(one, x="cpu").axes[0].lines[0].get_xydata() for one in (swept[1][0], run))
     assert ours.tolist() == saved.tolist()

@@ -13,7 +13,7 @@ import torch
 
 from helpers import FIXTURES
 from runs import BRIEF, BRIEF_FLAGS, Once, contents, refuse_to_replace, replace_in, rows_of, skip_pictures
-from tsap_agents import TrainConfig, load, resume, train
+from tsap_agents import TrainConfig, exploit, load, plot, resume, sweep, train
 
 OLD_RUNS = FIXTURES / "release_1" / "runs"
 
@@ -232,6 +232,26 @@ def test_what_is_still_refused_at_the_end_is_reported_and_written_by_resuming(tm
         resume(tmp_path, steps=48, progress=False)
     assert resume(tmp_path, progress=False).num_timesteps == 48
     assert rows_of(tmp_path / "metrics.csv")[-1]["steps"] == "48"
+
+
+def test_a_tilde_is_the_home_folder_wherever_a_run_is_written_or_read(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    brief = BRIEF | {"max_turns": 2}
+    train(TrainConfig(**brief), "~/run", progress=False)
+    resume("~/run", steps=48, progress=False)
+    exploit("~/run", TrainConfig(**brief), "~/response", games=2, progress=False)
+    (row,) = sweep(brief | {"games": 2, "against": "~/run"}, {"seed": [0]}, "~/sweep", progress=False)
+    plot(["~/run", "~/sweep"], "~/new/curves.png")
+    assert "error" not in row
+    assert [path.name for path in Path().iterdir()] == ["home"]
+    assert sorted(path.name for path in Path("home").iterdir()) == ["new", "response", "run", "sweep"]
+
+
+def test_exploit_refuses_a_bad_measurement_before_it_trains(tmp_path):
+    with pytest.raises(ValueError, match="correct_luck"):
+        exploit("hasty", TrainConfig(**BRIEF), tmp_path / "run", correct_luck="yes")
+    assert not (tmp_path / "run").exists()
 
 
 def test_the_curves_opponents_and_games_are_settings(tsap):

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from tsap_agents._config.config import CODE_SETTINGS, TrainConfig, is_lost
 from tsap_agents._config.old_defaults import completed, frozen_name
 from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, config_from, flag, listed
-from tsap_agents._players.names import built_in
+from tsap_agents._players.names import built_in, spelling
 from tsap_agents._players.trust import granted
 from tsap_agents._runs.agent_files import AgentFiles, is_path
 from tsap_agents._runs.run_record import RunRecord, differences
@@ -102,7 +102,7 @@ def _agent_files(record: RunRecord, key: str, name: str, passed: Any) -> AgentFi
         return record.find_agent(name)
     if not isinstance(passed, str | os.PathLike) or built_in(passed):
         raise _cannot_change(record, key, passed)
-    files, original = AgentFiles.read(passed), AgentFiles.find(name)
+    files, original = AgentFiles.read(spelling(passed)), AgentFiles.find(name)
     if record.agents.get(name, (original or files).copy_name) != files.copy_name:
         raise _cannot_change(record, key, passed)
     return files

@@ -58,7 +58,7 @@ def read_csv(path: Path) -> list[dict[str, str]]:
     separator = found[1] if (found := _SEPARATOR.match(text)) else ","
     try:
         table = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-        lines = [[_restored(cell, separator) for cell in line] for line in table if any(line)]
+        lines = [[_restored(cell, separator) for cell in line] for line in table if "".join(line).strip()]
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
     return [dict(zip(lines[0], line, strict=False)) for line in lines[1:]]

@@ -16,7 +16,7 @@ from tsap_env._support.files import write_atomically
 
 FORMATS = ("png", "svg", "pdf")
 _START = 0.2
-_EMBEDDED_FONTS = {"pdf.fonttype": 42}  # TrueType. Publishers refuse Matplotlib's default, Type 3.
+_TRUE_TYPE = 42  # Publishers refuse Matplotlib's own kind of embedded font, Type 3.
 
 
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
@@ -26,7 +26,7 @@ def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
 def save_figure(figure: Figure, path: Path) -> None:
     """As PNG, or as SVG or PDF if the name says so. It replaces the file."""
     picture, kind = io.BytesIO(), path.suffix.lower()[1:]
-    with warnings.catch_warnings(), rc_context(_EMBEDDED_FONTS):
+    with warnings.catch_warnings(), rc_context({"pdf.fonttype": _TRUE_TYPE}):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # It is drawn as a box.
         figure.savefig(picture, format=kind if kind in FORMATS else "png")
     write_atomically(path, picture.getvalue())

@@ -17,7 +17,7 @@ import re
 import sys
 import weakref
 from collections import ChainMap
-from collections.abc import Iterator, Mapping, MappingView, MutableMapping, Sequence
+from collections.abc import ItemsView, Iterator, KeysView, Mapping, MutableMapping, Sequence, ValuesView
 from contextlib import contextmanager, suppress
 from functools import partial
 from types import CodeType, FunctionType, MappingProxyType, ModuleType
@@ -108,13 +108,13 @@ class _Hasher:
         try:
             parts = self._parts(thing)
         except Exception:  # No pickle holds it, as with a lock or an open file.
-            held = list(thing) if isinstance(thing, MappingView) else getattr(thing, "__dict__", None)
+            held = getattr(thing, "__dict__", None)
             parts = [type(thing), held or re.sub(r"0x\w+", "", repr(thing))]
         return [self.digest(part, depth) for part in parts]
 
     def _parts(self, thing: Any) -> Sequence[Any]:
-        if type(thing) in (list, tuple):
-            return thing
+        if type(thing) in (list, tuple) or isinstance(thing, KeysView | ValuesView | ItemsView):
+            return list(thing)
         if isinstance(thing, CodeType):
             return [(one.opname, value) for one, value in _instructions(thing)]
         if isinstance(thing, type):
@@ -132,11 +132,8 @@ class _Hasher:
         if _is_torch(thing, "Tensor"):
             thing = thing.detach().cpu().double().numpy()
         if isinstance(thing, np.ndarray):
-            return [
-                thing.dtype.str,
-                thing.shape,
-                thing.tolist() if thing.dtype.hasobject else thing.tobytes(),
-            ]
+            content = thing.tolist() if thing.dtype.hasobject else thing.tobytes()
+            return [thing.dtype.str, thing.shape, content]
         return self._of_object(thing)
 
     def _is_library(self, namespace: Mapping[str, Any]) -> bool:
@@ -145,9 +142,8 @@ class _Hasher:
     def _is_library_class(self, kind: type) -> bool:
         module = sys.modules.get(kind.__module__)
         # Python gives these two homes to a class that was typed at a prompt, or made by `exec`.
-        is_typed = kind.__module__ in ("__main__", "builtins") and any(
-            map(inspect.isfunction, vars(kind).values())
-        )
+        has_code = any(map(inspect.isfunction, vars(kind).values()))
+        is_typed = has_code and kind.__module__ in ("__main__", "builtins")
         return module is not None and self._is_library(vars(module)) and not is_typed
 
     def _of_class(self, kind: type) -> list[Any]:
@@ -160,11 +156,12 @@ class _Hasher:
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or (), strict=True):
             with suppress(ValueError):  # It has no value yet.
                 closure[name] = cell.cell_contents
-        own = [function.__name__, function.__defaults__, function.__kwdefaults__, vars(function)]
+        own = [function.__name__, function.__defaults__, function.__kwdefaults__]
         if self._is_library(function.__globals__):
             wrapped = getattr(function, "__wrapped__", None)  # As by torch.compile, which notes addresses.
             return [wrapped] if wrapped else [_package(function.__module__), *own, closure]
-        return [*own, function.__code__, *self._read_by(function.__code__, function.__globals__, closure)]
+        read = self._read_by(function.__code__, function.__globals__, closure)
+        return [*own, vars(function), function.__code__, *read]
 
     def _read_by(self, code: CodeType, module: Mapping[str, Any], closure: Mapping[str, Any]) -> list[Any]:
         """The values that code reads from outside. Of `args.fine` that is the fine, and not all the args."""
@@ -207,6 +204,8 @@ class _Hasher:
             return [kind, None if isinstance(seed, int) and seed >= 2**64 else seed]
         if is_library_class and hasattr(kind, "act") and hasattr(kind, "network"):  # A trained agent.
             return [thing.network, thing.sample]
+        if is_library_class and hasattr(kind, "act") and hasattr(thing, "_policy"):  # A model as an agent.
+            return [thing._policy, thing._transforms, thing.sample]
         if is_library_class and hasattr(thing, "__wrapped__") and kind is not partial:  # Compiled or cached.
             return [kind, thing.__wrapped__]
         reduced: Any = copyreg.dispatch_table.get(kind, lambda one: one.__reduce_ex__(4))(thing)

@@ -108,8 +108,8 @@ class SweepFolder:
             write_atomically(run / file, content)
         # Last, because it marks the job as finished.
         head = {"format": _RESULT_FORMAT, "format_version": _RESULT_VERSION}
-        content = {"settings": job.settings, "agents": job.agents, "code": job.code, "result": job.result}
-        write_atomically(run / _RESULT_FILE, json.dumps(head | content, indent=2) + "\n")
+        fields = {"settings": job.settings, "agents": job.agents, "code": job.code, "result": job.result}
+        write_atomically(run / _RESULT_FILE, json.dumps(head | fields, indent=2) + "\n")
         self.finished[name] = job
 
 

@@ -26,6 +26,7 @@ from tsap_agents._support.executors import describe, run_jobs
 from tsap_agents._support.fingerprints import in_training
 from tsap_agents._support.folders import locked, unless_refused
 from tsap_agents._support.readers import text
+from tsap_agents._support.shell import printable
 from tsap_agents._sweeps.folder import SweepFolder
 from tsap_agents._sweeps.job import JOB_READERS, Parcel, SweepJob, run_job
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, result_rows
@@ -220,7 +221,6 @@ def _run(
             continue
         write_results()
         if progress:
-            print(
-                f"{done} of {len(waiting)}: {points[name]} {'failed' if error else 'done'}", file=sys.stderr
-            )
+            ending = printable(f"failed: {describe(error)}") if error else "done"
+            print(f"{done} of {len(waiting)}: {points[name]} {ending}", file=sys.stderr)
     return write_results()

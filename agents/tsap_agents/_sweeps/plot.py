@@ -67,7 +67,7 @@ def plot(
     Example:
         >>> figure = plot(["runs/a", "runs/b"], "curves.png", x="cpu")
     """
-    curves = learning_curves(runs, x, metric)
+    curves, metric = learning_curves(runs, x, metric), _plain(metric)
     if out is not None and Path(out).suffix.lower()[1:] not in FORMATS:
         raise ValueError(f"the picture's name must end in .png, .svg or .pdf, not be {out}")
     if not isinstance(references or {}, Mapping):
@@ -87,7 +87,7 @@ def plot(
 
 
 def learning_curves(runs: Any, x: str = "steps", metric: str = "win_share") -> list[Curve]:
-    x = one_of("x", x, _AXES)
+    x, metric = one_of("x", x, _AXES), _plain(metric)
     labelled = runs if isinstance(runs, Mapping) else {"": runs}
     groups = []
     for key, given in labelled.items():
@@ -122,7 +122,12 @@ def _runs_in(place: Path) -> list[Path]:
 
 
 def _rows(folder: Path) -> list[dict[str, str]]:
-    return read_csv(folder / METRICS_FILE) if (folder / METRICS_FILE).exists() else []
+    rows = read_csv(folder / METRICS_FILE) if (folder / METRICS_FILE).exists() else []
+    return [{_plain(name): value.strip() for name, value in row.items()} for row in rows]
+
+
+def _plain(column: str) -> str:
+    return str(column).strip().lower()
 
 
 def _read(folder: Path, x: str, metric: str) -> _Run:
@@ -207,4 +212,5 @@ def _curve(label: str, group: list[_Run], metric: str) -> Curve:
     else:
         floor = 0 if metric == "exploitability" else -math.inf
         bands = np.transpose([mean_interval(point, floor) for point in seeds.T])
-    return Curve(label, shortest.x.tolist(), *bands.tolist(), seeds=seeds.tolist())
+    mean, low, high = bands.tolist()
+    return Curve(label, shortest.x.tolist(), mean, low, high, seeds.tolist())
