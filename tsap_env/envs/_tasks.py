@@ -32,8 +32,8 @@ class Task(NamedTuple):
 
 
 TASKS = {
-    "easy": Task("TsapMemoryEasy-v0", Rules(earliest_call=3)),
-    "medium": Task("TsapMemoryMedium-v0", Rules(earliest_call=6)),
+    "easy": Task("TsapMemoryEasy-v0", Rules(earliest_call=4)),
+    "medium": Task("TsapMemoryMedium-v0", Rules(earliest_call=10)),
     "hard": Task("TsapMemoryHard-v0", Rules(earliest_call=16)),
     "crowd": Task("TsapMemoryCrowd-v0", Rules(players=4, earliest_call=6)),
 }
