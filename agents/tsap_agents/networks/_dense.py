@@ -17,6 +17,7 @@ from tsap_env._support.jit import COMPILING, inlined, subroutine
 LANES = 16  # Floats in a vector, and in a cache line.
 _BLOCK = 8 * LANES  # Outputs summed at once: as many as stay in registers.
 _WORD = 64  # Inputs that one word of flags covers.
+_VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
 def padded(units: int) -> int:
@@ -76,12 +77,14 @@ def _are_floats(*arrays: Any) -> bool:
     return all(array.dtype == types.float32 and array.layout == "C" for array in arrays)
 
 
-def _vector_at(builder: Any, data: Any, position: Any, lanes: int) -> Any:
-    return builder.bitcast(builder.gep(data, [position]), ir.VectorType(ir.FloatType(), lanes).as_pointer())
+def _vectors_at(builder: Any, data: Any, position: Any, count: int) -> list[Any]:
+    """Pointers to so many vectors. One long vector is several times as slow, unless a power of two."""
+    first = builder.bitcast(builder.gep(data, [position]), _VECTOR.as_pointer())
+    return [builder.gep(first, [position.type(index)]) for index in range(count)]
 
 
-def _repeated(builder: Any, number: Any, lanes: int) -> Any:
-    blank, zeros = ir.VectorType(number.type, lanes)(None), ir.VectorType(ir.IntType(32), lanes)(None)
+def _repeated(builder: Any, number: Any) -> Any:
+    blank, zeros = _VECTOR(None), ir.VectorType(ir.IntType(32), LANES)(None)
     return builder.shuffle_vector(builder.insert_element(blank, number, ir.IntType(32)(0)), blank, zeros)
 
 
@@ -91,7 +94,7 @@ def _nonzero_lanes(_: Any, inputs: Any, at: Any) -> Any:
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(inputs)(context, builder, arguments[0]).data
-        vector = builder.load(_vector_at(builder, data, arguments[1], LANES), align=4)
+        vector = builder.load(*_vectors_at(builder, data, arguments[1], 1), align=4)
         flags = builder.fcmp_unordered("!=", vector, vector.type(None))
         return builder.zext(builder.bitcast(flags, ir.IntType(LANES)), ir.IntType(_WORD))
 
@@ -126,13 +129,13 @@ def _add_rows(
         width, left = builder.extract_value(layer.shape, 1), cgutils.alloca_once_value(builder, flags)
         done = builder.append_basic_block()
         choice = builder.switch(vectors, done)
-        for lanes in range(LANES, _BLOCK + 1, LANES):  # A loop for each size, which registers then hold.
+        for count in range(1, _BLOCK // LANES + 1):  # A loop for each count, whose sums stay in registers.
             enter, test, add, leave = (builder.append_basic_block() for _ in range(4))
-            choice.add_case(lanes // LANES, enter)
+            choice.add_case(count, enter)
 
             builder.position_at_end(enter)
-            initial = builder.load(_vector_at(builder, sums.data, first, lanes), align=4)
-            total = cgutils.alloca_once_value(builder, initial)
+            initial = [builder.load(one, align=4) for one in _vectors_at(builder, sums.data, first, count)]
+            totals = [cgutils.alloca_once_value(builder, one) for one in initial]
             builder.branch(test)
 
             builder.position_at_end(test)
@@ -141,17 +144,20 @@ def _add_rows(
 
             builder.position_at_end(add)
             row = builder.add(start, builder.cttz(bits, cgutils.true_bit))
-            weights = _vector_at(builder, layer.data, builder.add(builder.mul(row, width), first), lanes)
-            factor = _repeated(builder, builder.load(builder.gep(inputs.data, [row])), lanes)
-            product = builder.fmul(builder.load(weights, align=4), factor, flags=["contract"])
-            builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
+            weights = _vectors_at(builder, layer.data, builder.add(builder.mul(row, width), first), count)
+            factor = _repeated(builder, builder.load(builder.gep(inputs.data, [row])))
+            for total, weight in zip(totals, weights, strict=True):
+                product = builder.fmul(builder.load(weight, align=4), factor, flags=["contract"])
+                builder.store(builder.fadd(builder.load(total), product, flags=["contract"]), total)
             builder.store(builder.and_(bits, builder.sub(bits, bits.type(1))), left)
             builder.branch(test)
 
             builder.position_at_end(leave)
-            result, least = builder.load(total), _repeated(builder, floor, lanes)
-            result = builder.select(builder.fcmp_ordered("<", result, least), least, result)  # NaN stays.
-            builder.store(result, _vector_at(builder, outputs.data, first, lanes), align=4)
+            least = _repeated(builder, floor)
+            for total, output in zip(totals, _vectors_at(builder, outputs.data, first, count), strict=True):
+                result = builder.load(total)
+                is_below = builder.fcmp_ordered("<", result, least)  # NaN is not, and stays.
+                builder.store(builder.select(is_below, least, result), output, align=4)
             builder.branch(done)
         builder.position_at_end(done)
         return context.get_dummy_value()
