@@ -13,7 +13,7 @@ import torch
 from tsap_agents._players.loading import load
 from tsap_agents._support.folders import new_file
 from tsap_agents.networks._agent import NetworkAgent, network_agent
-from tsap_agents.networks._graph import Arrays, Graph, by_capture, by_tracing, check_stays_in_torch
+from tsap_agents.networks._graph import EXPORTERS, Arrays, Graph, check_stays_in_torch
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, masked, run
 from tsap_env import Batch, Rules, bots
@@ -102,7 +102,7 @@ def _convert(graph: Graph) -> bytes:
         check_stays_in_torch(graph, example)
     except ValueError as error:
         raise ValueError(f"{name} cannot be exported: {error}") from error
-    for exporter in by_tracing, by_capture:
+    for exporter in EXPORTERS:
         try:
             model = exporter(graph, example)
             _check(model, trials, expected)

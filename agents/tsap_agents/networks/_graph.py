@@ -20,6 +20,7 @@ from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import VALUE_UNITS, run
 from tsap_env import Column, Event
 
+_CAN_CAPTURE = torch.__version__ >= "2.9"  # Before that, torch.onnx.export traces.
 _OPSET = 18
 _STANDARD_OUTPUT = 1
 _TO_PYTHON = {
@@ -102,8 +103,8 @@ def by_tracing(graph: Graph, example: Arrays) -> bytes:
             input_names=graph.input_names,
             output_names=graph.output_names,
             opset_version=_OPSET,
-            dynamo=False,
             dynamic_axes={name: graph.free_axes(name) for name in graph.input_names + graph.output_names},
+            **{"dynamo": False} if _CAN_CAPTURE else {},  # type: ignore[arg-type]
         )
     return file.getvalue()
 
@@ -117,12 +118,14 @@ def by_capture(graph: Graph, example: Arrays) -> bytes:
             input_names=graph.input_names,
             output_names=graph.output_names,
             opset_version=_OPSET,
-            dynamo=True,
             dynamic_shapes=(tuple(map(graph.free_axes, graph.input_names)),),
             verbose=False,
         )
     assert program is not None
     return program.model_proto.SerializeToString()
+
+
+EXPORTERS = (by_tracing, by_capture) if _CAN_CAPTURE else (by_tracing,)
 
 
 @contextmanager
