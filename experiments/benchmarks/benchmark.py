@@ -1,221 +1,38 @@
-"""Speed: our environments beside other card environments, then threads, scaling, waiting and training.
+"""Speed: the table of ratios, then our environments beside other card environments, on threads and by size.
 
 Run it on a quiet machine. The peers need the `bench` extra. They play other games, with other observations.
 """
 
 import argparse
-import os
-import subprocess
-import sys
-import tempfile
-import time
-import timeit
-import tracemalloc
-from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
-import gymnasium
-import numpy as np
+from ratios import HEADING, Ratios
 
-import tsap_agents
-import tsap_env
-from peers import PEERS, aec, gymnasium_single
-from timing import Stepper, Stopwatch, steps_per_second
-
-TRAINING_STEPS = 10_000_000
-STOCK_STEPS = 500_000
-
-
-@contextmanager
-def cores(count: int) -> Iterator[None]:
-    """Keep this thread, and those that it starts, to so many cores, where the system allows."""
-    if not hasattr(os, "sched_setaffinity"):
-        yield
-        return
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:count])
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-
-
-def batch(players: int = 2, size: int = 1024, threads: int = 1) -> tuple[Stepper, int]:
-    games = tsap_env.Batch(tsap_env.Rules(players=players), size, threads=threads)
-    player = tsap_agents.load("random", games.rules)
-
-    def step(watch: Stopwatch) -> int:
-        actions = player.act(games.observations, games.masks)
-        with watch:
-            games.step(actions)
-            _ = games.observations, games.masks
-        return size
-
-    return step, games.observations.shape[1]
-
-
-def gymnasium_vector(size: int = 1024) -> tuple[Stepper, int]:
-    """The step that only restarts a finished game is timed, and not counted."""
-    envs, player = gymnasium.make_vec("TsapTsarapych-v0", size), tsap_agents.load("random")
-    observations, info = envs.reset(seed=0)
-
-    def step(watch: Stopwatch) -> int:
-        nonlocal observations, info
-        live = info["action_mask"].any(axis=1)
-        actions = np.zeros(size, np.int64)
-        actions[live] = player.act(observations[live], info["action_mask"][live])
-        with watch:
-            observations, _, _, _, info = envs.step(actions)
-        return int(live.sum())
-
-    return step, observations.shape[1]
-
-
-def sb3_vector(size: int = 1024, stacked: bool = False) -> tuple[Stepper, int]:
-    """`stacked` gathers the masks as MaskablePPO does, game by game, and not as one array."""
-    from sb3_contrib.common.maskable.utils import get_action_masks
-
-    envs, player = tsap_agents.make_vec_env(size), tsap_agents.load("random")
-    observations = np.asarray(envs.reset())
-
-    def step(watch: Stopwatch) -> int:
-        nonlocal observations
-        with watch:
-            masks = get_action_masks(envs) if stacked else envs.action_masks()
-        actions = player.act(observations, masks)
-        with watch:
-            observations = np.asarray(envs.step(actions)[0])
-        return size
-
-    return step, observations.shape[1]
-
-
-def environments() -> None:
-    makers: dict[str, Callable[[], tuple[Stepper, int]]] = {
-        "Batch, 2 players, 1,024 games": batch,
-        "Batch, 4 players, 1,024 games": lambda: batch(4),
-        "Gymnasium vector, 1,024 games against counter": gymnasium_vector,
-        "SB3 VecEnv, 1,024 games against counter": sb3_vector,
-        "SB3 VecEnv, masks through get_action_masks": lambda: sb3_vector(stacked=True),
-        "Gymnasium environment against counter": lambda: gymnasium_single("TsapTsarapych-v0"),
-        "AEC environment": lambda: aec(tsap_env.env()),
-    }
-    made = {}
-    with cores(1):
-        for name, make in (makers | PEERS).items():
-            try:
-                made[name] = make()
-            except ImportError as error:
-                print(f'{name} is left out ({error}): pip install ".[bench]"')
-        for name, rate in steps_per_second({name: step for name, (step, _) in made.items()}).items():
-            print(f"{name:<48}{rate:>12,.0f} steps/s {made[name][1]:>6} floats")
-
-
-def separate_batches(size: int) -> Stepper:
-    """A control: two threads that never wait for each other show how much the second core can give at all."""
-    steppers, pool = [batch(2, size // 2)[0] for _ in range(2)], ThreadPoolExecutor(2)
-
-    def rate(step: Stepper) -> float:
-        watch = Stopwatch()
-        return sum(step(watch) for _ in range(20)) / watch.seconds
-
-    def step(watch: Stopwatch) -> int:
-        watch.seconds += 1
-        return round(sum(pool.map(rate, steppers)))
-
-    return step
-
-
-def threads() -> None:
-    with cores(2):
-        for size in 1_024, 4_096, 16_384:
-            steppers = {
-                "one": batch(2, size)[0],
-                "two": batch(2, size, 2)[0],
-                "control": separate_batches(size),
-            }
-            one, two, control = steps_per_second(steppers).values()
-            print(
-                f"Batch of {size:,}: {one:,.0f} steps/s on one thread, {two / one:.2f}x on two, "
-                f"{control / one:.2f}x as two separate halves"
-            )
-
-
-def scaling() -> None:
-    with cores(1):
-        sizes = 100, 1_000, 10_000, 100_000
-        for size, rate in zip(
-            sizes, steps_per_second({str(size): batch(2, size)[0] for size in sizes}).values(), strict=True
-        ):
-            print(f"Batch of {size:>7,}: {1e3 * size / rate:8.3f} ms a step")
-        tsap_agents.evaluate("counter", "threshold", games=2)
-        for games in 10_000, 100_000, 1_000_000:
-            tracemalloc.start()
-            with (watch := Stopwatch()):
-                tsap_agents.evaluate("counter", "threshold", games=games)
-            peak = tracemalloc.get_traced_memory()[1]
-            tracemalloc.stop()
-            print(
-                f"Evaluation of {games:>9,} games: {watch.seconds:6.2f} s, {peak / 2**20:.0f} MiB at the peak"
-            )
-
-
-def training() -> None:
-    """Whole runs, as our trainer gets faster as its policy gets surer. The rival's settings are tuned."""
-    import torch
-    from sb3_contrib import MaskablePPO
-
-    from stock_ppo import tuned_stock_ppo
-
-    def rate(model: MaskablePPO, steps: int) -> float:
-        began = time.perf_counter()
-        return model.learn(steps).num_timesteps / (time.perf_counter() - began)
-
-    def stock(steps: int) -> float:
-        torch.set_num_threads(1)
-        return rate(tuned_stock_ppo(steps), steps)
-
-    def ours(steps: int, threads: int, subtract_luck: bool = True) -> float:
-        config = tsap_agents.TrainConfig(steps=steps, threads=threads, subtract_luck=subtract_luck)
-        torch.set_num_threads(threads)
-        with cores(threads):
-            return rate(tsap_agents.SelfPlayPPO(config), steps)
-
-    stock(1_024), ours(10_000, 1)  # Compile.
-    with cores(1):
-        before = stock(STOCK_STEPS)
-    one, two, plain = ours(TRAINING_STEPS, 1), ours(TRAINING_STEPS, 2), ours(TRAINING_STEPS, 1, False)
-    with cores(1):
-        theirs = (before + stock(STOCK_STEPS)) / 2
-    print(f"Training on one core: {one:,.0f} steps/s, tuned MaskablePPO {theirs:,.0f}: {one / theirs:.1f}x")
-    print(f"Training on one core, without subtract_luck: {plain:,.0f} steps/s: {plain / theirs:.1f}x")
-    print(f"Training on two threads: {two:,.0f} steps/s, {two / one:.2f}x of one")
-
-
-def waiting() -> None:
-    game = tsap_env.Game(tsap_env.Rules(players=4))
-    seconds = min(timeit.repeat(lambda: game.view(1), number=100, repeat=20)) / 100
-    print(f"Game.view, 4 players: {1e6 * seconds:.0f} microseconds")
-    script = (
-        "import time, gymnasium, tsap_env; env = gymnasium.make('TsapTsarapych-v0');"
-        "began = time.perf_counter(); env.reset(); print(time.perf_counter() - began)"
-    )
-    with tempfile.TemporaryDirectory() as folder:
-        for cache in "empty", "full":
-            environment = os.environ | {"NUMBA_CACHE_DIR": folder}
-            seconds = float(subprocess.check_output([sys.executable, "-c", script], env=environment))
-            print(f"The first reset(), with the kernels' cache {cache}: {seconds:.1f} s")
+RATIOS = ("decisions", "training", "processes", "exploit", "batch", "reset", "precision", "gpu")
+OTHERS = ("environments", "threads", "scaling", "view")
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (environments, threads, scaling, waiting, training)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", choices=parts)
-    chosen = parser.parse_args().only
-    for name, part in parts.items():
-        if chosen in (None, name):
-            part()
+    parser.add_argument(
+        "--only", nargs="+", choices=("ratios", *RATIOS, *OTHERS), help="default: all the parts"
+    )
+    parser.add_argument(
+        "--scale", type=float, default=1.0, help="of the ratios' steps and games (default: 1)"
+    )
+    options = parser.parse_args()
+    chosen = options.only or ["ratios", *OTHERS]
+
+    if parts := [name for name in RATIOS if name in chosen or "ratios" in chosen]:
+        ratios = Ratios(options.scale)
+        print(HEADING, flush=True)
+        for name in parts:
+            getattr(ratios, name)()
+        print("", *ratios.notes, sep="\n", flush=True)
+    for name in OTHERS:
+        if name in chosen:
+            import environments  # Only now: a process's peak memory starts from that of its parent.
+
+            getattr(environments, name)()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,24 @@
-"""The stopwatch of the benchmarks."""
+"""The stopwatch of the benchmarks, and the cores that they run on."""
 
+import os
 import statistics
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from time import perf_counter
+
+
+@contextmanager
+def cores(count: int) -> Iterator[None]:
+    """Keep this thread, and those that it starts, to so many cores, where the system allows."""
+    if not hasattr(os, "sched_setaffinity"):
+        yield
+        return
+    allowed = os.sched_getaffinity(0)
+    os.sched_setaffinity(0, sorted(allowed)[:count])
+    try:
+        yield
+    finally:
+        os.sched_setaffinity(0, allowed)
 
 
 class Stopwatch:

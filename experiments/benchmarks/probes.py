@@ -1,0 +1,118 @@
+"""One measurement in a process of its own. It uses only names that the released commit has too."""
+
+import json
+import resource
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tsap_agents
+import tsap_env
+from timing import Stepper, Stopwatch, cores, steps_per_second
+
+Result = dict[str, Any]
+SEED = 2026  # Of the deals that strength is measured on.
+
+
+def decisions(seconds: float) -> Result:
+    """Decisions a second, on positions from the champion's own games."""
+    import torch
+
+    torch.set_num_threads(1)
+    batch, champion = tsap_env.Batch(size=1_024), tsap_agents.load("champion")
+    for _ in range(40):  # The games drift apart, to every stage of a round.
+        batch.step(batch.ask(champion))
+
+    def at_a_time(rows: int) -> Stepper:
+        parts = [
+            (batch.observations[at : at + rows], batch.masks[at : at + rows])
+            for at in range(0, batch.size, rows)
+        ]
+
+        def step(watch: Stopwatch) -> int:
+            with watch:
+                for observations, masks in parts[:256]:
+                    champion.act(observations, masks)
+            return rows * len(parts[:256])
+
+        return step
+
+    return steps_per_second({"one": at_a_time(1), "many": at_a_time(batch.size)}, seconds)
+
+
+def _timed(learn: Callable[[int], Any], steps: int, warm_up: int) -> tuple[Any, Result]:
+    learn(warm_up)  # It loads and compiles.
+    began = time.perf_counter()
+    outcome = learn(steps)
+    seconds, peak = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    return outcome, {"seconds": seconds, "peak_mib": peak / 2 ** (20 if sys.platform == "darwin" else 10)}
+
+
+def training(steps: int, games: int = 0, **settings: Any) -> Result:
+    """A whole run, as its steps get cheaper while the policy grows surer. Starting its processes counts."""
+
+    def learn(count: int) -> Any:
+        return tsap_agents.SelfPlayPPO(tsap_agents.TrainConfig(steps=count, **settings)).learn(count)
+
+    model, result = _timed(learn, steps, warm_up=2_000)
+    result |= {"rate": model.num_timesteps / result["seconds"], "precision": model.config.precision}
+    if games:
+        strength = tsap_agents.evaluate(model, "champion-v1", games=games, seed=SEED, correct_luck=True)
+        result["strength"] = f"{strength.win_share:.2%} ({strength.ci_low:.2%} to {strength.ci_high:.2%})"
+    return result
+
+
+def stock_training(steps: int) -> Result:
+    import torch
+
+    from stock_ppo import tuned_stock_ppo
+
+    torch.set_num_threads(1)
+    model, result = _timed(lambda count: tuned_stock_ppo(count).learn(count), steps, warm_up=1_024)
+    return {"rate": model.num_timesteps / result["seconds"]}
+
+
+def exploit(steps: int, games: int) -> Result:
+    """What `tsap exploit champion --players 4` does, with its run folder and its last measurement."""
+
+    def learn(count: int) -> Any:
+        config = tsap_agents.TrainConfig.for_response(players=4, steps=count)
+        with tempfile.TemporaryDirectory() as folder:
+            return tsap_agents.exploit(
+                "champion", config, folder, games=max(games * count // steps, 4), progress=False
+            )
+
+    return _timed(learn, steps, warm_up=2_000)[1]
+
+
+def engines(seconds: float) -> Result:
+    from environments import batch
+    from peers import open_spiel
+
+    steppers = {"batch": batch()[0], "crazy_eights": open_spiel("crazy_eights")[0]}
+    return steps_per_second(steppers, seconds)
+
+
+def first_reset() -> Result:
+    import gymnasium
+
+    env = gymnasium.make("TsapTsarapych-v0")
+    began = time.perf_counter()
+    env.reset()
+    return {"seconds": time.perf_counter() - began}
+
+
+def gpu() -> Result:
+    import torch
+
+    return {"name": torch.cuda.get_device_name() if torch.cuda.is_available() else None}
+
+
+if __name__ == "__main__":
+    options = json.loads(sys.argv[2])
+    with cores(options.get("processes", 1)):
+        measured = globals()[sys.argv[1]](**options)
+    print(json.dumps(measured | {"code": str(Path(tsap_env.__file__).resolve().parents[1])}))

@@ -1,0 +1,171 @@
+"""The speed targets, each as a ratio of two measurements that are made one after the other."""
+
+import functools
+import importlib.util
+import tempfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from checkouts import RELEASED, ROOT, probe, released
+
+TRAINING_STEPS, STOCK_STEPS, PRECISION_STEPS = 10_000_000, 500_000, 1_500_000
+STRENGTH_GAMES = 100_000
+EXPLOIT_STEPS, EXPLOIT_GAMES = 1_200_000, 16_000  # In the proportion of the command's defaults.
+WIDE_STEPS = 500_000
+WIDE = {"width": 1_024, "slot_width": 128, "num_envs": 4_096, "batch_size": 16_384}
+SECONDS_A_TURN = 0.3
+
+
+class Row(NamedTuple):
+    path: str
+    ours: float
+    theirs: float
+    unit: str
+    target: str = ""
+
+    def __str__(self) -> str:
+        ours, theirs = (f"{value:,.{0 if value >= 100 else 2}f}" for value in (self.ours, self.theirs))
+        ratio = self.ours / self.theirs
+        return f"{self.path:<58}{ours:>11}{theirs:>11} {self.unit:<12}{ratio:>7.2f}  {self.target}"
+
+
+HEADING = f"{'path':<58}{'ours':>11}{'the other':>11} {'':<12}{'ratio':>7}  target"
+
+
+class Ratios:
+    """Each public method is a part. It prints its rows, and keeps its notes for under the table."""
+
+    def __init__(self, scale: float) -> None:
+        self.notes: list[str] = []
+        self._scale = scale
+
+    def decisions(self) -> None:
+        if self._released:
+            ours, theirs = (
+                probe(code, "decisions", seconds=self._seconds) for code in (ROOT, self._released)
+            )
+            for key, name, target in ("one", "one", "20 or more"), ("many", "1,024", "1.7 or more"):
+                self._add(
+                    f"the champion, {name} at a time, to the released",
+                    ours[key],
+                    theirs[key],
+                    "decisions/s",
+                    target,
+                )
+
+    def training(self) -> None:
+        before = probe(ROOT, "stock_training", steps=self._sized(STOCK_STEPS))["rate"]
+        ours = self._one_process
+        stock = (before + probe(ROOT, "stock_training", steps=self._sized(STOCK_STEPS))["rate"]) / 2
+        self._add("training on one core, to tuned MaskablePPO", ours["rate"], stock, "steps/s", "3.2 or more")
+        if self._released:
+            theirs = self._train(self._released, "the released commit")
+            self._add(
+                "training on one core, to the released",
+                ours["rate"],
+                theirs["rate"],
+                "steps/s",
+                "1.43 or more",
+            )
+            memories = ours["peak_mib"], theirs["peak_mib"]
+            self._add("a training process's peak memory, to the released", *memories, "MiB", "1 or less")
+
+    def processes(self) -> None:
+        one, two = self._one_process, self._train(ROOT, "two processes", processes=2)
+        self._add(
+            "two processes on two cores, to one, by wall time",
+            two["rate"],
+            one["rate"],
+            "steps/s",
+            "1.6 or more",
+        )
+
+    def exploit(self) -> None:
+        if self._released:
+            sizes = {"steps": self._sized(EXPLOIT_STEPS), "games": self._sized(EXPLOIT_GAMES)}
+            rates = [
+                sizes["steps"] / probe(code, "exploit", **sizes)["seconds"] for code in (ROOT, self._released)
+            ]
+            self._add("tsap exploit with four players, to the released", *rates, "steps/s", "1.7 or more")
+
+    def batch(self) -> None:
+        if importlib.util.find_spec("pyspiel") is None:
+            self.notes.append(
+                'OpenSpiel is not installed, so Batch is not timed beside it: pip install ".[bench]"'
+            )
+            return
+        rates = probe(ROOT, "engines", seconds=self._seconds)
+        self._add(
+            "Batch, to OpenSpiel's crazy_eights",
+            rates["batch"],
+            rates["crazy_eights"],
+            "steps/s",
+            "15 or more",
+        )
+
+    def reset(self) -> None:
+        if self._released:
+            with tempfile.TemporaryDirectory() as cache:
+                for state in "empty", "full":
+                    seconds = [
+                        probe(code, "first_reset", {"NUMBA_CACHE_DIR": cache})["seconds"]
+                        for code in (ROOT, self._released)
+                    ]
+                    self._add(
+                        f"the first reset(), cache {state}, to the released", *seconds, "s", "1 or less"
+                    )
+
+    def precision(self) -> None:
+        steps = self._sized(PRECISION_STEPS)
+        plain, auto, half = (
+            probe(ROOT, "training", steps=steps, precision=name) for name in ("float32", "auto", "bfloat16")
+        )
+        for other in plain, half:
+            # Where the two are one setting, the ratio shows the noise of a timing.
+            target = "the same setting" if other["precision"] == auto["precision"] else "1 or more"
+            path = f"precision auto, here {auto['precision']}, to {other['precision']}"
+            self._add(path, auto["rate"], other["rate"], "steps/s", target)
+
+    def gpu(self) -> None:
+        if (name := probe(ROOT, "gpu")["name"]) is None:
+            self.notes.append("There is no GPU here, so training with --device cuda is not timed.")
+            return
+        steps = self._sized(WIDE_STEPS)
+        rates = [
+            probe(ROOT, "training", steps=steps, device=device, **WIDE)["rate"] for device in ("cuda", "cpu")
+        ]
+        self._add(f"a network {WIDE['width']:,} wide on the GPU, to one core", *rates, "steps/s")
+        self.notes.append(f"The GPU: {name}.")
+
+    @functools.cached_property
+    def _released(self) -> Path | None:
+        if (folder := released()) is None:
+            self.notes.append(
+                f"The released commit {RELEASED} is not in this folder's git history: its rows are left out."
+            )
+        return folder
+
+    @functools.cached_property
+    def _one_process(self) -> dict[str, Any]:
+        return self._train(ROOT, "one process")
+
+    def _train(self, code: Path, name: str, **settings: Any) -> dict[str, Any]:
+        if not settings:
+            probe(code, "training", steps=2_000)  # Compiling would count towards the peak memory.
+        steps, games = self._sized(TRAINING_STEPS), self._sized(STRENGTH_GAMES)
+        result = probe(code, "training", steps=steps, games=games, **settings)
+        self.notes.append(
+            f"After {steps:,} steps in {result['seconds']:.0f} s, {name}: {result['strength']} "
+            f"against champion-v1 in {games:,} games."
+        )
+        return result
+
+    @property
+    def _seconds(self) -> float:
+        return SECONDS_A_TURN * min(self._scale, 1)
+
+    def _sized(self, count: int) -> int:
+        return max(round(count * self._scale), 1_024)
+
+    def _add(self, *fields: Any) -> None:
+        print(Row(*fields), flush=True)
