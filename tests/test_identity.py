@@ -15,7 +15,10 @@ import released
 from helpers import FIXTURES
 from runs import BRIEF, OWN_CODE, Refusing, contents, rows_of, skip_pictures
 from tsap_agents import TrainConfig, cross, evaluate, load, plot, resume, sweep, train
+from tsap_agents._runs.agent_files import AgentFiles
 from tsap_agents._support.fingerprints import fingerprint
+from tsap_agents._sweeps.job import SweepJob
+from tsap_agents._sweeps.old_jobs import _Hashes
 from tsap_agents._sweeps.plot import learning_curves
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*width and slot_width", "error:.*differs from what the run")
@@ -225,3 +228,16 @@ def test_an_earlier_releases_job_is_not_taken_for_one_with_other_values():
     hook = released.OWN_SWEEP[1]["shaped_reward"][1]
     (row,) = sweep(released.OWN_SWEEP[0] | {"shaped_reward": hook}, {"seed": [1]}, "sweep")
     assert row["seeds"] == 2
+
+
+def test_an_agent_of_ours_has_the_hash_by_which_the_second_release_named_its_jobs():
+    """If this fails, an agent has a new attribute, which old_jobs.py must leave out."""
+    released_hashes = {
+        "hasty": "b9264ca33c44",
+        "search": "fa205c8152f2",
+        "champion": "102f3ffa8ea5",
+        "recurrent": "781ab07161c2",
+    }
+    for name, expected in released_hashes.items():
+        job = SweepJob.of({"against": load(name), "games": 2, "correct_luck": False}, AgentFiles.read)
+        assert _Hashes(job).digests == [expected]

@@ -19,6 +19,7 @@ from tsap_agents._sweeps.results import JobResult
 from tsap_agents.networks._imports import name_of
 
 _DEEPEST = 12
+_ADDED_ATTRIBUTES = ("earliest_call", "_shape", "_snapshots", "_origin")  # To our rules and agents, since.
 
 
 def recognised(finished: Mapping[str, JobResult], jobs: list[SweepJob]) -> dict[str, JobResult]:
@@ -41,11 +42,12 @@ def recognised(finished: Mapping[str, JobResult], jobs: list[SweepJob]) -> dict[
             stored, hashes = finished[name], _Hashes(job)
             # The first release stored its games as rounded up, and its agents' hashes only in the name.
             settings = stored.settings | {"games": job.settings["games"]}
-            if (job_name(settings, hashes.digests), hashes.source) != (name, stored.source):
+            is_edited = hashes.source != stored.source
+            if job_name(settings, hashes.digests) != name or (is_edited and not hashes.has_our_source):
                 continue
             agents = dict(zip(paths_named(settings), job.copies.values(), strict=True))
             found[name] = JobResult(settings, agents, job.fingerprints, stored.result)
-            if hashes.is_partial:
+            if hashes.is_partial or (is_edited and len(things_in(job.code)) > 1):
                 warnings.warn(
                     "an earlier release ran these jobs, and could not record all of your code. If it has "
                     "changed since, sweep into a new folder",
@@ -78,6 +80,7 @@ class _Hashes:
 
     def __init__(self, job: SweepJob) -> None:
         self.is_partial = False
+        self.has_our_source = False  # Which has changed since, and so says nothing.
         given = [one for key in (*CODE_SETTINGS, *AGENT_KEYS) for one in listed(job.given.get(key))]
         objects = [one for one in given if not isinstance(one, str) and not _is_named(one)]
         self.digests = job.digests + [_digest(repr(self._values(one, set(), 0)).encode()) for one in objects]
@@ -86,6 +89,8 @@ class _Hashes:
 
     def _source(self, thing: Any) -> str:
         thing = thing.func if isinstance(thing, functools.partial) else thing
+        if not hasattr(thing, "__qualname__") and type(thing).__module__.startswith("tsap_"):
+            self.has_our_source = True
         try:
             return inspect.getsource(thing if hasattr(thing, "__qualname__") else type(thing))
         except (OSError, TypeError):  # It was typed at a prompt, or is not Python.
@@ -119,4 +124,7 @@ class _Hashes:
         if inspect.iscode(thing):
             return [thing.co_code, thing.co_consts, thing.co_names]
         self.is_partial |= not hasattr(thing, "__dict__")
-        return self._parts(getattr(thing, "__dict__", {}))
+        added = _ADDED_ATTRIBUTES if type(thing).__module__.startswith(("tsap_env", "tsap_agents")) else ()
+        return self._parts(
+            {key: one for key, one in getattr(thing, "__dict__", {}).items() if key not in added}
+        )
