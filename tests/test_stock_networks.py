@@ -4,11 +4,12 @@ import numpy as np
 import pytest
 import torch
 
+from tsap_agents._benchmark.protocol import SETTINGS
 from tsap_agents.networks import Inputs
 from tsap_agents.networks._inputs import State
 from tsap_agents.networks._network import seeded
 from tsap_agents.networks._stock import STOCK_NETWORKS
-from tsap_env import Rules, observation_space
+from tsap_env import TASKS, Batch, Rules, observation_space
 
 RULES = Rules()
 FLOATS = observation_space(RULES).shape[0]
@@ -48,6 +49,35 @@ def test_a_rollout_gives_the_outputs_and_gradients_of_play_step_by_step(name, op
     torch.testing.assert_close(*gradients, atol=1e-4, rtol=1e-4)
     if name != "transformer":
         torch.testing.assert_close(inputs.next_state, states)
+
+
+@pytest.mark.parametrize("task", TASKS)
+def test_the_benchmarks_rollout_is_longer_than_nearly_every_game(task):
+    batch = Batch(TASKS[task].rules, 1_000, opponents="counter", autoreset=False)
+    for _ in range(SETTINGS["n_steps"]):
+        rows = np.flatnonzero(~batch.dones)
+        batch.step(batch.ask("counter", rows), rows)
+    assert batch.dones.mean() > 0.995
+
+
+@pytest.mark.parametrize("name", ["gru", "lstm", "transformer"])
+def test_a_gradient_reaches_back_through_the_whole_rollout_but_not_into_another_game(name):
+    network, steps = made(name), SETTINGS["n_steps"]
+    observations = torch.rand(steps, 2, FLOATS, generator=torch.Generator().manual_seed(0)).requires_grad_()
+    starts, blank = torch.zeros(steps, 2, dtype=torch.bool), network.initial_state(RULES)
+    starts[40, 1] = True
+    state = State(torch.stack([blank, blank]), torch.arange(2).expand(steps, 2), starts, blank)
+    _, values = network(Inputs(RULES, observations=observations.flatten(0, 1), state=state))
+    values[-2:].sum().backward()
+    reached = observations.grad.abs().sum(-1) > 0
+    assert reached[:, 0].all()
+    assert reached[:, 1].tolist() == [step >= 40 for step in range(steps)]
+
+
+@pytest.mark.parametrize("options", [{"width": 0}, {"heads": 65}, {"window": 1.5}, {"layers": 0}])
+def test_a_bad_size_is_refused_by_its_name(options):
+    with pytest.raises(ValueError, match=f"{next(iter(options))} must be a whole number"):
+        made("transformer", **options)
 
 
 @pytest.mark.parametrize(

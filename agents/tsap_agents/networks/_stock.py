@@ -6,10 +6,13 @@ from torch import Tensor, nn
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network
 from tsap_env import Rules, observation_space
+from tsap_env._support.checks import whole_number
+
+_MAX_SIZE = 8_192
 
 
 class MLP(Network):
-    """`network="mlp"`: two layers and no memory. The other stock networks put theirs between the two.
+    """`network="mlp"`: an encoder and a head, with no memory. Override `remember` to give it one.
 
     Args:
         rules: those that it is trained under.
@@ -18,26 +21,38 @@ class MLP(Network):
 
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules)
-        self.width = width
-        self.encoder = nn.Sequential(nn.Linear(observation_space(rules).shape[0], width), nn.ReLU())
-        self.head = nn.Sequential(nn.Linear(width, width), nn.ReLU(), nn.Linear(width, rules.num_actions + 1))
+        self.width = whole_number("width", width, 1, _MAX_SIZE)
+        self.encoder = nn.Sequential(nn.Linear(observation_space(rules).shape[0], width), nn.LayerNorm(width))
+        self.head = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU())
+        self.output = nn.Linear(width, rules.num_actions + 1)
+        nn.init.normal_(self.output.weight, std=0.01)  # The first policy is nearly uniform.
 
     def forward(self, inputs: Inputs) -> tuple[Tensor, Tensor]:
         """The logits and the values, as `Network.forward` describes them."""
-        outputs = self.head(self.remember(inputs, self.encoder(inputs.observations)))
+        encoded = self.encoder(inputs.observations)
+        outputs = self.output(self.head(torch.cat([encoded.relu(), self.remember(inputs, encoded)], 1)))
         return outputs[:, 1:], outputs[:, 0]
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """Add what is recalled to the encoded observations. Both are [batch, width]."""
+        """What the head is told beside the present observation. Here, nothing more.
+
+        Args:
+            inputs: for its `recur` or `unroll`.
+            encoded: the observations, [batch, width].
+
+        Returns:
+            [batch, width].
+        """
         return encoded
 
     def hidden_matrices(self) -> list[nn.Parameter]:
-        """Every matrix but the one that gives the outputs."""
-        return [one for one in self.parameters() if one.ndim == 2 and one is not self.head[-1].weight]
+        """Every matrix between the encoder and the output."""
+        outer = {*self.encoder.parameters(), *self.output.parameters()}
+        return [weight for weight in self.parameters() if weight.ndim == 2 and weight not in outer]
 
 
 class GRU(MLP):
-    """`network="gru"`: a gated recurrent unit, with a residual connection around it.
+    """`network="gru"`: a gated recurrent unit.
 
     Args:
         rules: those that it is trained under.
@@ -47,19 +62,19 @@ class GRU(MLP):
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules, width)
         self.cell = nn.GRUCell(width, width)
-        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 2.0)  # The update gate: at first, keep.
+        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 1.0)  # The update gate: at first, keep.
 
     def initial_state(self, rules: Rules) -> Tensor:
         """Zeros, [width]."""
         return torch.zeros(self.width)
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """Add the cell's output to the encoded observations."""
-        return encoded + inputs.recur(self.cell, encoded)
+        """The cell's state."""
+        return inputs.recur(self.cell, encoded)
 
 
 class LSTM(MLP):
-    """`network="lstm"`: a long short-term memory, with a residual connection around it.
+    """`network="lstm"`: a long short-term memory.
 
     Args:
         rules: those that it is trained under.
@@ -69,15 +84,15 @@ class LSTM(MLP):
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules, width)
         self.cell = nn.LSTMCell(width, width)
-        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 2.0)  # The forget gate: at first, keep.
+        nn.init.constant_(self.cell.bias_hh[width : 2 * width], 1.0)  # The forget gate: at first, keep.
 
     def initial_state(self, rules: Rules) -> Tensor:
         """Zeros, [2, width]: the output and the cell."""
         return torch.zeros(2, self.width)
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """Add the cell's output to the encoded observations."""
-        return encoded + inputs.recur(self._step, encoded)[:, 0]
+        """The cell's output."""
+        return inputs.recur(self._step, encoded)[:, 0]
 
     def _step(self, encoded: Tensor, state: Tensor) -> Tensor:
         return torch.stack(self.cell(encoded, state.unbind(1)), 1)
@@ -127,9 +142,12 @@ class Transformer(MLP):
     """
 
     def __init__(
-        self, rules: Rules, width: int = 64, layers: int = 1, heads: int = 4, window: int = 32
+        self, rules: Rules, width: int = 64, layers: int = 1, heads: int = 4, window: int = 64
     ) -> None:
         super().__init__(rules, width)
+        whole_number("layers", layers, 1, _MAX_SIZE)
+        whole_number("heads", heads, 1, width)
+        whole_number("window", window, 1, _MAX_SIZE)
         self.blocks = nn.ModuleList(Block(width, heads) for _ in range(layers))
         self._cache_shape = layers, window, 2 * (width // heads) + 1
 
@@ -138,7 +156,7 @@ class Transformer(MLP):
         return torch.zeros(self._cache_shape)
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """Pass the encoded observations through the layers of attention."""
+        """The last layer's token."""
         return inputs.unroll(self._attend, encoded)
 
     def _attend(self, tokens: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:

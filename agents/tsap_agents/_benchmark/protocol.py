@@ -1,0 +1,46 @@
+"""What the benchmark fixes. A change here outdates the shipped baselines, and a test says so."""
+
+from dataclasses import asdict
+from typing import Any
+
+from tsap_env import TASKS, Rules
+
+SEEDS = (0, 1, 2, 3, 4)  # Each also chooses its evaluation's deals. Tuning used the seed 100.
+QUICK_SEEDS = SEEDS[:3]
+FLOOR, CEILING = "mlp", "mlp (memory=perfect)"
+
+# All that bears on the result is named, so that a new default of the trainer changes nothing.
+SETTINGS: dict[str, Any] = {
+    "steps": 2**20,
+    "num_envs": 256,
+    "n_steps": 64,  # Longer than nearly every game, so a gradient can reach back to the deal.
+    "batch_size": 2_048,
+    "n_epochs": 1,
+    "sure_share": 1.0,  # Networks with and without a state learn from the same decisions.
+    "objective": "ppo",
+    "reward": "margin",  # A beginner loses nearly every game, and wins alone would teach it little.
+    "average_showdowns": True,
+    "subtract_luck": False,
+    "gamma": 1.0,
+    "gae_lambda": 0.4,
+    "clip_range": 0.2,
+    "vf_coef": 1.0,
+    "ent_coef": 0.03,
+    "final_ent_coef": 0.005,
+    "optimizer": "muon",
+    "learning_rate": 0.0075,
+    "final_learning_rate": 0.0,
+    "muon_scale": 3.0,
+    "max_grad_norm": 0.5,
+    "precision": "float32",
+    "curve_games": 256,
+    "games": 4_000,
+}
+
+
+def settings_for(name: str) -> dict[str, Any]:
+    """Those of a task's sweep, but for the network and the seed."""
+    task = TASKS[name]
+    rules = {field: value for field, value in asdict(task.rules).items() if value != getattr(Rules, field)}
+    table = {"opponents": task.opponents, "against": task.opponents, "opponent_memory": task.opponent_memory}
+    return SETTINGS | rules | table | {"memory": task.memory}
