@@ -120,6 +120,7 @@ def test_a_copy_made_mid_move_has_the_same_future(duplicate):
     "options",
     [
         {},
+        {"max_episode_steps": 5, "disable_env_checker": True},
         {
             "players": 4,
             "rounds": 2,
@@ -144,13 +145,26 @@ def test_the_native_vector_environment_behaves_as_sync_does(mode, options):
             # Now and then an illegal action, too.
             actions = random_legal(native.action_masks() | (generator.random((5, 1)) < 0.1), generator)
             kept.append((native.step(actions), sync.step(actions)))
-            terminated = kept[-1][0][2]
+            terminated = kept[-1][0][2] | kept[-1][0][3]
             games += terminated.sum()
             if mode == AutoresetMode.DISABLED and terminated.any():
                 kept.append(tuple(env.reset(options={"reset_mask": terminated}) for env in (native, sync)))
     assert games > 20
     for ours, theirs in kept:  # Compared only now, so that a reused buffer would show.
         assert data_equivalence(ours, theirs, exact=True)
+
+
+def test_a_truncated_game_waits_for_its_reset_and_a_limit_is_checked():
+    envs = gymnasium.make_vec(ENV_ID, 2, autoreset_mode="Disabled", max_episode_steps=1)
+    envs.reset(seed=0)
+    assert envs.step([0, 0])[3].all()
+    with pytest.raises(RuntimeError, match="truncated"):
+        envs.step([0, 0])
+    envs = gymnasium.make_vec(ENV_ID, 2, max_episode_steps=-1, observation_mode="different")
+    envs.reset(seed=0)
+    assert not envs.step([0, 0])[3].any()
+    with pytest.raises(ValueError, match="max_episode_steps"):
+        gymnasium.make_vec(ENV_ID, 2, max_episode_steps=0)
 
 
 def test_the_native_vector_environment_reaches_its_games_as_sync_does():

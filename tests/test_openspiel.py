@@ -13,9 +13,15 @@ from tsap_env import Event, Game, IllegalActionError, Rules
 pyspiel = pytest.importorskip("pyspiel")
 
 from open_spiel.python import observation, policy  # noqa: E402
-from open_spiel.python.algorithms import exploitability, ismcts, mcts, outcome_sampling_mccfr  # noqa: E402
+from open_spiel.python.algorithms import (  # noqa: E402
+    exploitability,
+    generate_playthrough,
+    ismcts,
+    mcts,
+    outcome_sampling_mccfr,
+)
 
-from tsap_env.openspiel import as_policy, load_game  # noqa: E402
+from tsap_env.openspiel import as_bot, as_policy, load_game  # noqa: E402
 
 TINY = tsap_agents.small_game("tiny")
 
@@ -157,3 +163,22 @@ def test_bad_input_is_refused():
         pyspiel.load_game("tsap_tsarapych", {"deck": "1_2_x"})
     with pytest.raises(TypeError, match="load_game"):
         as_policy(pyspiel.load_game("kuhn_poker"), "counter")
+
+
+def test_bots_play_whole_games_also_where_drawing_is_the_only_action():
+    game = load_game(earliest_call=2)
+    bots = [as_bot(game, "counter", 0), as_bot(game, "random", 1)]
+    twins = pickle.loads(pickle.dumps(bots))
+    returns, again = (
+        [pyspiel.evaluate_bots(game.new_initial_state(), table, seed)[0] for seed in range(40)]
+        for table in (bots, twins)
+    )
+    assert returns == again and np.mean(returns) > 0.3
+    forced = next(state for state in decisions(game, 0) if state.legal_actions() == [DRAW])
+    assert bots[forced.current_player()].step_with_policy(forced) == ([(DRAW, 1.0)], DRAW)
+    with pytest.raises(ValueError, match="seat"):
+        as_bot(game, "counter", 2)
+
+
+def test_openspiel_writes_a_playthrough():
+    assert "IsTerminal() = True" in generate_playthrough.playthrough("tsap_tsarapych", None, seed=0)

@@ -132,3 +132,30 @@ def test_a_copy_made_mid_move_has_the_same_future(duplicate):
     twin, actions = duplicate(env), list(wander(env.game.clone(), 0))
     assert snapshot(play(twin, *actions).game) == snapshot(play(env, *actions).game)
     assert twin.last(observe=False) == env.last(observe=False)
+
+
+@pytest.mark.parametrize("duplicate", [copy.copy, copy.deepcopy, lambda one: pickle.loads(pickle.dumps(one))])
+def test_a_copied_space_has_every_action_and_a_copied_environment_its_own_legal_ones(duplicate):
+    env = tsap_env.env()
+    env.reset(seed=0)
+    env.action_space("player_0").seed(0)
+    space, twin = duplicate(env.action_space("player_0")), duplicate(env)
+    assert {space.sample() for _ in range(500)} == set(range(32))
+    while not twin.game.done:
+        twin.step(twin.action_space(twin.agent_selection).sample())
+
+
+def test_max_cycles_truncates_when_every_seat_has_had_its_turns():
+    env, finished = pettingzoo.make("aec", "TsapTsarapych-v0", max_cycles=2, players=3), {}
+    for seed in 0, 1:
+        env.reset(seed=seed)
+        for agent in env.agent_iter():
+            observation, _, terminated, truncated, _ = env.last()
+            finished[agent] = terminated, truncated
+            env.step(None if terminated or truncated else observation["action_mask"].argmax())
+        assert (list(finished.values()), env.game.player, env.game.view(0).turn) == (
+            [(False, True)] * 3,
+            0,
+            2,
+        )
+    api_test(tsap_env.env(max_cycles=1), 50)

@@ -4,7 +4,21 @@ from collections import Counter
 
 import pytest
 
-from helpers import CALL, DISCARD, DRAW, END, KEEP, PEEK, SWAP, finished, play, snapshot
+from helpers import (
+    CALL,
+    DISCARD,
+    DRAW,
+    END,
+    KEEP,
+    PEEK,
+    SMALL_DECK,
+    SWAP,
+    TAKE_TWO,
+    finished,
+    play,
+    snapshot,
+    wander,
+)
 from tsap_env import Game, Record, Rules, encode_action
 
 
@@ -37,7 +51,7 @@ def test_who_knows_which_card():
 def test_the_turn_the_deck_and_the_score_are_as_given():
     game = Game.from_position(
         ["0 0 0 0", "9 9 9 9"],
-        4,
+        "4 take2",
         player=1,
         held="peek",
         extra_moves=1,
@@ -49,6 +63,34 @@ def test_the_turn_the_deck_and_the_score_are_as_given():
     play(game, DISCARD, DRAW, KEEP, END, DRAW, DISCARD, CALL, DRAW, DISCARD)
     assert (game.done, game.totals) == (True, (95, 68 + 8 + 27))
     assert Game.from_position(phase="pause").legal_actions() == [END, CALL]
+
+
+def test_dealing_the_discard_leaves_the_deck_fairly_shuffled():
+    tops = [Game.from_position("1 ? ? 5", seed=seed).deck[0] for seed in range(1_000)]
+    assert sum(card >= SWAP for card in tops) / len(tops) == pytest.approx(22 / 69, abs=0.045)
+
+
+def test_what_is_left_out_is_as_play_would_have_it():
+    assert Game.from_position(extra_moves=2).discards[1:] == (TAKE_TWO,)
+    assert Game.from_position(extra_moves=1).discards[1:-1] == (TAKE_TWO,)
+    late = Game.from_position(phase="pause", earliest_call=6)
+    assert (late.view(0).turn, late.legal_actions()) == (5, [END, CALL])
+    assert CALL not in Game.from_position(extra_moves=2, earliest_call=6).legal_actions()
+
+
+@pytest.mark.parametrize(
+    "rules", [Rules(earliest_call=3), Rules(players=3, deck=SMALL_DECK, earliest_call=2)]
+)
+def test_every_position_of_real_play_can_be_described(rules):
+    for seed in range(10):
+        game = Game(rules, seed)
+        for _ in wander(game, seed):
+            view = game.view(game.player)
+            turn = {
+                name: getattr(view, name) for name in ("player", "caller", "phase", "extra_moves", "turn")
+            }
+            twin = Game.from_position(game.hands, game.discards, held=game.held, rules=rules, **turn)
+            assert twin.legal_actions() == game.legal_actions()
 
 
 @pytest.mark.parametrize("players", range(2, 7))
@@ -79,6 +121,12 @@ def test_a_position_plays_on_and_suits_the_bots(players, caller):
         ({"held": "take2"}, "never held"),
         ({"held": 3, "phase": "start"}, "holds one card"),
         ({"held": 3, "extra_moves": 2}, "extra moves"),
+        ({"hands": "1 2 3 4", "discards": 3, "extra_moves": 2}, "take2 on top"),
+        ({"discards": "take2 3", "held": 3, "extra_moves": 1}, "take2 on top"),
+        ({"discards": "take2", "extra_moves": 1}, "take2 just under the top"),
+        ({"extra_moves": 2, "deck": ["take2"] * 7}, "8 of the card take2"),
+        ({"caller": 1, "turn": 5, "earliest_call": 6}, "after that call with earliest_call=6"),
+        ({"phase": "pause", "turn": 4, "earliest_call": 6}, "at that pause with earliest_call=6"),
         ({"totals": [10, 20]}, "needs a longer match"),
         ({"totals": [2, 7], "wins": [0, 1], "rounds": 3}, "wins must be"),
         ({"wins": [1, 0], "round": 2, "rounds": 3}, "every round has a winner"),

@@ -22,13 +22,15 @@ SMALL = {"n_steps": 32, "batch_size": 32, "n_epochs": 1, "seed": 0}
 
 
 @pytest.mark.filterwarnings("ignore:an illegal action")
-def test_the_native_vec_env_behaves_as_the_dummy_one_does():
+@pytest.mark.parametrize("limit", [None, 9])
+def test_the_native_vec_env_behaves_as_the_dummy_one_does(limit):
     options = {
         "players": 3,
         "opponents": ["random", "counter"],
         "memory": "forget:0.2",
         "rounds": 2,
         "history": 8,
+        "max_episode_steps": limit,
     }
     native, dummy = make_vec_env(4, 5, **options), env_util.make_vec_env(ENV_ID, 4, 5, env_kwargs=options)
     generator, kept = np.random.default_rng(0), []
@@ -61,7 +63,7 @@ def test_attributes_and_methods_are_those_of_the_dummy_one():
         lambda env: [
             repr(env.get_attr(name)) for name in ("rules", "action_space", "render_mode", "np_random_seed")
         ],
-        lambda env: env.env_method("action_masks", indices=[2]),
+        lambda env: env.env_method("action_masks", indices=iter([2])),
         lambda env: env.get_attr("action_masks")[2](),
         lambda env: env.env_method("reset", seed=9, indices=-1),
         lambda env: env.env_method("step", 0, indices=[2]),

@@ -16,11 +16,11 @@ except ImportError as error:
 from tsap_env._observation.vector import encode_observations
 from tsap_env._openspiel.game import GAME_TYPE, TsapGame, mask_of, parameters_of
 from tsap_env._rules import Rules
-from tsap_env._support.checks import whole_number
+from tsap_env._support.checks import check_seed, whole_number
 from tsap_env._tree.node import Node
 from tsap_env._tree.policy import Policy, Positions
 
-__all__ = ["as_policy", "load_game"]
+__all__ = ["as_bot", "as_policy", "load_game"]
 
 _MOST_ANSWERS_KEPT = 2**14
 
@@ -67,6 +67,55 @@ def as_policy(game: Any, agent: Any) -> Any:
     if not isinstance(game, TsapGame):
         raise TypeError(f"game must come from tsap_env.openspiel.load_game, not {game!r}")
     return _AgentPolicy(game, agent)
+
+
+def as_bot(game: Any, agent: Any, seat: int, seed: int = 0) -> Any:
+    """One of the kit's agents as a `pyspiel.Bot`.
+
+    Use it in place of OpenSpiel's `PolicyBot`, which takes a lone legal action 0, our draw, for none.
+
+    Args:
+        game: from `load_game`.
+        agent: as for `as_policy`.
+        seat: the one that it plays.
+        seed: the source of its draws, if the agent samples.
+
+    Example:
+        >>> game = load_game()
+        >>> bots = [as_bot(game, "counter", 0), as_bot(game, "random", 1)]
+        >>> returns = pyspiel.evaluate_bots(game.new_initial_state(), bots, 0)
+    """
+    policy, seat = as_policy(game, agent), whole_number("seat", seat, 0, game.rules.players - 1)
+    return _AgentBot(policy, seat, np.random.default_rng([check_seed(seed), seat]))
+
+
+class _AgentBot(pyspiel.Bot):
+    def __init__(self, policy: Any, seat: int, generator: np.random.Generator) -> None:
+        super().__init__()
+        self._policy, self._seat, self._generator = policy, seat, generator
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _AgentBot, (self._policy, self._seat, self._generator)
+
+    def player_id(self) -> int:
+        return self._seat
+
+    def restart_at(self, state: Any) -> None:
+        """It keeps nothing of a game: the state has the seat's history."""
+
+    def provides_policy(self) -> bool:
+        return True
+
+    def get_policy(self, state: Any) -> list[tuple[int, float]]:
+        return list(self._policy.action_probabilities(state, self._seat).items())
+
+    def step_with_policy(self, state: Any) -> tuple[list[tuple[int, float]], int]:
+        policy = self.get_policy(state)
+        actions, probabilities = zip(*policy, strict=True)
+        return policy, int(self._generator.choice(actions, p=probabilities))
+
+    def step(self, state: Any) -> int:
+        return self.step_with_policy(state)[1]
 
 
 class _AgentPolicy(openspiel_policy.Policy):

@@ -1,7 +1,7 @@
 """Many games, stepped together."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -83,7 +83,8 @@ class Batch(Runner):
             seat: with `opponents`, yours: one, or one for each game. None is each game's seat to move.
             options: `opponents`, `reward`, `history` and `threads`, as for `Batch`. Seats keep their memory.
         """
-        if not len(games) or not all(isinstance(game, Game) for game in games):
+        games = list(games) if isinstance(games, Iterable) else []
+        if not games or not all(isinstance(game, Game) for game in games):
             raise ValueError("Batch.of takes a list of one or more Game objects")
         if any(game.rules is not games[0].rules and game.rules != games[0].rules for game in games):
             raise ValueError("the games of one batch must have the same rules")

@@ -13,7 +13,7 @@ from tsap_env._engine.setup import Memory, copy_games, new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
 from tsap_env._engine.stored import sealed, unseal, upgrade_games
 from tsap_env._engine.turn import decide, write_mask
-from tsap_env._games.logs import longer_logs, new_logs, settle
+from tsap_env._games.logs import deal_and_log, longer_logs, new_logs
 from tsap_env._games.position import lay_position
 from tsap_env._games.redeal import redeal
 from tsap_env._games.stepping import GO_ON, RESTART
@@ -58,7 +58,7 @@ def _advance(
             game.deck[len(stack) - 1 - position] = stack[position]
     elif action != GO_ON:
         decide(game, action)
-    if not settle(game, logs[0]):
+    if not deal_and_log(game, logs[0]):
         return _LOG_IS_FULL, game.rounds_scored
     write_mask(game, game.player, mask)
     return NONE if game.phase == Phase.OVER else game.player, game.rounds_scored
@@ -158,7 +158,7 @@ class Game:
             caller: the seat that has called.
             phase: "start" of a turn, "holding" a card, or the "pause" after a move, in which a seat may call.
                 By default "holding" with `held`, "pause" with `extra_moves`, and else "start".
-            extra_moves: those left from a Take 2.
+            extra_moves: those left from a Take 2, which `discards`, if given, must show.
             turn: the times that play has gone round the table; by default as few as can be.
             deck: the next cards to be drawn, top first.
             totals: the points so far in a match, by seat.

@@ -23,7 +23,7 @@ def longer_logs(logs: np.ndarray) -> np.ndarray:
 
 
 @inlined
-def settle(game: Struct, log: np.ndarray) -> bool:
+def deal_and_log(game: Struct, log: np.ndarray) -> bool:
     """Deal the cards that the game waits for, and keep its events. False if it needs a longer log first."""
     while not game.event_count or keep_events(game, log):
         if not is_waiting(game):

@@ -35,21 +35,22 @@ def lay_position(
     _set_score(games, rules, *score)
     _set_turn(games, rules, *turn)
     table = _read_hands(hands, rules, int(games["player"][0]))
-    pile, next_cards = _read_faces("discards", discards), _read_faces("deck", deck)
+    pile, next_cards = _read_pile(discards, games), _read_faces("deck", deck)
     given = [one.card for hand in table for one in hand if one.card is not None]
-    given += [*pile, *next_cards, *(card for card in games["held"].tolist() if card != NONE)]
+    given += [card for card in (*pile, *next_cards, int(games["held"][0])) if card not in (None, NONE)]
     for card, count in Counter(given).items():
         if count > rules.copies[card]:
             raise ValueError(
                 f"the position has {count} of the card {_NAMES[card]}, but the deck has {rules.copies[card]}"
             )
     rest = list((Counter(dict(enumerate(rules.copies))) - Counter(given)).elements())
-    np.random.default_rng(int(games["seed"][0])).shuffle(rest)
-    numbers = [card for card in rest if card < NUMBERS]
-    if not pile and numbers:
-        pile.append(numbers[0])
+    generator = np.random.default_rng(int(games["seed"][0]))
+    generator.shuffle(rest)
+    while None in pile and (numbers := [card for card in rest if card < NUMBERS]):
+        pile[pile.index(None)] = numbers[0]
         rest.remove(numbers[0])
-    if not pile or len(rest) < sum(one.card is None for hand in table for one in hand):
+        generator.shuffle(rest)  # Or the specials that lay before that number would top the deck.
+    if None in pile or len(rest) < sum(one.card is None for hand in table for one in hand):
         raise ValueError("the position leaves too few cards to fill the hands and to start the discards")
     cards = [[rest.pop() if one.card is None else one.card for one in hand] for hand in table]
     seen_by = [
@@ -175,6 +176,18 @@ def _set_turn(
     games["player"], games["phase"], games["extra_moves"] = player, Phase[phase.upper()], extra_moves
     games["held"], games["caller"] = cards[0] if cards else NONE, NONE if caller is None else caller
     games["turn"], games["call_turn"] = turns, (turns - since_call) // players + 1
+
+
+def _read_pile(discards: Any, games: np.ndarray) -> list[int | None]:
+    """None is a number to be dealt. Extra moves come from a Take 2, under one card for each move since."""
+    pile, extra_moves = _read_faces("discards", discards), int(games["extra_moves"][0])
+    if not extra_moves:
+        return [*pile] or [None]
+    above = 2 - extra_moves - int(games["held"][0] != NONE)
+    if pile and pile[::-1][above : above + 1] != [Card.TAKE_TWO]:
+        where = "just under the top" if above else "on top"
+        raise ValueError(f"extra_moves={extra_moves} needs a take2 {where} of the discards, not {discards!r}")
+    return [*pile] or [None, Card.TAKE_TWO.value, *[None] * above]
 
 
 def _read_hands(hands: Any, rules: Rules, player: int) -> list[list[_Described]]:

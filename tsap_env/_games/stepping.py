@@ -8,7 +8,7 @@ from tsap_env._engine.deal import start_game
 from tsap_env._engine.state import MEMORY, NONE, Phase
 from tsap_env._engine.streams import Purpose, stream_start
 from tsap_env._engine.turn import decide, write_mask
-from tsap_env._games.logs import settle
+from tsap_env._games.logs import deal_and_log
 from tsap_env._games.prefetch import prefetch_games, prefetch_row
 from tsap_env._observation.knowledge import gather_knowledge, offset_of
 from tsap_env._observation.vector import encode
@@ -75,12 +75,12 @@ def _play_on(
         rounds_scored = game.rounds_scored
         if action >= 0:
             decide(game, action)
-        is_settled = settle(game, log)
+        is_logged = deal_and_log(game, log)
         is_over = game.phase == Phase.OVER
         if game.rounds_scored != rounds_scored:
             status.has_scored = True
             _write_results(game, row, results)
-        if not is_settled:
+        if not is_logged:
             return LONGER_LOG
         if is_over and status.autoresets:
             action = RESTART

@@ -92,7 +92,7 @@ class TsapGame(pyspiel.Game):
         if iig_obs_type is None:
             return ObservationObserver(self.rules)
         if not iig_obs_type.public_info or iig_obs_type.private_info != pyspiel.PrivateInfoType.SINGLE_PLAYER:
-            raise ValueError(f"the observers of {NAME} show the public information with one seat's own")
+            return None  # OpenSpiel's word for a kind of observer that a game lacks.
         if iig_obs_type.perfect_recall:
             return InformationStateObserver(self.rules, self._tensor_events)
         return ObservationObserver(self.rules)

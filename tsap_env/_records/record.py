@@ -97,9 +97,9 @@ class Record:
 
     def to_json(self) -> str:
         """The text that `save` writes: JSON with a format version and a checksum."""
-        rules = stored_fields(self.rules)
+        game, rules = self.replay(), stored_fields(self.rules)
         head = {"format": _FORMAT, "format_version": _VERSION if "earliest_call" in rules else 1}
-        return json.dumps(head | asdict(self) | {"rules": rules, "checksum": _checksum(self.replay())}) + "\n"
+        return json.dumps(head | asdict(self.of(game)) | {"rules": rules, "checksum": _checksum(game)}) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> "Record":

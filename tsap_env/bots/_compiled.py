@@ -82,4 +82,4 @@ class CompiledBot:
         return Kind(self._record["kind"][0]).name.lower()
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _record=upgrade_records(state["_record"], BOT))
+        vars(self).update(state, _record=upgrade_records(state["_record"].copy(), BOT))

@@ -42,7 +42,7 @@ def _roll_out(games: np.ndarray, action: int, bot: Struct, knowledge: Struct, ma
 
 
 @subroutine
-def _judge(trials: np.ndarray, deals: int, default: int) -> tuple[int, int]:
+def _prune(trials: np.ndarray, deals: int, default: int) -> tuple[int, int]:
     """Drop the actions that lag. Return the best action so far, and how many still challenge the default."""
     best, best_gain, challengers = default, 0.0, 0
     for action in range(len(trials)):
@@ -93,7 +93,7 @@ def _search(
                     gain = _roll_out(games, action, bot, rollout_knowledge, rollout_mask) - baseline
                     trials[action].gain += gain
                     trials[action].squares += gain**2
-        best, challengers = _judge(trials, stage * _DEALS_PER_STAGE, default)
+        best, challengers = _prune(trials, stage * _DEALS_PER_STAGE, default)
         if not challengers:
             break
     return best

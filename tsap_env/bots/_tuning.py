@@ -1,4 +1,4 @@
-"""The constants of `counter`. experiments/tune_counter.py finds them."""
+"""The constants of `counter`. experiments/recipes/tune_counter.py finds them."""
 
 from typing import NamedTuple
 

@@ -14,20 +14,25 @@ from tsap_env._observation.history import history_length
 from tsap_env._observation.layout import observation_space
 from tsap_env._rules import CODES, SLOTS, Rules
 from tsap_env._show.render import RENDER_FPS, RENDER_MODES, Renderer
-from tsap_env._support.checks import one_of, unknown
+from tsap_env._support.checks import one_of, unknown, whole_number
 
 
 class _SeatActions(spaces.Discrete):
     """With no mask, `sample` draws a legal action: PettingZoo's `state_test` steps what it draws."""
 
+    game: Game | None = None  # A copy of the space has none, unless the environment was copied with it.
+
     def __init__(self, game: Game, seat: int) -> None:
         super().__init__(game.rules.num_actions)
-        self._game, self._seat = game, seat
+        self.game, self._seat = game, seat
 
     def sample(self, mask: Any = None, probability: Any = None) -> Any:
-        if mask is None and probability is None and self._game.player == self._seat:
-            mask = self._game.action_mask(self._seat).view(np.int8)
+        if mask is None and probability is None and self.game and self.game.player == self._seat:
+            mask = self.game.action_mask(self._seat).view(np.int8)
         return super().sample(mask, probability)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"game": None}
 
 
 class TsapAECEnv(AECEnv):
@@ -46,6 +51,7 @@ class TsapAECEnv(AECEnv):
     }
     _is_flat = False
     _history: bool | int = False
+    _max_turns: int | None = None  # By all seats together.
 
     def __init__(
         self,
@@ -57,6 +63,7 @@ class TsapAECEnv(AECEnv):
         history: bool | int = False,
         render_mode: str | None = None,
         render_view: str = "seat",
+        max_cycles: int | None = None,
         **rule_fields: Any,
     ) -> None:
         super().__init__()
@@ -66,6 +73,8 @@ class TsapAECEnv(AECEnv):
         if not isinstance(flat, bool):
             raise ValueError(f"flat must be True or False, not {flat!r}")
         self._is_flat, self._history = flat, history_length(history) or bool(history)
+        if max_cycles is not None:
+            self._max_turns = whole_number("max_cycles", max_cycles, 1, 2**62) * rules.players
         self._renderer = Renderer(render_mode, render_view)
         self.render_mode = self._renderer.mode
         self.possible_agents = [f"player_{seat}" for seat in range(rules.players)]
@@ -81,6 +90,11 @@ class TsapAECEnv(AECEnv):
         advice = ": call reset() first" if name == "agent_selection" else ""
         raise AttributeError(f"the environment has no {name!r}{advice}")
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        for space in self.action_spaces.values():
+            space.game = self.game
+
     def observation_space(self, agent: str) -> spaces.Space:
         """An agent's observation space: the same object at every call."""
         return self.observation_spaces[agent]
@@ -92,6 +106,7 @@ class TsapAECEnv(AECEnv):
     def reset(self, seed: int | None = None, options: dict[str, Any] | None = None) -> None:
         """Deal the game of `seed`, or else the next of the series. It knows no `options`."""
         self.game._restart(seed)
+        self._turns = 0
         self.agents = self.possible_agents.copy()
         self.rewards = dict.fromkeys(self.agents, 0.0)
         self._cumulative_rewards = dict.fromkeys(self.agents, 0.0)
@@ -101,14 +116,14 @@ class TsapAECEnv(AECEnv):
         self._pass_the_move()
 
     def step(self, action: int | None) -> None:
-        """Play an action of `agent_selection`, or None once it is terminated. An illegal one raises."""
+        """Play an action of `agent_selection`, or None once it is finished. An illegal one raises."""
         game = self.game
         if not self.agents:
             raise RuntimeError("no game is in progress: call reset() before step()")
-        if game.done:
+        if game.done or self.truncations[self.agent_selection]:
             self._was_dead_step(action)
             return
-        rounds_scored = game._rounds_scored
+        rounds_scored, seat = game._rounds_scored, game.player
         game.step(action)  # type: ignore[arg-type]
         self._cumulative_rewards[self.agent_selection] = 0.0
         self.rewards = dict.fromkeys(self.agents, 0.0)
@@ -116,6 +131,9 @@ class TsapAECEnv(AECEnv):
             self.rewards = dict(zip(self.agents, game._by_seat("rewards"), strict=True))
             self._accumulate_rewards()
             self.terminations = dict.fromkeys(self.agents, game.done)
+        if self._max_turns and (game.player != seat or game._rounds_scored != rounds_scored):
+            self._turns += 1
+            self.truncations = dict.fromkeys(self.agents, self._turns == self._max_turns and not game.done)
         self._pass_the_move()
 
     def observe(self, agent: str) -> Any:
@@ -188,5 +206,6 @@ def env(
             padded to that length.
         render_mode: None, "ansi", "human" or "rgb_array".
         render_view: "seat" (the default) draws what the agent to move knows, and "referee" every card.
+        max_cycles: truncate the game when every seat has had so many turns. By default none is truncated.
     """
     return TsapAECEnv(rules, memory, reward, **options)

@@ -43,7 +43,8 @@ class Member(gymnasium.Env[np.ndarray, Any]):
     def step(self, action: int) -> tuple[np.ndarray, float, bool, bool, dict[str, Any]]:
         rewards, illegal = self._seat.step(np.array([self._row]), [as_action(action)])
         observation, info = self._report(bool(illegal[self._row]))
-        return observation, float(rewards[self._row]), bool(self._seat.batch.dones[self._row]), False, info
+        terminated, truncated = self._seat.batch.dones[self._row], self._seat.truncated[self._row]
+        return observation, float(rewards[self._row]), bool(terminated), bool(truncated), info
 
     def note_seed(self, seed: int | None) -> None:
         if seed is not None:

@@ -36,6 +36,9 @@ def _replace_illegal(masks: np.ndarray, rows: np.ndarray, actions: np.ndarray, i
 class OneSeat:
     """`TsapEnv` describes the keywords."""
 
+    max_steps: int | None = None  # A vector environment's. A single one gets Gymnasium's `TimeLimit`.
+    _steps: np.ndarray
+
     def __init__(
         self,
         size: int,
@@ -69,6 +72,13 @@ class OneSeat:
         self._raises = one_of("setting of illegal", illegal, ("replace", "raise")) == "raise"
         self._warned = False
 
+    def limit_steps(self, most: int) -> None:
+        self.max_steps, self._steps = most, np.zeros(self.batch.size, np.int64)
+
+    @property
+    def truncated(self) -> np.ndarray:
+        return self._steps >= self.max_steps if self.max_steps else np.zeros(self.batch.size, bool)
+
     def seed(self, rows: np.ndarray, seeds: Sequence[int | None]) -> dict[int, int]:
         """`seeds` has an entry for every game. A game without a seed plays on through its series."""
         chosen = {row: check_seed(seeds[row]) for row in rows.tolist() if seeds[row] is not None}
@@ -80,6 +90,8 @@ class OneSeat:
     def reset(self, rows: np.ndarray) -> None:
         self.batch.reset(rows)
         self.started[rows] = True
+        if self.max_steps:
+            self._steps[rows] = 0
 
     def step(self, rows: np.ndarray, actions: Any) -> tuple[np.ndarray, np.ndarray]:
         """Play one action in each of these games. Return the rewards and the illegal flags of all games."""
@@ -104,6 +116,8 @@ class OneSeat:
                 stacklevel=3,
             )
         batch._run(rows, actions)
+        if self.max_steps:
+            self._steps[rows] += 1
         scored, rewards = np.flatnonzero(batch._statuses["has_scored"]), np.zeros(batch.size)
         rewards[scored] = batch._games["rewards"][scored, batch.players[scored]]
         forget_results(batch._statuses, batch._results)

@@ -23,7 +23,7 @@ class TsapEnv(gymnasium.Env[np.ndarray, Any]):
 
     **Reward.** With `reward="win"`, (players × win share − 1) / (players − 1) when the game ends: +1 or −1
     with two players, and 0 for a tie. With "margin", after each round, the others' mean points less the
-    learner's. An episode is a game. It always terminates, and is never truncated.
+    learner's. An episode is a game. It always terminates, and only `max_episode_steps` truncates it.
 
     **Info.** "action_mask", "illegal_action", "seat" and, on request, "history".
 

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+from gymnasium import Space
 from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from tsap_env._actions import as_actions
 from tsap_env._games.game import Game
 from tsap_env._rules import Rules
-from tsap_env._support.checks import check_seed, whole_number
+from tsap_env._support.checks import check_seed, one_of, whole_number
 from tsap_env.envs._member import Member
 from tsap_env.envs._one_seat import OneSeat
 from tsap_env.envs._single import TsapEnv
@@ -34,6 +35,10 @@ class TsapVectorEnv(VectorEnv):
         rules: as for `TsapEnv`.
         autoreset_mode: an `AutoresetMode` or its value: "NextStep", "SameStep" or "Disabled".
         copy: False returns one array of observations, which each step overwrites.
+        max_episode_steps: truncate a game after so many of the learner's steps, as `TimeLimit` does. None
+            or -1 sets no limit.
+        observation_mode: as for `SyncVectorEnv`. All the games have the same space.
+        disable_env_checker: as for `gymnasium.make`. No checker is wrapped round these games in any case.
         options: the other keywords of `TsapEnv`.
 
     Attributes:
@@ -42,7 +47,7 @@ class TsapVectorEnv(VectorEnv):
 
     metadata = TsapEnv.metadata | {"autoreset_mode": AutoresetMode.NEXT_STEP}
     copy = True
-    observation_mode = "same"
+    observation_mode: str | tuple[Space, Space] = "same"
 
     # Made only on demand: thousands of members, with a generator each, would slow every seeded reset.
     _members: list[Member] | None = None
@@ -55,6 +60,9 @@ class TsapVectorEnv(VectorEnv):
         *,
         autoreset_mode: AutoresetMode | str = AutoresetMode.NEXT_STEP,
         copy: bool = True,
+        max_episode_steps: int | None = None,
+        observation_mode: str | tuple[Space, Space] = "same",
+        disable_env_checker: bool | None = None,
         **options: Any,
     ) -> None:
         try:
@@ -63,7 +71,13 @@ class TsapVectorEnv(VectorEnv):
             modes = [mode.value for mode in AutoresetMode]
             raise ValueError(f"autoreset_mode must be one of {modes}, not {autoreset_mode!r}") from None
         self._adopt(OneSeat(num_envs, rules, **options), autoreset_mode)
-        self.copy = copy
+        self.copy, self.observation_mode = copy, observation_mode
+        if max_episode_steps not in (None, -1):
+            self._seat.limit_steps(whole_number("max_episode_steps", max_episode_steps, 1, 2**62))
+        if isinstance(observation_mode, tuple):
+            self.observation_space, self.single_observation_space = observation_mode
+        else:
+            one_of("observation_mode", observation_mode, ("same", "different"))
 
     def _adopt(self, seat: OneSeat, autoreset_mode: AutoresetMode) -> None:
         self._seat, self._seeds = seat, {}
@@ -109,20 +123,23 @@ class TsapVectorEnv(VectorEnv):
         if not seat.started.all():
             raise RuntimeError("call reset() before step()")
         actions = as_actions(actions, self.num_envs)
-        restarting = batch.dones & (self.autoreset_mode == AutoresetMode.NEXT_STEP)
+        restarting = batch.dones | seat.truncated
+        if self.autoreset_mode != AutoresetMode.NEXT_STEP:
+            if (restarting & ~batch.dones).any():
+                raise RuntimeError("the game was truncated: call reset() before the next step()")
+            restarting[:] = False
         rewards, illegal = seat.step(np.flatnonzero(~restarting), actions[~restarting])
-        terminated = batch.dones & ~restarting
+        terminated, truncated = batch.dones & ~restarting, seat.truncated & ~restarting
         final = {}
-        if self.autoreset_mode == AutoresetMode.SAME_STEP and terminated.any():
-            restarting = terminated
+        if self.autoreset_mode == AutoresetMode.SAME_STEP and (restarting := terminated | truncated).any():
             final_obs = np.full(self.num_envs, None, object)
-            final_obs[terminated] = np.fromiter(batch.observations[terminated], object)
+            final_obs[restarting] = np.fromiter(batch.observations[restarting], object)
             final = _with_presence(
-                {"final_obs": final_obs, "final_info": self._info(terminated, illegal)}, terminated
+                {"final_obs": final_obs, "final_info": self._info(restarting, illegal)}, restarting
             )
         seat.reset(np.flatnonzero(restarting))
         info = self._info(np.ones(self.num_envs, bool), illegal & ~restarting) | final
-        return self._observations(), rewards, terminated, np.zeros(self.num_envs, bool), info
+        return self._observations(), rewards, terminated, truncated, info
 
     def action_masks(self) -> np.ndarray:
         """The learners' legal actions, as a fresh bool array of [num_envs, actions]."""

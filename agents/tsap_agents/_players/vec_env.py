@@ -9,6 +9,7 @@ from typing import Any
 import gymnasium
 import numpy as np
 from gymnasium.vector import AutoresetMode
+from gymnasium.wrappers import TimeLimit
 from stable_baselines3.common.monitor import Monitor
 from stable_baselines3.common.vec_env import VecEnv
 from stable_baselines3.common.vec_env.base_vec_env import VecEnvIndices, VecEnvStepReturn
@@ -46,7 +47,8 @@ class TsapVecEnv(VecEnv):
         self._actions = actions
 
     def step_wait(self) -> VecEnvStepReturn:
-        observations, rewards, dones, _, info = self._games.step(self._actions)
+        observations, rewards, terminated, truncated, info = self._games.step(self._actions)
+        dones = terminated | truncated
         self._returns += rewards
         self._lengths += 1
         rows, ended = np.flatnonzero(dones), info.get("final_info", info)
@@ -57,6 +59,8 @@ class TsapVecEnv(VecEnv):
         for key in _KEYS[:-1]:
             info[key][rows] = ended[key][rows]
         infos = self._split(info, slice(None), {"TimeLimit.truncated": False})
+        for row in np.flatnonzero(truncated & ~terminated).tolist():
+            infos[row]["TimeLimit.truncated"] = True
         elapsed = round(time.time() - self._created, 6)
         episodes = self._returns[rows].round(6).tolist(), self._lengths[rows].tolist()
         for row, earned, length in zip(rows.tolist(), *episodes, strict=True):
@@ -127,8 +131,9 @@ class TsapVecEnv(VecEnv):
     ) -> list[Any]:
         if method_name == "action_masks" and indices is None:  # MaskablePPO's call at every step.
             return list(self.action_masks())
-        results = [method(*method_args, **method_kwargs) for method in self.get_attr(method_name, indices)]
-        for row, result in zip(self._get_indices(indices), results, strict=True):
+        rows = list(self._get_indices(indices))
+        results = [method(*method_args, **method_kwargs) for method in self.get_attr(method_name, rows)]
+        for row, result in zip(rows, results, strict=True):
             if method_name == "reset":
                 self._returns[row] = self._lengths[row] = 0
             elif method_name == "step":
@@ -140,7 +145,8 @@ class TsapVecEnv(VecEnv):
         self, wrapper_class: type[gymnasium.Wrapper], indices: VecEnvIndices = None
     ) -> list[bool]:
         # It reports episodes as a Monitor does, which is what evaluate_policy asks here.
-        return [wrapper_class is Monitor for _ in self._get_indices(indices)]
+        wrappers = [Monitor, TimeLimit] if self._games._seat.max_steps else [Monitor]
+        return [wrapper_class in wrappers for _ in self._get_indices(indices)]
 
     def get_images(self) -> Sequence[np.ndarray | None]:
         if self.render_mode != "rgb_array":
@@ -183,7 +189,7 @@ def make_vec_env(
         opponents: anything that `evaluate` takes as a player, or a list of them clockwise.
         opponent_memory: their memory.
         options: the other keywords of `TsapEnv`: `memory`, `reward`, `seat`, `history`, `illegal`,
-            `render_mode` and `render_view`.
+            `render_mode` and `render_view`; and `max_episode_steps`, which truncates a game.
     """
     named = {field.name: options.pop(field.name) for field in fields(Rules) if field.name in options}
     rules, seed = Rules.resolve(rules, **named), None if seed is None else check_seed(seed)

@@ -34,11 +34,11 @@ class Offer:
             name if name and short.count(name) == 1 else spelling(source)
             for name, source in zip(short, self._sources, strict=True)
         ]
-        self._thinkers = {*SHIPPED, *(run for run in runs if hasattr(self._try(run), "assess"))}
+        self._with_probabilities = {*SHIPPED, *(run for run in runs if hasattr(self._try(run), "assess"))}
 
     def describe(self) -> list[dict[str, Any]]:
         return [
-            {"id": number, "name": self.names[number], "thinks": source in self._thinkers}
+            {"id": number, "name": self.names[number], "thinks": source in self._with_probabilities}
             for number, source in enumerate(self._sources)
         ]
 

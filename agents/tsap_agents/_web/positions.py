@@ -9,17 +9,17 @@ from tsap_agents._web.timeline import Json, Timeline
 from tsap_env import SLOTS, Action, Game
 
 
-class _Mind:
+class _Analyst:
     """One seat's thoughts: its own agent's where that has probabilities, or else an adviser's."""
 
     def __init__(
         self, opened: OpenGame, game: Game, seat: int, adviser: int | None, notes: list[str]
     ) -> None:
         offer, own = opened.offer, opened.agents[seat]
-        thinkers = [agent["id"] for agent in offer.describe() if agent["thinks"]]
-        if adviser is not None and offer.check(adviser) not in thinkers:
+        trained = [agent["id"] for agent in offer.describe() if agent["thinks"]]
+        if adviser is not None and offer.check(adviser) not in trained:
             raise ValueError(f"{offer.names[adviser]} has no probabilities to show: choose a trained agent")
-        number = next(one for one in (adviser, own, CHAMPION) if one is not None and one in thinkers)
+        number = next(one for one in (adviser, own, CHAMPION) if one is not None and one in trained)
         self._advisers = []
         # The champion's chance stands in for that of an agent whose values are not about winning.
         for one in dict.fromkeys((number, CHAMPION)):
@@ -54,7 +54,7 @@ def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> J
     game, notes = record.replay(0), list(opened.other_rules)
     timeline = Timeline(game, viewer)
     seats = range(game.rules.players) if viewer is None else [viewer]
-    minds = {seat: _Mind(opened, game, seat, adviser, notes) for seat in seats}
+    analysts = {seat: _Analyst(opened, game, seat, adviser, notes) for seat in seats}
     positions: list[Json] = []
 
     def add(frames: int, **decision: object) -> None:
@@ -66,11 +66,11 @@ def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> J
         positions.append(place | dict.fromkeys(("decision", "mover", "action", "thoughts")) | decision)
 
     for number, action in enumerate(record.actions):
-        thoughts = minds[game.player].thoughts() if game.player in minds else None
+        thoughts = analysts[game.player].thoughts() if game.player in analysts else None
         add(len(timeline.frames), decision=number, mover=game.player, action=action, thoughts=thoughts)
         round_before = game.round
         game.step(action)
-        for follower in (timeline, *(mind.witnessed for mind in minds.values())):
+        for follower in (timeline, *(analyst.witnessed for analyst in analysts.values())):
             follower.follow()
         if game.round != round_before:
             add(len(timeline.frames) - 1)  # The showdown, before the next deal.
