@@ -5,6 +5,8 @@ import sys
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from tsap_agents._benchmark.benchmark import benchmark
+    from tsap_agents._benchmark.probe import probe
     from tsap_agents._config.config import TrainConfig
     from tsap_agents._evaluation.calls import call_values
     from tsap_agents._evaluation.compare import Comparison, compare
@@ -38,6 +40,7 @@ _HOMES = {
     "SelfPlayPPO": "_sb3.ppo",
     "Solution": "_solving.solve",
     "TrainConfig": "_config.config",
+    "benchmark": "_benchmark.benchmark",
     "call_values": "_evaluation.calls",
     "compare": "_evaluation.compare",
     "cross": "_players.crossing",
@@ -49,6 +52,7 @@ _HOMES = {
     "make_vec_env": "_players.vec_env",
     "mean_interval": "_support.intervals",
     "plot": "_sweeps.plot",
+    "probe": "_benchmark.probe",
     "resume": "_runs.resume",
     "review": "_evaluation.review",
     "small_game": "_solving.ladder",
@@ -68,6 +72,7 @@ __all__ = [
     "SelfPlayPPO",
     "Solution",
     "TrainConfig",
+    "benchmark",
     "call_values",
     "compare",
     "cross",
@@ -79,6 +84,7 @@ __all__ = [
     "make_vec_env",
     "mean_interval",
     "plot",
+    "probe",
     "resume",
     "review",
     "small_game",

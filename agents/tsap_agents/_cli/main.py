@@ -18,6 +18,7 @@ COMMANDS = {
     "tournament": "play all pairs of some agents, and rate them",
     "exploit": "train a best response, to see how beatable an agent is",
     "sweep": "train and evaluate a grid of settings and seeds",
+    "benchmark": "score a network's memory, between none and a perfect one",
     "plot": "draw the learning curves of runs or of a sweep",
     "export": "write a trained agent as an ONNX model",
     "solve": "find an equilibrium of a small game, or an agent's exact exploitability",
