@@ -18,7 +18,7 @@ ENV_ROOMS = (
     "_support _rules _actions _engine _observation bots _games _tree _show _records envs _openspiel openspiel"
 )
 AGENTS_ROOMS = """
-_support networks _players _luck _evaluation _solving _config _learning objectives _sb3 _runs
+_support networks _players _luck _search _evaluation _solving _config _learning objectives _sb3 _runs
 _sweeps _benchmark _web _cli __main__
 """
 ROOMS = [

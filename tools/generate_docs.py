@@ -20,6 +20,7 @@ MODULES = (
     "tsap_env.openspiel",
     "tsap_agents",
     "tsap_agents.networks",
+    "tsap_agents.objectives",
 )
 _HEAD = """# API reference
 

@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from tsap_agents._runs.resume import resume
     from tsap_agents._runs.train import train
     from tsap_agents._sb3.ppo import SelfPlayPPO
+    from tsap_agents._search.agent import with_search
+    from tsap_agents._search.belief import Belief
     from tsap_agents._solving.exploitability import exploitability
     from tsap_agents._solving.ladder import small_game
     from tsap_agents._solving.solve import Solution, solve
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
     from tsap_agents.networks._network import Network
 
 _HOMES = {
+    "Belief": "_search.belief",
     "Comparison": "_evaluation.compare",
     "Evaluation": "_evaluation.evaluate",
     "LuckModel": "_luck.luck_model",
@@ -60,10 +63,12 @@ _HOMES = {
     "sweep": "_sweeps.grid",
     "tournament": "_evaluation.tournament",
     "train": "_runs.train",
+    "with_search": "_search.agent",
     "write_dataset": "_evaluation.dataset",
 }
 
 __all__ = [
+    "Belief",
     "Comparison",
     "Evaluation",
     "LuckModel",
@@ -92,6 +97,7 @@ __all__ = [
     "sweep",
     "tournament",
     "train",
+    "with_search",
     "write_dataset",
 ]
 

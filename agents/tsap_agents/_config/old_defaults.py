@@ -39,6 +39,8 @@ RELEASE_1_SETTINGS: dict[str, Any] = {
 # Every later setting, with the value under which nothing changes.
 ADDED_SETTINGS: dict[str, Any] = RELEASE_1_DEFAULTS | {"earliest_call": 1}
 
+_CHAMPIONS = {1: "champion-v1", 2: "champion-v2"}
+
 _RELEASE_2_CHANGES: dict[str, Any] = {
     "steps": 15_000_000,
     "features": "full",
@@ -65,9 +67,9 @@ def defaults_of(version: int) -> dict[str, Any]:
     return default_settings() | {1: first, 2: first | _RELEASE_2_CHANGES}.get(version, {})
 
 
-def frozen_name(name: str) -> str:
-    """The first release's champion is our champion-v1."""
-    return "champion-v1" if name.strip().lower() == "champion" else name
+def frozen_name(name: str, version: int = 1) -> str:
+    """What an agent that a file of this format version names is called today: its champion is frozen."""
+    return _CHAMPIONS.get(version, name) if name.strip().lower() == "champion" else name
 
 
 def upgraded(stored: Mapping[str, Any], version: int, *, of_a_run: bool) -> dict[str, Any]:
@@ -77,7 +79,7 @@ def upgraded(stored: Mapping[str, Any], version: int, *, of_a_run: bool) -> dict
     """
     today, then = default_settings(), defaults_of(1 if of_a_run else version)
     settings = {key: value for key, value in then.items() if value != today.get(key)} | dict(stored)
-    return map_agents(settings, frozen_name) if version == 1 else settings
+    return map_agents(settings, lambda name: frozen_name(name, version))
 
 
 def completed(settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -11,7 +11,9 @@ from tsap_env._support.files import AnyPath
 from tsap_env._support.language import Message
 from tsap_env.bots import NAMES as BOT_NAMES
 
-SHIPPED = ("champion", "champion-v1", "recurrent")
+SHIPPED = ("champion", "champion-v1", "champion-v2", "recurrent")  # Each has weights.
+SEARCHING = "champion-search"
+NAMES = (*BOT_NAMES, *SHIPPED, SEARCHING)
 MODEL_FILE = "model.safetensors"
 WEIGHTS = Path(__file__).parents[1] / "weights"
 _SUFFIXES = (".safetensors", ".json", ".zip", ".npz")
@@ -20,7 +22,7 @@ _SUFFIXES = (".safetensors", ".json", ".zip", ".npz")
 def built_in(name: AnyPath) -> str | None:
     """The baseline or shipped agent that a string names, in any letter case. A `Path` is always a path."""
     plain = name.strip().lower() if isinstance(name, str) else None
-    return plain if plain in BOT_NAMES + SHIPPED else None
+    return plain if plain in NAMES else None
 
 
 def names_code(name: object) -> bool:
@@ -70,13 +72,15 @@ def locate(name: AnyPath, players: int = 2) -> Path:
         stem = built_in(name)
         specialist = WEIGHTS / f"{stem}-{players}.safetensors"
         return specialist if specialist.exists() else WEIGHTS / f"{stem}.safetensors"
+    if built_in(name) == SEARCHING:
+        raise ValueError(f"{name!r} is a search, and has no weights of its own: name champion")
     if built_in(name):
         raise ValueError(f"{name!r} is a baseline, and has no weights")
     path = Path(name).expanduser()
     if not os.fspath(name) or not path.exists():
         if len(path.parts) > 1 or path.suffix or not isinstance(name, str):
             raise ValueError(Message("there is no run or checkpoint at {path}", path=path))
-        reason = unknown("agent", name, BOT_NAMES + SHIPPED)
+        reason = unknown("agent", name, NAMES)
         raise ValueError(Message("{unknown}, or the path of a run or checkpoint", unknown=reason))
     if path.is_dir():
         if not (path / MODEL_FILE).exists():

@@ -1,0 +1,1 @@
+../recipes/no_surrender.py
