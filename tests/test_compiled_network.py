@@ -12,6 +12,7 @@ import torch
 from torch import nn
 
 from tsap_agents import load
+from tsap_agents._players.names import SHIPPED
 from tsap_agents.networks import Hidden, Inputs, SlotNetwork
 from tsap_agents.networks._agent import network_agent
 from tsap_agents.networks._compiled import compile_network
@@ -60,7 +61,7 @@ def assert_same_as_torch(network, rules, steps=30, size=16, memory="perfect"):
 
 
 @pytest.mark.parametrize("players", range(2, 7))
-@pytest.mark.parametrize("name", ["champion", "champion-v1", "recurrent"])
+@pytest.mark.parametrize("name", SHIPPED)
 def test_every_shipped_agent_has_the_probabilities_of_torch(name, players):
     network = load(name, players=players).network
     assert_same_as_torch(network, Rules(players=players), memory="none" if name == "recurrent" else "perfect")
@@ -81,6 +82,15 @@ def test_every_shipped_agent_has_the_probabilities_of_torch(name, players):
 )
 def test_so_has_a_network_of_any_shape(players, options):
     assert_same_as_torch(scrambled(players=players, **options), Rules(players=players, target_wins=2), 15)
+
+
+@pytest.mark.parametrize("earliest_call", [1, 2, 6])
+def test_so_has_one_that_is_told_when_calls_open(earliest_call):
+    network = scrambled(call_clock=True, observation_width=4)
+    assert_same_as_torch(network, Rules(earliest_call=earliest_call))
+    first = Batch(size=1).knowledge
+    now, later = (network(Inputs(Rules(earliest_call=k), knowledge=first))[1] for k in (earliest_call, 7))
+    assert now != later
 
 
 def test_it_runs_uncompiled():

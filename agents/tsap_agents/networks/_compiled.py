@@ -10,7 +10,15 @@ from torch import nn
 from tsap_agents.networks._dense import pack_layer
 from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, Match
 from tsap_agents.networks._network import ILLEGAL_LOGIT, Network
-from tsap_agents.networks._slot_forward import MAX_WIDTH, WORKSPACE, Layers, Sizes, critic_correction, forward
+from tsap_agents.networks._slot_forward import (
+    CLOCK_SIZE,
+    MAX_WIDTH,
+    WORKSPACE,
+    Layers,
+    Sizes,
+    critic_correction,
+    forward,
+)
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_array
@@ -24,9 +32,11 @@ _TWO_LAYERS = [nn.Sequential, nn.Linear, nn.ReLU, nn.Linear]
 _MODULES: dict[str, list[type[nn.Module]]] = {
     **{name: [nn.Linear] for name in ("slot", "rival", "mix", "trunk", "heads", "target")},
     "memory": [SlotMemory, nn.Sequential, nn.Linear, nn.Tanh, nn.Sequential, nn.Linear, nn.Sigmoid],
+    "clock": [nn.Linear],
     "raw": _TWO_LAYERS,
     "referee": _TWO_LAYERS,
 }
+_OPTIONAL = "memory", "clock", "raw", "referee"
 _NO_ROWS, _NO_STATES = np.empty((1, 0), np.float32), np.empty((1, 0, 0), np.float32)
 
 
@@ -179,7 +189,7 @@ def _linears_of(network: Network, critic: bool) -> Linears | None:
     linears = {}
     for name, kinds in _MODULES.items():
         part = getattr(network, name, None)
-        if (part is None and len(kinds) > 1) or (name == "referee" and not critic):
+        if (part is None and name in _OPTIONAL) or (name == "referee" and not critic):
             continue
         modules = dict(part.named_modules(prefix=name)) if isinstance(part, nn.Module) else {}
         if list(map(type, modules.values())) != kinds or not all(map(_is_plain, modules.values())):
@@ -218,6 +228,7 @@ def _fit_together(linears: Linears, full: bool) -> bool:
         "slot": (slot, slot_inputs + memory),
         "rival": (hand, hand),
         "mix": (width, 3 * hand + table_inputs),
+        "clock": (width, CLOCK_SIZE),
         "raw.2": (width, observation),
         "trunk": (width, width),
         "heads": (2 * slot + 5, width),
@@ -237,6 +248,8 @@ def _pack(linears: Linears, rivals: int) -> Layers:
     weight, bias = linears["mix"]
     own, most, mean, table = np.split(weight, [hand, 2 * hand, 3 * hand], axis=1)
     blocks = [own, most + mean, table] if rivals == 1 else [own, most, mean / rivals, table]
+    clock, clock_bias = linears.get("clock", (np.zeros((len(bias), CLOCK_SIZE), np.float32), 0))
+    blocks, bias = [*blocks, clock], bias + clock_bias
     if "raw.2" in linears:
         blocks, bias = [*blocks, linears["raw.2"][0]], bias + linears["raw.2"][1]
     merged["mix"] = np.hstack(blocks), bias

@@ -88,12 +88,15 @@ class Match(NamedTuple):
     target_points: float
     target_wins: float
     points_count: float  # 1 where a round's sums matter, and not only who has the lowest.
+    calls_open: float  # The first turn with a call, counted from 0.
 
     @classmethod
     def of(cls, rules: Rules) -> "Match":
         limit, points, wins = rules.round_limit, rules.target_points or 0, rules.target_wins or 0
         units = points or (NUMBERS - 1) * SLOTS * limit, wins or limit
-        return cls(*map(float, (*units, limit, points, wins, limit > 1 and not wins)))
+        return cls(
+            *map(float, (*units, limit, points, wins, limit > 1 and not wins, rules.earliest_call - 1))
+        )
 
 
 @inlined

@@ -13,6 +13,7 @@ from tsap_env import CODES, SLOTS
 from tsap_env._support.jit import Struct, inlined, struct, subroutine
 
 MAX_WIDTH = 2_048
+CLOCK_SIZE = 3
 _SEATS = 6
 _ROW = MAX_WIDTH + 3 * LANES  # Room for a layer's outputs, and the features that are joined to them.
 _ZERO, _HALF, _ONE, _TWO = np.float32([0, 0.5, 1, 2])
@@ -30,7 +31,7 @@ WORKSPACE = struct(
     gains=("f8", CODES + 1),
     slot_features=("f4", (SLOTS, _SEATS, 1, FULL_SIZES[0])),
     seat_features=("f4", (_SEATS, 1, FULL_SIZES[1])),
-    table_features=("f4", (1, FULL_SIZES[2])),
+    table_features=("f4", (1, FULL_SIZES[2] + CLOCK_SIZE)),
     sources=("i1", (SLOTS, _SEATS, 1, 1)),
 )
 
@@ -97,7 +98,8 @@ def forward(
         _join(hand, units, work.seat_features[seat, 0], seat_inputs)
     for seat in range(1, players):
         linear_relu(layers.rival, work.hands[seat], work.rivals[seat])
-    _mix(layers, sizes, units + seat_inputs, table_inputs, observation, work)
+    _tell_clock(known.turn, match.calls_open, work.table_features[0, table_inputs:])
+    _mix(layers, sizes, units + seat_inputs, table_inputs + CLOCK_SIZE, observation, work)
     linear_relu(layers.trunk, work.outputs, work.summary)
     linear(layers.heads, work.summary, work.outputs)
     for seat in range(players):
@@ -151,6 +153,17 @@ def _remember(
     for unit in range(size):
         carried, gate = before[unit] * is_old, _HALF + _HALF * units[np.uint64(size + unit)]
         recalled[unit] = carried + gate * (units[unit] - carried)
+
+
+@inlined
+def _tell_clock(turn: int, opens: float, inputs: np.ndarray) -> None:
+    """`_call_clock`, which follows the table's features. A network without one has zeros for its weights."""
+    to_wait, waited = max(opens - turn, 0.0), min(turn, opens)
+    inputs[0], inputs[1], inputs[2] = (
+        min(to_wait, 1.0),
+        2 * to_wait / (to_wait + 3),
+        2 * waited / (waited + 3),
+    )
 
 
 @inlined

@@ -11,7 +11,7 @@ from torch import Tensor, nn
 from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, TABLE_NAMES
 from tsap_agents.networks._inputs import Hidden, Inputs
 from tsap_agents.networks._network import BASE_OPTIONS, Network, plain_weights
-from tsap_agents.networks._slot_forward import MAX_WIDTH
+from tsap_agents.networks._slot_forward import CLOCK_SIZE, MAX_WIDTH
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_of
 from tsap_env import SLOTS, Rules, observation_space
@@ -58,6 +58,14 @@ def _rectified(layer: nn.Linear, inputs: Tensor) -> Tensor:
     return layer(inputs.flatten(0, -2)).relu_().view(*inputs.shape[:-1], layer.out_features)
 
 
+def _call_clock(table: Tensor, rules: Rules) -> Tensor:
+    """[batch, CLOCK_SIZE]: whether calls are closed, for how long yet, and for how long they have been."""
+    age = table[:, TABLE_NAMES.index("age")].float()
+    turn, opens = (3 * age / (2 - age)).round(), rules.earliest_call - 1
+    to_wait, waited = (opens - turn).clamp(min=0), turn.clamp(max=opens)
+    return torch.stack([to_wait.clamp(max=1), 2 * to_wait / (to_wait + 3), 2 * waited / (waited + 3)], -1)
+
+
 def _taking_base_options(constructor: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
     """What a subclass's constructor does not pass on comes from the defaults that `build` has left."""
 
@@ -85,6 +93,7 @@ class SlotNetwork(Network):
         observation_width: units of a layer that reads the whole observation, or 0 for none. It ties the
             network to one number of players.
         critic_width: units of a critic that sees the hidden cards, or 0 for none.
+        call_clock: tell it when calls open, so that one network can learn several values of `earliest_call`.
     """
 
     @_taking_base_options
@@ -97,6 +106,7 @@ class SlotNetwork(Network):
         features: str = "full",
         observation_width: int = 0,
         critic_width: int = 0,
+        call_clock: bool = False,
     ) -> None:
         super().__init__(rules)
         optional = {
@@ -110,6 +120,9 @@ class SlotNetwork(Network):
             "features": one_of("features", features, ("full", "basic")),
             **{name: whole_number(name, size, 0, MAX_WIDTH) for name, size in optional.items()},
         }
+        if not isinstance(call_clock, bool):
+            raise ValueError(f"call_clock must be True or False, not {call_clock!r}")
+        self._shape |= {"call_clock": True} if call_clock else {}  # Older releases do not know the name.
         self.any_players = not observation_width
         self._full = self._shape["features"] == "full"
         slot_inputs, seat_inputs, table_inputs = FULL_SIZES if self._full else BASIC_SIZES
@@ -125,6 +138,7 @@ class SlotNetwork(Network):
         floats = observation_space(self.rules).shape[0]
         self.raw = _silent_at_first(floats, observation_width, width) if observation_width else None
         self.referee = _silent_at_first(width + TRUTH_SIZE, critic_width, 1) if critic_width else None
+        self.clock = _layer(CLOCK_SIZE, width, 0.0) if call_clock else None
         of_seat = [
             slot_width + at for at, name in enumerate(SEAT_NAMES[:seat_inputs]) if name in _OPTIONAL_SEAT
         ]
@@ -145,7 +159,7 @@ class SlotNetwork(Network):
             new = {"rules": Rules(), "any_players": True, "_full": False, "raw": None, "referee": None}
             state = state | new | {"_options": state["shape"].options()}
             del state["shape"]
-        super().__setstate__(state)
+        super().__setstate__(state if "clock" in state["_modules"] else {"clock": None} | state)
 
     @property
     def trunk(self) -> nn.Linear:
@@ -174,6 +188,8 @@ class SlotNetwork(Network):
         mixed = self._mix(own_hand.squeeze(0), rivals, features.table, others)  # [batch, width]
         if self.raw is not None:
             mixed = mixed + self.raw(inputs.observations)
+        if self.clock is not None:
+            mixed = mixed + self.clock(_call_clock(features.table, inputs.rules))
         summary = self.trunk(mixed.relu_()).relu_()  # [batch, width]
         own_query, rival_query, plain = self.heads(summary).split([self.slot.out_features] * 2 + [5], -1)
 

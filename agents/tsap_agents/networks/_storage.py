@@ -154,7 +154,7 @@ def rebuild(kind: type[Network], description: Mapping[str, Any]) -> Network:
 def write_checkpoint(path: Path, checkpoint: Checkpoint, steps: int) -> None:
     """The description is the same all through a run, so a crash between the two files does no harm."""
     named = [checkpoint.network._options, stored_fields(checkpoint.rules), *checkpoint.variants]
-    needs_version_3 = any(names.keys() & {BASE_OPTIONS, "earliest_call"} for names in named)
+    needs_version_3 = any(names.keys() & {BASE_OPTIONS, "call_clock", "earliest_call"} for names in named)
     description = {
         "format": _FORMAT,
         "format_version": 3 if needs_version_3 else 2,  # Older releases read all that they can.
