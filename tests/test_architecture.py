@@ -36,8 +36,8 @@ PUBLIC = [
     "tsap_agents.networks",
     "tsap_agents.objectives",
 ]
-# They replay games and score showdowns with the engine's own kernels, so as not to restate the rules.
-MAY_CALL_THE_ENGINE = {"tsap_agents._luck.equity", "tsap_agents._luck.control_variates"}
+# They replay games and play them out with the engine's own kernels, so as not to restate the rules.
+MAY_CALL_THE_ENGINE = {"tsap_agents._luck", "tsap_agents._search"}
 SOURCES = {
     ".".join(path.relative_to(root).with_suffix("").parts): path
     for root, package in ((ROOT, "tsap_env"), (ROOT / "agents", "tsap_agents"))
@@ -92,7 +92,7 @@ def test_our_agents_use_the_front_door():
         if within(name, "tsap_agents") and within(other, "tsap_env")
         if not is_public(other) and not within(other, "tsap_env._support")
     }
-    assert trespassers.keys() == MAY_CALL_THE_ENGINE, trespassers
+    assert {ROOMS[room(name)] for name in trespassers} == MAY_CALL_THE_ENGINE, trespassers
 
 
 @pytest.mark.parametrize("path", sorted((ROOT / "experiments").rglob("*.py")), ids=lambda path: path.name)

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tsap_agents._benchmark.protocol import QUICK_SEEDS, SEEDS, settings_for
-from tsap_agents._benchmark.report import write_report
+from tsap_agents._benchmark.report import Scores, write_report
 from tsap_agents._benchmark.results import (
     RESULTS_FILE,
     Result,
@@ -96,7 +96,7 @@ def benchmark(
             write_results(path / RESULTS_FILE, list(results.values()))
         with unless_refused("close it, and the same command writes the tables"):
             write_report(path, list(results.values()), baselines)
-    return [scored(results[task, label], baselines) for task, (label, _) in entrants.items()]
+    return Scores(scored(results[task, label], baselines) for task, (label, _) in entrants.items())
 
 
 def _task_names(tasks: Any) -> list[str]:

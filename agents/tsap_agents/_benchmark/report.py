@@ -13,6 +13,7 @@ from tsap_agents._benchmark.protocol import CEILING, FLOOR
 from tsap_agents._benchmark.results import Result, Scale, scored
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.figures import Curve, draw_curves, new_figure, save_figure
+from tsap_agents._support.notebooks import html_table
 from tsap_agents._support.shell import printable
 from tsap_env import TASKS
 from tsap_env._support.files import write_atomically
@@ -28,6 +29,13 @@ _LATEX_WORDS = {
     ">": "greater",
     "|": "bar",
 }
+
+
+class Scores(list[dict[str, Any]]):
+    """A list of rows, which a notebook shows as a table."""
+
+    def _repr_html_(self) -> str:
+        return html_table("A score is 0 with no memory and 1 with a perfect one.", HEADER, map(cells, self))
 
 
 def write_report(folder: Path, results: Sequence[Result], baselines: Sequence[Result]) -> None:
