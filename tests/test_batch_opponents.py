@@ -16,6 +16,7 @@ from tsap_env import (
     decode_observations,
     encode_observations,
 )
+from tsap_env._observation.vector import _encode_rows
 
 
 def steps(batch, count):
@@ -216,3 +217,15 @@ def test_any_floats_decode_to_codes_in_range_and_bad_codes_are_not_encoded():
     knowledge["cards"][7, 1, 2] = 100
     with pytest.raises(ValueError, match="out of its range"):
         encode_observations(knowledge)
+
+
+@pytest.mark.parametrize("players", range(2, 7))
+def test_encoding_writes_a_whole_vector_and_nothing_beside_it(players):
+    batch = Batch(size=1, players=players, autoreset=False)
+    generator = np.random.default_rng(players)
+    while not batch.dones[0]:
+        batch.step(random_legal(batch.masks, generator))
+        rows = np.full((3, batch.observations.shape[1]), np.nan, np.float32)
+        _encode_rows(batch.knowledge.copy(), rows[1:2])
+        assert np.isnan(rows[::2]).all()
+        assert np.array_equal(rows[1], batch.observations[0])

@@ -1,12 +1,12 @@
 """Setting up a game and a round."""
 
 from tsap_env._engine.events import Event, announce, report
-from tsap_env._engine.memory import is_outer, notice_card, notice_new_round
-from tsap_env._engine.piles import discard, is_number, lay_out
-from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase
+from tsap_env._engine.memory import is_outer, notice_card, notice_hand, notice_new_round
+from tsap_env._engine.piles import discard, draw, is_number, lay_out
+from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase, next_seat, seat_count
 from tsap_env._engine.streams import episode_seed, open_streams, shuffle
 from tsap_env._rules import SLOTS
-from tsap_env._support.jit import Struct, subroutine
+from tsap_env._support.jit import Struct, inlined, not_negative, subroutine
 
 
 @subroutine
@@ -18,7 +18,7 @@ def first_player(game: Struct) -> int:
 def place_reached(game: Struct) -> tuple[int, int]:
     """The seat and the slot. Both the deal and the showdown go clockwise from the first player."""
     seat = first_player(game) + game.place // SLOTS
-    return seat - game.rules.players * (seat >= game.rules.players), game.place % SLOTS
+    return not_negative(seat - game.rules.players * (seat >= game.rules.players)), game.place % SLOTS
 
 
 @subroutine
@@ -28,7 +28,7 @@ def start_game(game: Struct) -> None:
     game.episode += 1
     game.is_redealt = False
     game.round = game.rounds_scored = game.logged = game.event_count = 0
-    for seat in range(game.rules.players):
+    for seat in range(seat_count(game)):
         game.has_acted[seat] = False
         game.totals[seat] = game.wins[seat] = 0
         game.calls[seat] = game.right_calls[seat] = game.call_turns[seat] = 0
@@ -50,14 +50,31 @@ def start_round(game: Struct) -> None:
     announce(game, Event.ROUND.value, game.player, game.round)
 
 
+@inlined
+def _lay_card(game: Struct, seat: int, slot: int, card: int) -> None:
+    game.hands[seat, slot], game.kept[seat, slot], game.came_after[seat, slot] = card, False, 0
+    report(game, Event.DEAL.value, seat, slot, card, NONE, game.seen_by[seat, slot])
+
+
 @subroutine
 def deal_to_slot(game: Struct, card: int) -> None:
     seat, slot = place_reached(game)
-    game.hands[seat, slot], game.kept[seat, slot], game.came_after[seat, slot] = card, False, 0
     notice_card(game, seat, slot, Origin.DEALT.value, NONE, 1 << seat if is_outer(slot) else 0)
-    report(game, Event.DEAL.value, seat, slot, card, NONE, game.seen_by[seat, slot])
+    _lay_card(game, seat, slot, card)
     game.place += 1
     game.awaiting = Awaiting.DEAL.value if game.place < SLOTS * game.rules.players else Awaiting.TURN_UP.value
+
+
+@subroutine
+def deal_hands(game: Struct) -> None:
+    """The whole deal from the top, as `deal_to_slot` makes it card by card. Saves 4% of a step."""
+    players, seat = seat_count(game), not_negative(first_player(game))
+    for _ in range(players):
+        notice_hand(game, seat)
+        for slot in range(SLOTS):
+            _lay_card(game, seat, slot, draw(game))
+        seat = next_seat(players, seat)
+    game.place, game.awaiting = SLOTS * players, Awaiting.TURN_UP.value
 
 
 @subroutine

@@ -6,7 +6,7 @@ from tsap_env._engine.events import Event, announce
 from tsap_env._engine.state import EVERYBODY, NONE
 from tsap_env._engine.streams import shuffle
 from tsap_env._rules import NUMBERS
-from tsap_env._support.jit import Struct, subroutine
+from tsap_env._support.jit import Struct, inlined, not_negative, subroutine
 
 _RUN = 8
 
@@ -34,27 +34,30 @@ def lay_out(counts: np.ndarray, pile: np.ndarray) -> int:
 
 @subroutine
 def top_discard(game: Struct) -> int:
-    return game.discards[game.discard_count - 1]
+    return game.discards[not_negative(game.discard_count - 1)]
 
 
 @subroutine
 def discard(game: Struct, card: int) -> None:
-    game.discards[game.discard_count] = card
-    game.discards_recalled_by[game.discard_count] = EVERYBODY
-    game.discard_count += 1
+    top = not_negative(game.discard_count)
+    game.discards[top], game.discards_recalled_by[top], game.discard_count = card, EVERYBODY, top + 1
 
 
 @subroutine
 def draw(game: Struct) -> int:
     game.deck_size -= 1
-    return int(game.deck[game.deck_size])
+    return int(game.deck[not_negative(game.deck_size)])
+
+
+@inlined
+def refill_deck(game: Struct) -> None:
+    """If the deck is empty, shuffle all the discards but the top one into a new deck."""
+    if not game.deck_size:
+        _reshuffle(game)
 
 
 @subroutine
-def refill_deck(game: Struct) -> None:
-    """If the deck is empty, shuffle all the discards but the top one into a new deck."""
-    if game.deck_size:
-        return
+def _reshuffle(game: Struct) -> None:
     top = top_discard(game)
     game.deck_size = game.discard_count - 1
     for position in range(game.deck_size):

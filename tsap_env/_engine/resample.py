@@ -20,13 +20,13 @@ from tsap_env._support.jit import Struct, inlined, not_negative, subroutine
 
 
 @inlined
-def count_unaccounted(game: Struct, observer: int, counts: np.ndarray) -> None:
+def count_unaccounted(game: Struct, players: int, observer: int, counts: np.ndarray) -> None:
     """Count, by code, the cards whose place the observer does not know."""
     for card in range(CODES):
         counts[card] = game.rules.copies[card]
-    for seat in range(not_negative(game.rules.players)):
+    for seat in range(players):
         for slot in range(SLOTS):
-            counts[not_negative(game.hands[seat, slot])] -= game.notes[observer, seat, slot].known
+            counts[not_negative(game.hands[seat, slot])] -= game.notes[observer, seat].known[slot]
     for position in range(game.discard_count - 1):
         counts[not_negative(game.discards[position])] -= game.discards_recalled_by[position] >> observer & 1
     counts[not_negative(top_discard(game))] -= 1
@@ -68,7 +68,7 @@ def resample(game: Struct, observer: int, seed: np.uint64, pool: np.ndarray) -> 
     """`pool` is scratch space for a count of each code."""
     _reseed(game, seed)
     stream = game.deal_stream
-    count_unaccounted(game, observer, pool)
+    count_unaccounted(game, game.rules.players, observer, pool)
     # The narrowest choices go first: then a card that fits is always left, and all deals are equally likely.
     _redeal_slots(game, observer, True, pool, stream)
     if game.held != NONE and observer != game.player:
@@ -81,7 +81,7 @@ def resample(game: Struct, observer: int, seed: np.uint64, pool: np.ndarray) -> 
 def _redeal_slots(game: Struct, observer: int, kept: bool, pool: np.ndarray, stream: Struct) -> None:
     for seat in range(game.rules.players):
         for slot in range(SLOTS):
-            if game.kept[seat, slot] == kept and not game.notes[observer, seat, slot].known:
+            if game.kept[seat, slot] == kept and not game.notes[observer, seat].known[slot]:
                 game.hands[seat, slot] = _pick(pool, NUMBERS if kept else CODES, stream)
 
 

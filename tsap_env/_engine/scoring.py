@@ -4,7 +4,7 @@ from tsap_env._engine.deal import place_reached, start_round
 from tsap_env._engine.events import Event, announce, report
 from tsap_env._engine.memory import notice_showdown
 from tsap_env._engine.piles import discard, is_number, refill_deck
-from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Phase
+from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Phase, seat_count
 from tsap_env._rules import NUMBERS, SLOTS, WORST_SUM
 from tsap_env._support.jit import Struct, subroutine
 
@@ -17,7 +17,7 @@ def begin_showdown(game: Struct) -> None:
         showdown.numbers[number] = game.rules.copies[number]
     for position in range(game.discard_count):
         _count_out(showdown, game.discards[position])
-    for seat in range(game.rules.players):
+    for seat in range(seat_count(game)):
         showdown.totals[seat], showdown.wins[seat] = game.totals[seat], game.wins[seat]
         for slot in range(SLOTS):
             card = showdown.hands[seat, slot] = game.hands[seat, slot]
@@ -51,10 +51,11 @@ def _find_next_special(game: Struct) -> None:
             game.awaiting = Awaiting.REPLACEMENT.value
             return
         game.place += 1
-    for seat in range(game.rules.players):
-        game.round_scores[seat] = 0
+    for seat in range(seat_count(game)):
+        points = 0
         for slot in range(SLOTS):
-            game.round_scores[seat] += game.hands[seat, slot]
+            points += game.hands[seat, slot]
+        game.round_scores[seat] = points
     score_round(game)
     if is_game_over(game):
         notice_showdown(game)
@@ -68,7 +69,7 @@ def _find_next_special(game: Struct) -> None:
 @subroutine
 def score_round(game: Struct) -> None:
     """Enter the round on the score sheet, from the sums of the hands in `round_scores`."""
-    players = game.rules.players
+    players = seat_count(game)
     scores, lowest = game.round_scores, WORST_SUM
     for seat in range(players):
         lowest = min(lowest, scores[seat])
@@ -95,7 +96,7 @@ def score_round(game: Struct) -> None:
 @subroutine
 def is_game_over(game: Struct) -> bool:
     rules = game.rules
-    for seat in range(rules.players):
+    for seat in range(seat_count(game)):
         if 0 < rules.target_points <= game.totals[seat] or 0 < rules.target_wins <= game.wins[seat]:
             return True
     return game.rounds_scored == rules.round_limit
@@ -108,7 +109,7 @@ def _standing(game: Struct, seat: int) -> int:
 
 @subroutine
 def share_the_win(game: Struct) -> None:
-    players = game.rules.players
+    players = seat_count(game)
     best, winners = _standing(game, 0), 0
     for seat in range(players):
         best = max(best, _standing(game, seat))

@@ -3,7 +3,7 @@
 from enum import IntEnum
 
 from tsap_env._rules import CODES, MAX_CARDS, MAX_PLAYERS, NUMBERS, SLOTS
-from tsap_env._support.jit import struct
+from tsap_env._support.jit import Struct, inlined, not_negative, struct
 
 NONE = -1  # No card, no seat.
 EVERYBODY = 0xFF  # A bit for each seat.
@@ -58,14 +58,16 @@ RULES = struct(
 
 MEMORY = struct(forget_rate="f8", momentary="?")
 
-# What one observer knows of one card on the table. It travels with the card.
-NOTE = struct(
-    known="u1",
-    seen_by="u1",  # A bit for each seat that the observer recalls seeing the card.
-    origin="i1",
-    replaced="i1",  # The card that was discarded for it.
-    swapped="i1",
-    lay_at="i1",  # SLOTS * seat + slot at the observer's last decision; NONE for a newer card.
+# What one observer knows of the cards of one hand, by slot. A card's entries travel with it.
+# The four entries of a field are one word, which is read and written at once (simd.py).
+NOTES = struct(
+    known=("u1", SLOTS),
+    seen_by=("u1", SLOTS),  # A bit for each seat that the observer recalls seeing the card.
+    origin=("i1", SLOTS),
+    replaced=("i1", SLOTS),  # The card that was discarded for it.
+    swapped=("i1", SLOTS),
+    # SLOTS * seat + slot at the observer's last decision, with seats counted from it; NONE for a newer card.
+    lay_at=("i1", SLOTS),
 )
 
 # What one observer recalls of the numbers that one seat last turned down.
@@ -122,7 +124,7 @@ GAME = struct(
     deck=("i1", MAX_CARDS),
     discards=("i1", MAX_CARDS),
     discards_recalled_by=("u1", MAX_CARDS),  # A bit for each seat.
-    notes=(NOTE, (MAX_PLAYERS, MAX_PLAYERS, SLOTS)),  # By observer, seat and slot.
+    notes=(NOTES, (MAX_PLAYERS, MAX_PLAYERS)),  # By observer and seat.
     # The positions in the deck of the specials that were put back at the deal, which everybody knows.
     put_back_start="i4",
     put_back_stop="i4",
@@ -152,3 +154,20 @@ GAME = struct(
     logged="i8",
     events=(EVENT, _MOST_EVENTS),
 )
+
+
+@inlined
+def seat_count(game: Struct) -> int:
+    """`rules.players`, in a form that tells the compiler how short a loop over the seats is."""
+    return game.rules.players & 7
+
+
+@inlined
+def next_seat(players: int, seat: int) -> int:
+    return not_negative(seat + 1 if seat + 1 < players else 0)
+
+
+@inlined
+def offset_of(players: int, observer: int, seat: int) -> int:
+    """How many places clockwise from the observer a seat is."""
+    return NONE if seat == NONE else seat - observer + (players if seat < observer else 0)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from tsap_env._engine.state import GAME
-from tsap_env._rules import MAX_PLAYERS, Rules
+from tsap_env._engine.state import GAME, NONE, NOTES
+from tsap_env._rules import MAX_PLAYERS, SLOTS, Rules
 from tsap_env._support.files import check_version
 
 PICKLE_VERSION = 3  # Of games, batches and environments. The first release's pickles have no number.
@@ -45,8 +45,17 @@ def upgrade_records(records: np.ndarray, dtype: np.dtype) -> np.ndarray:
 
 
 def upgrade_games(games: np.ndarray) -> np.ndarray:
-    upgraded = upgrade_records(games, GAME)
-    if "seen_by" not in (games.dtype.names or ()):
+    names = games.dtype.names or ()
+    if games["notes"].shape[1:] == GAME["notes"].shape:
+        return upgrade_records(games, GAME)
+    # Before version 3 each card had a note of its own, whose `lay_at` counted the seats from seat 0.
+    upgraded = upgrade_records(games[[name for name in names if name != "notes"]], GAME)
+    for name in NOTES.names or ():
+        upgraded["notes"][name] = games["notes"][name]
+    lay_at, places = games["notes"]["lay_at"], SLOTS * games["rules"]["players"][:, None, None, None]
+    from_observer = (lay_at - SLOTS * np.arange(MAX_PLAYERS)[:, None, None]) % places
+    upgraded["notes"]["lay_at"] = np.where(lay_at == NONE, NONE, from_observer)
+    if "seen_by" not in names:
         bits = 1 << np.arange(MAX_PLAYERS)[:, None, None]
         upgraded["seen_by"] = (games["notes"]["known"] * bits).sum(axis=1)
     return upgraded

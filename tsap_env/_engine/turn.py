@@ -5,11 +5,11 @@ import numpy as np
 from tsap_env._actions import ACTIONS_PER_SEAT, Action
 from tsap_env._engine import memory
 from tsap_env._engine.chance import is_waiting
-from tsap_env._engine.deal import deal_to_slot, turn_up
+from tsap_env._engine.deal import deal_hands, deal_to_slot, turn_up
 from tsap_env._engine.events import Event, announce, report
 from tsap_env._engine.piles import discard, draw, is_number, refill_deck, top_discard
 from tsap_env._engine.scoring import begin_showdown, replace_special
-from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase
+from tsap_env._engine.state import EVERYBODY, NONE, Awaiting, Origin, Phase, next_seat
 from tsap_env._rules import SLOTS, Card
 from tsap_env._support.jit import Struct, inlined, subroutine
 
@@ -44,8 +44,9 @@ def _may_call(game: Struct) -> bool:
 @subroutine
 def _allow_moves(game: Struct, mask: np.ndarray) -> None:
     mask[Action.DRAW.value] = True
+    may_take = is_number(top_discard(game))
     for slot in range(SLOTS):
-        mask[Action.TAKE + slot] = is_number(top_discard(game))
+        mask[Action.TAKE + slot] = may_take
 
 
 @subroutine
@@ -68,7 +69,7 @@ def act(game: Struct, action: int) -> None:
     """Play a legal action, with the cards that it calls for taken from the top of the deck."""
     decide(game, action)
     while is_waiting(game):
-        deal_card(game, draw(game))
+        deal_from_top(game)
 
 
 @inlined
@@ -91,13 +92,28 @@ def decide(game: Struct, action: int) -> None:
 
 
 @inlined
+def deal_from_top(game: Struct) -> None:
+    """Give the game the card that it waits for from the top of the deck, or a whole deal, not yet begun."""
+    if game.awaiting == Awaiting.DEAL:
+        deal_hands(game)
+    else:
+        _deal_after_hands(game, draw(game))
+
+
+@inlined
 def deal_card(game: Struct, card: int) -> None:
     """Give the game the card that it waits for, already taken from the deck."""
+    if game.awaiting == Awaiting.DEAL:
+        deal_to_slot(game, card)
+    else:
+        _deal_after_hands(game, card)
+
+
+@inlined
+def _deal_after_hands(game: Struct, card: int) -> None:
     awaited, game.awaiting = game.awaiting, Awaiting.NOTHING.value
     if awaited == Awaiting.DRAW:
         _receive_drawn_card(game, card)
-    elif awaited == Awaiting.DEAL:
-        deal_to_slot(game, card)
     elif awaited == Awaiting.TURN_UP:
         turn_up(game, card)
     else:
@@ -202,7 +218,7 @@ def _end_turn(game: Struct) -> None:
         memory.forget(game, game.memory[game.player].forget_rate)
     game.extra_moves = 0
     game.turn += 1
-    game.player = game.player + 1 if game.player + 1 < game.rules.players else 0
+    game.player = next_seat(game.rules.players, game.player)
     game.phase = Phase.START
     out_of_turns = game.caller == NONE and game.turn == game.rules.max_turns * game.rules.players
     if game.player == game.caller or out_of_turns:

@@ -4,9 +4,8 @@ import numpy as np
 
 from tsap_env._engine.chance import is_waiting
 from tsap_env._engine.events import keep_events
-from tsap_env._engine.piles import draw
 from tsap_env._engine.state import EVENT
-from tsap_env._engine.turn import deal_card
+from tsap_env._engine.turn import deal_from_top
 from tsap_env._support.jit import Struct, inlined
 
 _FIRST_LENGTH = 128
@@ -28,5 +27,5 @@ def deal_and_log(game: Struct, log: np.ndarray) -> bool:
     while not game.event_count or keep_events(game, log):
         if not is_waiting(game):
             return True
-        deal_card(game, draw(game))
+        deal_from_top(game)
     return False

@@ -11,15 +11,15 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-from tsap_env._engine.state import GAME, NONE, NOTE
-from tsap_env._rules import MAX_PLAYERS, SLOTS
+from tsap_env._engine.state import GAME, NONE, NOTES
+from tsap_env._rules import MAX_PLAYERS
 from tsap_env._support.jit import COMPILING, inlined
 
 _CACHE_LINE = 64
 _GAMES_AHEAD = 2
-_GAME_BYTES, _NOTE_BYTES = GAME.itemsize, NOTE.itemsize
+_GAME_BYTES, _NOTE_BYTES = GAME.itemsize, NOTES.itemsize
 _NOTES = GAME.fields["notes"][1]  # type: ignore[index]
-_NOTES_OF_ONE = MAX_PLAYERS * SLOTS * _NOTE_BYTES
+_NOTES_OF_ONE = MAX_PLAYERS * _NOTE_BYTES
 _LINES_AT_ONCE = 8
 
 
@@ -57,7 +57,7 @@ def prefetch_games(games: np.ndarray, row: int) -> None:
         _prefetch(games, start + offset)  # type: ignore[call-arg]
     for notes in range(_NOTES, _NOTES + players * _NOTES_OF_ONE, _NOTES_OF_ONE):
         _prefetch(games, start + notes)  # type: ignore[call-arg]
-        _prefetch(games, start + notes + players * SLOTS * _NOTE_BYTES - 1)
+        _prefetch(games, start + notes + players * _NOTE_BYTES - 1)
     if row + 1 < len(games) and games[row + 1].caller != NONE:
         for offset in _LAST_STEP:
             _prefetch(games, (row + 1) * _GAME_BYTES + offset)  # type: ignore[call-arg]

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsap_env._engine.deal import start_game
-from tsap_env._engine.state import MEMORY, NONE, Phase
+from tsap_env._engine.state import MEMORY, NONE, Phase, seat_count
 from tsap_env._engine.streams import Purpose, stream_start
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import deal_and_log
@@ -50,7 +50,7 @@ def _restart(game: Struct, status: Struct, lineup: Any) -> None:
 def _write_results(game: Struct, row: int, results: tuple[np.ndarray, ...]) -> None:
     rewards, dones, totals, win_shares = results
     dones[row] = is_over = game.phase == Phase.OVER
-    for seat in range(game.rules.players):
+    for seat in range(seat_count(game)):
         rewards[row, seat] = game.rewards[seat]
         totals[row, seat] = game.totals[seat] * is_over
         win_shares[row, seat] = game.win_shares[seat] * is_over
@@ -119,7 +119,8 @@ def advance(
     `knowledge` has a row for each game, or else only scratch space for each part.
     """
     lineup = None if lineups is None else lineups[part]
-    for row in range(len(games) * part // parts, len(games) * (part + 1) // parts):
+    for number in range(len(games) * part // parts, len(games) * (part + 1) // parts):
+        row = number & 0x7FFFFFFF  # As `not_negative` does for a small index.
         if actions[row] != SKIP:
             if len(observations):
                 prefetch_row(observations, row)
@@ -164,18 +165,27 @@ def observe_all(
 
 @kernel
 def forget_results(statuses: np.ndarray, results: tuple[np.ndarray, ...]) -> None:
+    """Every row is cleared: a branch on which of them have scored is often mispredicted."""
     rewards, dones, totals, win_shares = results
     for row in range(len(statuses)):
-        if statuses[row].has_scored:
-            statuses[row].has_scored = dones[row] = False
-            for seat in range(rewards.shape[1]):
-                rewards[row, seat] = totals[row, seat] = win_shares[row, seat] = 0
+        statuses[row].has_scored = False
+    _clear(rewards)
+    _clear(dones)
+    _clear(totals)
+    _clear(win_shares)
+
+
+@inlined
+def _clear(array: np.ndarray) -> None:
+    for position in range(array.size):
+        array.flat[position] = 0
 
 
 @kernel
 def first_illegal(masks: np.ndarray, rows: np.ndarray, actions: np.ndarray) -> int:
     """The position of the first action that the mask of its row does not allow, or NONE."""
     for position in range(len(rows)):
-        if not (0 <= actions[position] < masks.shape[1] and masks[rows[position], actions[position]]):
+        row, action = np.uint64(rows[position]), np.uint64(actions[position])  # A negative one becomes huge.
+        if not (action < np.uint64(masks.shape[1]) and masks[row, action]):
             return position
     return NONE

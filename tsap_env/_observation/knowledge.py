@@ -5,9 +5,10 @@ import numpy as np
 from tsap_env._engine.deal import first_player
 from tsap_env._engine.piles import top_discard
 from tsap_env._engine.resample import count_unaccounted
-from tsap_env._engine.state import NONE, Phase
+from tsap_env._engine.state import NONE, Phase, offset_of, seat_count
 from tsap_env._rules import CODES, MAX_PLAYERS, NUMBERS, SLOTS, WORST_SUM
 from tsap_env._support.jit import Struct, inlined, not_negative, struct, subroutine
+from tsap_env._support.simd import EACH_BYTE, read_word, write_word
 
 _BY_SLOT = "i1", (MAX_PLAYERS, SLOTS)
 
@@ -45,19 +46,13 @@ KNOWLEDGE = struct(
 )
 
 
-@inlined
-def offset_of(players: int, observer: int, seat: int) -> int:
-    """How many places clockwise from the observer a seat is."""
-    return NONE if seat == NONE else seat - observer + (players if seat < observer else 0)
-
-
 @subroutine
 def gather_knowledge(game: Struct, observer: int, knowledge: Struct) -> None:
     """Fill the record from the observer's notes and the public facts, and from nothing else."""
     if game.rules.players == 2:  # The usual table gets its own copy, with no loops and no division.
         _gather(game, observer & 1, knowledge, 2)
     else:
-        _gather(game, not_negative(observer), knowledge, not_negative(game.rules.players))
+        _gather(game, not_negative(observer), knowledge, seat_count(game))
 
 
 @inlined
@@ -73,9 +68,9 @@ def _gather(game: Struct, observer: int, knowledge: Struct, players: int) -> Non
     knowledge.open_cards, knowledge.penalty = rules.open_cards, rules.wrong_call_penalty
     knowledge.deck_size, knowledge.round = game.deck_size, game.round
     knowledge.turn = turn = np.uint32(game.turn) // np.uint32(players)
-    knowledge.round_progress = turn / rules.max_turns
-    knowledge.match_progress = game.round / rules.round_limit
-    count_unaccounted(game, observer, knowledge.unaccounted)
+    knowledge.round_progress = np.float32(turn) / np.float32(rules.max_turns)
+    knowledge.match_progress = game.round / rules.round_limit if game.round else 0
+    count_unaccounted(game, players, observer, knowledge.unaccounted)
     for seat in range(players):
         offset = not_negative(offset_of(players, observer, seat))
         knowledge.thrown[offset] = game.tells[observer, seat].thrown
@@ -88,17 +83,15 @@ def _gather(game: Struct, observer: int, knowledge: Struct, players: int) -> Non
 
 @inlined
 def _gather_hand(game: Struct, observer: int, seat: int, offset: int, knowledge: Struct) -> None:
-    observer, seat, offset = not_negative(observer), not_negative(seat), not_negative(offset)
-    places = SLOTS * game.rules.players
-    for slot in range(SLOTS):
-        note, place = game.notes[observer, seat, slot], (offset, slot)
-        lay_at = note.lay_at - SLOTS * observer
-        # These two are NONE for an unknown card and for a new one, with no branch.
-        knowledge.cards[place] = game.hands[seat, slot] | (note.known - 1)
-        knowledge.lay_at[place] = (lay_at + places * (lay_at < 0)) | (note.lay_at >> 7)
-        knowledge.owner_has_seen[place] = note.seen_by >> seat & 1
-        knowledge.origin[place], knowledge.replaced[place] = note.origin, note.replaced
-        knowledge.swapped[place] = note.swapped
+    """The four slots at once, as the bytes of a word."""
+    notes = game.notes[observer, seat]
+    unknown = (read_word(notes.known) ^ EACH_BYTE) * 0xFF  # NONE has all its bits set.
+    write_word(knowledge.cards[offset], read_word(game.hands[seat]) | unknown)
+    write_word(knowledge.owner_has_seen[offset], read_word(notes.seen_by) >> seat & EACH_BYTE)
+    write_word(knowledge.origin[offset], read_word(notes.origin))
+    write_word(knowledge.replaced[offset], read_word(notes.replaced))
+    write_word(knowledge.swapped[offset], read_word(notes.swapped))
+    write_word(knowledge.lay_at[offset], read_word(notes.lay_at))
 
 
 @subroutine

@@ -4,16 +4,17 @@ from typing import Any
 
 import numpy as np
 
+from tsap_env._engine.memory import PLACES
 from tsap_env._engine.state import NONE, Origin, Phase, Swapped
 from tsap_env._observation.knowledge import KNOWLEDGE
 from tsap_env._observation.layout import COPIES_UNIT, DECK_UNIT, STARTS, TURN_UNIT, observation_size
 from tsap_env._rules import CODES, MAX_PENALTY, MAX_PLAYERS, NUMBERS, SLOTS, Rules
-from tsap_env._support.jit import Struct, inlined, kernel, kernel_array, not_negative, subroutine
+from tsap_env._support.jit import Struct, inlined, kernel, kernel_array, subroutine
+from tsap_env._support.simd import EACH_BYTE, read_word, write_scaled
 
 _ORIGINS, _SWAPS, _PHASES = len(Origin), len(Swapped), len(Phase) - 1
-# A row for NONE, which is blank, and then one for each code.
-_ONE_HOT = np.eye(CODES + 1, CODES, -1, np.float32)
-_IS_NONE = (np.arange(NONE, SLOTS * MAX_PLAYERS) == NONE).astype(np.float32)
+_WIDEST = 16
+_ONE_HOT = np.eye(CODES + 1, _WIDEST, -1, np.float32)  # A blank row for NONE, and then one for each code.
 _MOST = np.iinfo(np.int16).max
 
 
@@ -24,9 +25,12 @@ def _put(observation: np.ndarray, position: int, value: float | np.floating) -> 
 
 @inlined
 def _mark(observation: np.ndarray, start: int, width: int, row: int, code: int) -> None:
-    """Write one row of a part as a one-hot code. Copying it takes no branch, which would be mispredicted."""
+    """Write one row of a part as a one-hot code. Copying it takes no branch, which would be mispredicted.
+
+    The copy is rounded up to 2, 4 or 16 floats, which is one store, so it may run past the row's end.
+    """
     one_hot = _ONE_HOT[np.uint64(code + 1)]
-    for value in range(width):
+    for value in range(_WIDEST if width > 4 else 4 if width > 2 else 2):
         _put(observation, start + width * row + value, one_hot[value])
 
 
@@ -42,58 +46,67 @@ def encode(knowledge: Struct, observation: np.ndarray) -> None:
     if knowledge.players == 2:  # The usual table gets its own copy, in which every position is a constant.
         _encode(knowledge, observation, 2)
     else:
-        _encode(knowledge, observation, not_negative(knowledge.players))
+        _encode(knowledge, observation, knowledge.players & 7)  # As in `seat_count`.
 
 
 @inlined
 def _encode(knowledge: Struct, observation: np.ndarray, players: int) -> None:
+    """The parts must be written in order: `_mark` and `write_scaled` run past a part, into later ones.
+
+    Whole stores save about 9% of a batch's step. None leaves the vector: the last, `phase`, is one over.
+    """
     at = STARTS[players]
     _mark_slots(observation, at.cards, CODES, players, knowledge.cards)
+    write_scaled(observation, at.owner_has_seen, knowledge.owner_has_seen, 1.0)
     _mark_slots(observation, at.origin, _ORIGINS, players, knowledge.origin)
     _mark_slots(observation, at.replaced, CODES, players, knowledge.replaced)
     _mark_slots(observation, at.swapped, _SWAPS, players, knowledge.swapped)
-    for position in range(at.from_seat, at.totals):  # Mostly blank. All the rest is written in full.
+    write_scaled(observation, at.is_new, knowledge.lay_at, -1.0)  # NONE is the only negative code.
+    for position in range(at.from_seat, at.thrown):
         _put(observation, position, 0)
-    has_seen, is_new = at.owner_has_seen, at.is_new
     for seat in range(players):
-        for slot in range(SLOTS):
-            place, lay_at = SLOTS * seat + slot, knowledge.lay_at[seat, slot]
-            _put(observation, has_seen + place, knowledge.owner_has_seen[seat, slot])
-            _put(observation, is_new + place, _IS_NONE[np.uint64(lay_at + 1)])
-            if (lay_at + 1) * (lay_at - place):  # Neither new nor unmoved: one rare branch, and not two.
-                observation[at.from_seat + players * place + lay_at // SLOTS] = 1
-                observation[at.from_slot + SLOTS * place + lay_at % SLOTS] = 1
-    thrown, passed, totals, wins, to_target = at.thrown, at.passed, at.totals, at.wins, at.to_target
+        lay_at = read_word(knowledge.lay_at[seat])
+        are_new = (lay_at >> 7 & EACH_BYTE) * 0xFF
+        if lay_at != read_word(PLACES[seat]) | are_new:  # One rare branch for a hand: has any card moved?
+            _mark_moved(knowledge, observation, seat)
     for seat in range(players):
-        _mark(observation, thrown, NUMBERS, seat, knowledge.thrown[seat])
-        _mark(observation, passed, NUMBERS, seat, knowledge.passed[seat])
+        _mark(observation, at.thrown, NUMBERS, seat, knowledge.thrown[seat])
+    for seat in range(players):
+        _mark(observation, at.passed, NUMBERS, seat, knowledge.passed[seat])
+    _mark(observation, at.player, players, 0, knowledge.player)
+    _mark(observation, at.caller, players, 0, knowledge.caller)
+    _mark(observation, at.first_player, players, 0, knowledge.first_player)
+    totals, wins, to_target = at.totals, at.wins, at.to_target
+    for seat in range(players):
         _put(observation, totals + seat, knowledge.totals[seat])
         _put(observation, wins + seat, knowledge.wins[seat])
         _put(observation, to_target + seat, knowledge.to_target[seat])
-    _mark_seat(observation, at.player, knowledge.player)
-    _mark_seat(observation, at.caller, knowledge.caller)
-    _mark_seat(observation, at.first_player, knowledge.first_player)
     _mark(observation, at.held, CODES, 0, knowledge.held)
     _mark(observation, at.top_discard, CODES, 0, knowledge.top_discard)
-    for card in range(CODES):
-        _put(
-            observation,
-            at.unaccounted + card,
-            np.float32(knowledge.unaccounted[card]) / np.float32(COPIES_UNIT),
-        )
-    _put(observation, at.deck_size, knowledge.deck_size / DECK_UNIT)
+    write_scaled(observation, at.unaccounted, knowledge.unaccounted, 1 / COPIES_UNIT)
+    _put(observation, at.deck_size, _share(knowledge.deck_size, DECK_UNIT))
     _mark(observation, at.phase, _PHASES, 0, knowledge.phase)  # OVER lies beyond the part, so it is blank.
-    _put(observation, at.extra_moves, knowledge.extra_moves / 2)
-    _put(observation, at.turn, knowledge.turn / TURN_UNIT)
+    _put(observation, at.extra_moves, _share(knowledge.extra_moves, 2))
+    _put(observation, at.turn, _share(knowledge.turn, TURN_UNIT))
     _put(observation, at.round_progress, knowledge.round_progress)
     _put(observation, at.match_progress, knowledge.match_progress)
     _put(observation, at.open_cards, knowledge.open_cards)
-    _put(observation, at.penalty, knowledge.penalty / MAX_PENALTY)
+    _put(observation, at.penalty, _share(knowledge.penalty, MAX_PENALTY))
+
+
+@subroutine
+def _mark_moved(knowledge: Struct, observation: np.ndarray, seat: int) -> None:
+    players, at = knowledge.players, STARTS[knowledge.players]
+    for slot in range(SLOTS):
+        place, lay_at = SLOTS * seat + slot, knowledge.lay_at[seat, slot]
+        if lay_at != NONE and lay_at != place:
+            _put(observation, at.from_seat + players * place + lay_at // SLOTS, 1)
+            _put(observation, at.from_slot + SLOTS * place + lay_at % SLOTS, 1)
 
 
 @inlined
-def _mark_seat(observation: np.ndarray, start: int, seat: int) -> None:
-    _put(observation, start + max(seat, 0), np.float32(1) - _IS_NONE[np.uint64(seat + 1)])
+def _share(count: int, unit: int) -> np.float32:
+    return np.float32(count) / np.float32(unit)
 
 
 @inlined

@@ -3,10 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
-from tqdm import tqdm
 
 from tsap_env._engine.setup import new_games
 from tsap_env._rules import Rules
+from tsap_env._support.progress import tqdm
 from tsap_env._tree.size import MAX_HISTORIES, too_large
 from tsap_env._tree.walk import ACTIONS, INFORMATION_SET, MAX_NODES, NODE, PAYOFF, SEATS, WALK, advance
 

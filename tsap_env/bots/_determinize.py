@@ -39,14 +39,14 @@ def _rebuild_seat(game: Struct, seat: int, knowledge: Struct) -> None:
         game.tells[observer, seat].thrown = knowledge.thrown[seat]
         game.tells[observer, seat].passed = knowledge.passed[seat]
         for slot in range(SLOTS):
-            place, note = (seat, slot), game.notes[observer, seat, slot]
+            place, notes = (seat, slot), game.notes[observer, seat]
             game.hands[place] = knowledge.cards[place]
-            note.origin, note.replaced = knowledge.origin[place], knowledge.replaced[place]
-            note.swapped = knowledge.swapped[place]
-            note.seen_by = 1 << seat if knowledge.owner_has_seen[place] else 0
-            if note.origin == Origin.TAKEN or lies_face_up(game, slot):
-                note.seen_by = EVERYBODY
-            note.known = note.seen_by >> observer & 1 if observer else game.hands[place] != NONE
+            notes.origin[slot], notes.replaced[slot] = knowledge.origin[place], knowledge.replaced[place]
+            notes.swapped[slot] = knowledge.swapped[place]
+            notes.seen_by[slot] = 1 << seat if knowledge.owner_has_seen[place] else 0
+            if notes.origin[slot] == Origin.TAKEN or lies_face_up(game, slot):
+                notes.seen_by[slot] = EVERYBODY
+            notes.known[slot] = notes.seen_by[slot] >> observer & 1 if observer else game.hands[place] != NONE
 
 
 @subroutine
