@@ -68,7 +68,8 @@ class Record:
             try:
                 game.step(action)
             except IllegalActionError as error:
-                raise IllegalActionError(f"at position {position} of the actions, {error}") from None
+                template = "at position {position} of the actions, {error}"
+                raise IllegalActionError(Message(template, position=position, error=error)) from None
         return game
 
     def transcript(self, observer: int | None = None, language: str = "en") -> str:
@@ -108,7 +109,7 @@ class Record:
         Raises:
             ValueError: the text is damaged, of another kind, or of a newer format.
         """
-        return cls._parse(text.removeprefix("\ufeff"), "the record")
+        return cls._parse(text.removeprefix("\ufeff"), Message("the record"))
 
     def save(self, path: AnyPath) -> None:
         """Write the record to a file, replacing any that is there. A crash leaves the old one whole."""
@@ -138,7 +139,8 @@ class Record:
             if fields.get("checksum", _checksum(game)) != _checksum(game):
                 raise ValueError(Message("replaying it does not end as its checksum says"))
         except KeyError as error:
-            raise ValueError(f"{what} is damaged: it has no {error}") from None
+            template = "{what} is damaged: it has no {key}"
+            raise ValueError(Message(template, what=what, key=str(error))) from None
         except (TypeError, ValueError) as error:
             raise ValueError(Message("{what} is damaged: {why}", what=what, why=error)) from None
         return cls.of(game)

@@ -38,10 +38,11 @@ def check_version(version: Any, newest: int, what: str) -> None:
     if type(version) is not int or version < 1:
         raise ValueError(f"{what} is damaged: its format_version is {version!r}")
     if version > newest:
-        raise ValueError(
-            f"{what} has format version {version}, newer than the {newest} that this release reads: "
+        template = (
+            "{what} has format version {version}, newer than the {newest} that this release reads: "
             "upgrade tsap-env"
         )
+        raise ValueError(Message(template, what=what, version=version, newest=newest))
 
 
 def check_nesting(code: str, what: str) -> None:
@@ -64,7 +65,7 @@ def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, Any]:
     """A JSON object that says which of our formats it is, and in which version."""
     if not text.strip():
-        raise ValueError(f"{what} is damaged: it is empty")
+        raise ValueError(Message("{what} is damaged: it is empty", what=what))
     check_nesting(re.sub(r'"(?:[^"\\]|\\.)*+"?', "", text), what)
     try:
         document = json.loads(text, object_pairs_hook=_without_conflicts)
