@@ -58,7 +58,7 @@ def deal_piles(game: Struct, observer: int, pool: np.ndarray, stream: Struct) ->
 
 
 @subroutine
-def _reseed(game: Struct, seed: np.uint64) -> None:
+def reseed(game: Struct, seed: np.uint64) -> None:
     game.seed, game.is_redealt = stream_start(seed, 0, Purpose.RESAMPLE.value), True
     open_streams(game)
 
@@ -66,7 +66,7 @@ def _reseed(game: Struct, seed: np.uint64) -> None:
 @subroutine
 def resample(game: Struct, observer: int, seed: np.uint64, pool: np.ndarray) -> None:
     """`pool` is scratch space for a count of each code."""
-    _reseed(game, seed)
+    reseed(game, seed)
     stream = game.deal_stream
     count_unaccounted(game, game.rules.players, observer, pool)
     # The narrowest choices go first: then a card that fits is always left, and all deals are equally likely.
@@ -94,21 +94,11 @@ def resample_history(
     It knows where the specials were put back, and what each reshuffle made the deck of. So a hidden card can
     change places only with those that came from the same deck. `weights[seat, slot, card]` scale the odds.
     """
-    _reseed(game, seed)
+    reseed(game, seed)
     for reshuffles in range(game.reshuffles + 1):
-        is_present_deck = reshuffles == game.reshuffles
-        # A special that was put back is no secret, even in a rival's hand.
-        hidden_held = is_present_deck and game.held != NONE and observer != game.player
-        hidden_held = hidden_held and not was_put_back(game, game.deck_size)
-        for card in range(CODES):
-            pool[card] = hidden_held and card == game.held
-        for seat in range(game.rules.players):
-            for slot in range(SLOTS):
-                pool[game.hands[seat, slot]] += _is_unseen(game, observer, seat, slot, reshuffles)
-        for position in range(game.deck_size * is_present_deck):
-            pool[game.deck[position]] += not was_put_back(game, position)
+        count_unseen(game, observer, reshuffles, pool)
         _redeal_unseen(game, observer, reshuffles, True, pool, weights)
-        if hidden_held:
+        if reshuffles == game.reshuffles and is_held_unseen(game, observer):
             game.held = _pick(pool, Card.TAKE_TWO.value, game.deal_stream)
         _redeal_unseen(game, observer, reshuffles, False, pool, weights)
     for position in range(game.deck_size):
@@ -117,8 +107,29 @@ def resample_history(
 
 
 @subroutine
-def _is_unseen(game: Struct, observer: int, seat: int, slot: int, reshuffles: int) -> bool:
+def is_unseen(game: Struct, observer: int, seat: int, slot: int, reshuffles: int) -> bool:
     return game.came_after[seat, slot] == reshuffles and not game.seen_by[seat, slot] >> observer & 1
+
+
+@subroutine
+def is_held_unseen(game: Struct, observer: int) -> bool:
+    """A special that was put back is no secret, even in a rival's hand."""
+    return game.held != NONE and observer != game.player and not was_put_back(game, game.deck_size)
+
+
+@subroutine
+def count_unseen(game: Struct, observer: int, reshuffles: int, pool: np.ndarray) -> None:
+    """Count, by code, the cards that the observer has not seen, of the deck after so many reshuffles."""
+    for card in range(CODES):
+        pool[card] = 0
+    for seat in range(game.rules.players):
+        for slot in range(SLOTS):
+            pool[game.hands[seat, slot]] += is_unseen(game, observer, seat, slot, reshuffles)
+    if reshuffles == game.reshuffles:
+        if is_held_unseen(game, observer):
+            pool[game.held] += 1
+        for position in range(game.deck_size):
+            pool[game.deck[position]] += not was_put_back(game, position)
 
 
 @subroutine
@@ -127,7 +138,7 @@ def _redeal_unseen(
 ) -> None:
     for seat in range(game.rules.players):
         for slot in range(SLOTS):
-            if game.kept[seat, slot] == kept and _is_unseen(game, observer, seat, slot, reshuffles):
+            if game.kept[seat, slot] == kept and is_unseen(game, observer, seat, slot, reshuffles):
                 # Each code takes the place of the choice so far with its share of the weight so far.
                 total = 0.0
                 for card in range(NUMBERS if kept else CODES):

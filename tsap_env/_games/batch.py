@@ -206,7 +206,7 @@ class Batch(Runner):
             seeds: one, or one for each of `rows`. Equal games with equal seeds get equal cards.
             rows: the games to redeal, as their numbers or as flags. None is all.
             fit_history: as for `Game.resample`.
-            weights: as for `Game.resample`.
+            weights: as for `Game.resample`: [seat, slot, card], or [row, seat, slot, card] for `rows`.
         """
         rows = self._waiting_rows(rows)
         seats, seeds = (
