@@ -1,0 +1,1 @@
+"""Beliefs about the hidden cards, and search over them."""
