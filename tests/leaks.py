@@ -7,9 +7,9 @@ from helpers import TAKE_TWO
 
 # Every key that may be sent during play. A new one must be looked at before it is added here.
 _KEYS = """
-    agents id name thinks names en ru players memories max_record_bytes resumable code error
+    agents id name thinks names en ru players memories max_record_bytes resumable is_open code error
     chance probability
-    game you seats cat agent slots is_match other_rules step frames moves extra_moves is_over
+    game you seats cat agent slots is_match other_rules step frames moves extra_moves turn is_over
     rules deck open_cards rounds target_points target_wins wrong_call_penalty max_turns earliest_call
     event kind is_move action seat slot card other_seat other_slot discarded
     board round cards face_up totals wins discards holder held caller scores round_winners winners

@@ -103,6 +103,17 @@ def test_replay_tells_and_animates(tsap):
         assert gif.n_frames > len(Record.load(path).actions)
 
 
+def test_a_player_is_told_the_house_rules_a_last_turn_and_a_penalty(tsap, monkeypatch):
+    def dealt(*_):
+        return stacked([(0, 0, 1, 1), (5, 6, 7, 8)], 9, [9, 9, 9], rounds=2, wrong_call_penalty=10)
+
+    monkeypatch.setattr("tsap_agents._cli.play_command.Game", dealt)
+    out = tsap("play", "hasty", typed="draw\ndiscard\nend\ndraw\ndiscard\n")[1]
+    told = "wrong call costs 10", "Ryzhik calls", "Your last turn", "Ryzhik: 26 + 10", "round 2:"
+    places = [out.index(text) for text in told]
+    assert places == sorted(places)
+
+
 def test_the_rules_are_told_with_the_house_rules(tsap):
     out = tsap("play", "counter", "--wrong-call-penalty", 7, "--earliest-call", 3, typed="rules\n")[1]
     assert "before their turn 3" in out

@@ -11,10 +11,10 @@ from pathlib import Path
 import pytest
 
 import tsap_agents
-from helpers import CALL, DRAW, FIXTURES, VARIANTS, finished, never_calls, wander
+from helpers import CALL, DRAW, FIXTURES, VARIANTS, finished, wander
 from leaks import check_no_leak
 from tsap_agents._players.names import locate
-from tsap_agents._web import games
+from tsap_agents._web import api, games
 from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
 from tsap_agents._web.offer import Offer
 from tsap_agents._web.server import listen, make_app
@@ -172,11 +172,76 @@ def test_a_record_opens_as_people_save_it(client, encoding):
     assert Record.from_json(client.get(f"/api/games/{opened.json['id']}/record").text) == Record.load(RECORD)
 
 
-def test_a_long_record_is_refused_with_the_limit(client):
-    game = Game(max_turns=1000)
-    for _ in range(games.MAX_ACTIONS + 1):
-        game.step(never_calls(None, game.action_mask(game.player)))
-    assert "at most 3,000" in client.post("/api/records", data=Record.of(game).to_json()).json["error"]
+def test_a_long_record_is_refused_with_the_limit(client, monkeypatch):
+    monkeypatch.setattr(api, "MAX_RECORD_ACTIONS", 3)
+    refusal = client.post("/api/records", data=RECORD.read_text()).json
+    assert ("at most 3 actions" in refusal["error"], "не больше 3" in refusal["ru"]) == (True, True)
+
+
+def test_the_longest_match_on_offer_is_finished_and_reopens(client):
+    game = deal(client, ["counter"] * 6, rules={"target_wins": 10, "earliest_call": 16})
+    text = client.get(f"{game}/record").text
+    record = Record.from_json(text)
+    assert (max(record.replay().wins), len(record.actions) > 3_000) == (10, True)
+    assert client.post("/api/records", data=text).status_code == 200
+
+
+@pytest.mark.parametrize(
+    ("size", "status"), [(MAX_REQUEST_BYTES, 200), (MAX_REQUEST_BYTES + 1, 413), (2**19, 413)]
+)
+def test_a_body_that_comes_in_chunks_has_the_same_limit(client, size, status):
+    chunked = {
+        "wsgi.input_terminated": True,
+        "HTTP_TRANSFER_ENCODING": "chunked",
+    }  # As the server passes it on.
+    body = RECORD.read_bytes().ljust(size)
+    assert client.post("/api/records", data=body, environ_overrides=chunked).status_code == status
+
+
+def test_a_record_from_the_terminal_shows_what_the_person_saw(client, tsap):
+    tsap(
+        "play", "counter", "--seat", 1, "--seed", 3, "--no-review", "--out", "game.json", typed="1\n2\n" * 99
+    )
+    game = "/api/games/" + client.post("/api/records", data=Path("game.json").read_bytes()).json["id"]
+    show = client.get(f"{game}/positions?seat=1").json
+    assert [(seat["name"]["en"], seat["agent"]) for seat in show["game"]["seats"]] == [
+        ("Ryzhik", "counter"),
+        ("You", None),
+    ]
+    thoughts = [position["thoughts"] for position in show["positions"] if position["thoughts"]]
+    assert all(one["remembered"] and not one["forgotten"] for one in thoughts)
+    assert (len(thoughts) > 1, show["other_rules"]) == (True, [])
+    assert json.loads(client.get(f"{game}/record").text) == json.loads(Path("game.json").read_text())
+
+
+@pytest.mark.parametrize(
+    "table",
+    [None, {}, {"you": 2, "agents": [None] * 2}, {"you": 0, "agents": [None]}, {"you": 0, "agents": [1, 2]}],
+)
+def test_a_records_table_must_fit_its_players(client, table):
+    refusal = client.post("/api/records", json=json.loads(RECORD.read_text()) | {"table": table}).json
+    assert (refusal["code"], '"table"' in refusal["error"]) == ("record", True)
+
+
+def test_the_released_agents_keep_their_numbers(client):
+    released = ["champion", "champion-v1", "recurrent", "search", "counter", "threshold", "hasty", "random"]
+    assert [agent["name"] for agent in client.get("/api/offer").json["agents"]][:8] == released
+    phrases = client.get("/static/phrases.json").json
+    assert all(f"agent.{name}" in phrases for name in Offer().names)
+
+
+def test_a_chance_is_always_that_of_the_game_and_says_whose_it_is(client):
+    def first_thoughts(game, query=""):
+        return client.get(f"{game}/positions?seat=0{query}").json["positions"][0]["thoughts"]
+
+    single, match = (deal(client, ["champion-v1", "hasty"], rules={"rounds": rounds}) for rounds in (1, 2))
+    assert [first_thoughts(game)["chance_by"] for game in (single, match)] == ["champion-v1", "champion"]
+    assert first_thoughts(match)["moves_by"] == "champion-v1"
+    is_the_champions = [
+        first_thoughts(one)["chance"] == first_thoughts(one, "&adviser=0")["chance"]
+        for one in (single, match)
+    ]
+    assert is_the_champions == [False, True]
 
 
 def test_watching_shows_each_mind_as_it_played(client):

@@ -12,6 +12,12 @@ import pytest
 DESKTOP, PHONE = {"width": 1280, "height": 800}, {"width": 360, "height": 740}
 # The page waits for the person when one of these is on it.
 WAITING = ".prompt .button"
+# The page's short waits are skipped, and their lengths noted. A long one only takes an error away.
+_HURRY = """
+const wait = setTimeout;
+window.waits = [];
+window.setTimeout = (act, time) => (waits.push(time), wait(act, time < 5000 ? 0 : 1e9));
+"""
 
 
 def give_up(reason):
@@ -40,13 +46,14 @@ def chromium():
 
 
 @contextmanager
-def serving(*runs, seed=1):
+def serving(*runs, seed=1, **rules):
     from tsap_agents._web.api import Api
     from tsap_agents._web.offer import Offer
     from tsap_agents._web.server import listen, server_on
+    from tsap_env import Rules
 
     with listen(0) as listener:
-        server = server_on(listener, Api(Offer(runs), seed))
+        server = server_on(listener, Api(Offer(runs, Rules(**rules)), seed))
         threading.Thread(target=server.serve_forever, args=[0.05], daemon=True).start()
         yield f"http://127.0.0.1:{listener.getsockname()[1]}/"
         server.shutdown()
@@ -55,7 +62,7 @@ def serving(*runs, seed=1):
 class Visitor:
     """A page that notes its console's complaints and all that it is sent."""
 
-    def __init__(self, browser, address, language="en", size=DESKTOP, motion="reduce"):
+    def __init__(self, browser, address, language="en", size=DESKTOP, motion="reduce", hurried=True):
         self.address, self.complaints, self.responses = address, [], []
         self.page = page = browser.new_context(
             viewport=size, locale=language, reduced_motion=motion
@@ -67,6 +74,8 @@ class Visitor:
         page.on("pageerror", lambda error: self.complaints.append(str(error)))
         page.on("response", lambda response: self.responses.append(response))
         self._chance = random.Random(0)
+        if hurried:
+            page.add_init_script(_HURRY)
         page.goto(address)
 
     def set_table(self, agents, person=True, **choices):
@@ -97,12 +106,35 @@ class Visitor:
             self.page.click("[data-place='deck']" if draws else self._chance.choice(taps))
         return bool(taps)
 
+    def press(self, *keys):
+        """Each when the page waits for the person."""
+        for key in keys:
+            self.page.wait_for_selector(WAITING)
+            self.page.keyboard.press(key)
+        self.page.wait_for_selector(WAITING)
+
+    def open_record(self, path):
+        self.page.click("nav a[href='#/watch']")
+        self.page.set_input_files("[name=record]", path)
+        self.page.wait_for_selector(".mind .bars")
+
     def faces(self, seat):
         places = self.page.locator(f"[data-place^='{seat}:']")
         return places.evaluate_all("all => all.map((place) => place.dataset.face)")
 
     def fits_the_width(self):
         return self.page.evaluate("document.documentElement.scrollWidth <= innerWidth")
+
+    def out_of_sight(self, selector):
+        """Those of these elements that are not wholly in the window, or have another on top of them."""
+        return self.page.locator(selector).evaluate_all(
+            """(all) => all.filter((one) => {
+                const { left, top, right, bottom } = one.getBoundingClientRect();
+                const front = document.elementFromPoint((left + right) / 2, (top + bottom) / 2);
+                const fits = left >= 0 && top >= 0 && right <= innerWidth + 1 && bottom <= innerHeight + 1;
+                return one.checkVisibility({ visibilityProperty: true }) && !(fits && one.contains(front));
+            }).map((one) => one.outerHTML.slice(0, 90))"""
+        )
 
     def download_record(self):
         with self.page.expect_download() as download:

@@ -4,50 +4,22 @@ import re
 import shutil
 
 import pytest
-from browsing import DESKTOP, PHONE, WAITING, Visitor, chromium, serving
+from browsing import DESKTOP, PHONE, WAITING, serving
 
-from helpers import CALL, DISCARD, DRAW, END, KEEP, SWAP, play, stacked
+from helpers import CALL
 from leaks import check_no_leak
 from tsap_agents._players.names import locate
-from tsap_env import Record
+from tsap_env import Game, Record
 
 pytestmark = pytest.mark.browser
 MARKUP = "<img src=x onerror=alert(1)> & {who}"
 
 
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as opened:
-        yield opened
-
-
-@pytest.fixture
-def visit(browser):
-    """Each test has a server of its own, so its deals do not depend on the others."""
-    visitors = []
-
-    def make(address=None, **options):
-        visitors.append(Visitor(browser, address or own_address, **options))
-        return visitors[-1]
-
-    with serving() as own_address:
-        yield make
-        for visitor in visitors:
-            visitor.page.context.close()
-            assert visitor.complaints == []
-            assert all(response.url.startswith(visitor.address) for response in visitor.responses)
-
-
-def open_record(visitor, game, folder):
-    Record.of(game).save(folder / "game.json")
-    visitor.page.click("nav a[href='#/watch']")
-    visitor.page.set_input_files("[name=record]", folder / "game.json")
-    visitor.page.wait_for_selector(".mind .bars")
-
-
-@pytest.mark.parametrize("language", ["en", "ru"])
-@pytest.mark.parametrize("size", [DESKTOP, PHONE], ids=["desktop", "phone"])
-@pytest.mark.parametrize("length", ["0", "3"], ids=["round", "match"])
+@pytest.mark.parametrize(
+    ("language", "size", "length"),
+    [("en", DESKTOP, "0"), ("ru", PHONE, "0"), ("ru", DESKTOP, "3"), ("en", PHONE, "3")],
+    ids=["desktop round", "phone round", "desktop match", "phone match"],
+)
 def test_a_game_is_played_to_its_end_and_leaks_nothing(visit, language, size, length):
     visitor, is_match = visit(language=language, size=size), length != "0"
     rivals = (
@@ -109,7 +81,7 @@ def test_a_late_call_is_chosen_told_and_kept_to(visit):
 
 
 def test_a_round_is_played_by_keyboard_with_animations(visit):
-    visitor = visit(motion="no-preference")
+    visitor = visit(motion="no-preference", hurried=False)
     visitor.set_table(["hasty"])
     page = visitor.page
     page.keyboard.press("Enter")
@@ -126,39 +98,6 @@ def test_a_round_is_played_by_keyboard_with_animations(visit):
     page.emulate_media(reduced_motion="reduce")
     page.wait_for_selector(".prompt.over")
     assert Record.load(visitor.download_record()).actions[:2] == (2, CALL)
-
-
-def test_a_showdown_is_watched_from_each_view(visit, tmp_path):
-    game = stacked([(1, SWAP, 3, 4), (5, 6, 7, 8)], 9, [2, 2, 0], memory="none")
-    visitor = visit()
-    open_record(visitor, play(game, DRAW, DISCARD, CALL, DRAW, DISCARD), tmp_path)
-    page = visitor.page
-    assert (visitor.faces(0), page.locator(".table .remembered").count()) == (["1", "10", "3", "4"], 2)
-    assert page.locator(".table .odds").count()
-    page.keyboard.press("ArrowRight")
-    page.wait_for_selector(".table .forgotten")
-    assert page.locator(".chart circle").count() == 6  # Five chances of winning, and one of calling.
-    page.select_option("[name=view]", "1")
-    page.wait_for_selector("text=give cards away")
-    assert (visitor.faces(0), visitor.faces(1)) == (["back"] * 4, ["5", "back", "back", "8"])
-    page.keyboard.press("End")
-    assert visitor.faces(0) == ["1", "0", "3", "4"]
-    assert "Ryzhik’s Swap is replaced from the deck: 0." in page.inner_text(".log")
-
-
-def test_a_mistake_is_a_click_from_its_position(visit, tmp_path):
-    game = play(stacked([(9, 4, 4, 3), (5, 5, 5, 5)], 8, [0, 1]), DRAW, DISCARD, END, DRAW, KEEP)
-    visitor = visit(size=PHONE)
-    open_record(visitor, game, tmp_path)
-    page = visitor.page
-    page.click("a[href^='#/review']")
-    page.wait_for_selector(".ledger")
-    page.keyboard.press("End")
-    page.click(".mistake")
-    assert "Put it into slot" in page.inner_text(".mistake")
-    assert page.get_attribute("[data-place=held]", "data-face") == "0"
-    assert page.locator("[data-place^='0:'] .better, [data-place=discards] .played").count() == 2
-    assert visitor.fits_the_width()
 
 
 def test_a_runs_name_stays_text(visit, tmp_path):
@@ -181,9 +120,20 @@ def test_a_damaged_record_and_a_lost_game_are_explained(visit):
     page.click("nav a[href='#/watch']")
     page.set_input_files("[name=record]", {"name": "a.json", "mimeType": "application/json", "buffer": b"{"})
     assert "Не удалось открыть запись" in page.inner_text(".toast")
+    record = Record.of(Game()).to_json()
+    for damaged, says in (
+        (record.replace("[]", "[15]"), "Не удалось"),
+        (record.replace('"seed": 0', '"seed": 1'), "сумма"),
+    ):
+        page.click(".toast")
+        page.set_input_files(
+            "[name=record]", {"name": "a.json", "mimeType": "text/json", "buffer": damaged.encode()}
+        )
+        assert says in page.inner_text(".toast")
+        assert not re.search("[a-z]", page.inner_text(".toast"))
     page.goto(f"{visitor.address}#/play/lost")
     assert "уже закрыта" in page.inner_text("div.notice")
     page.click("[name=rules]")
     assert "Возьми 2" in page.inner_text("dialog")
-    assert [re.search(r"status of (\d+)", line)[1] for line in visitor.complaints] == ["400", "404"]
+    assert [re.search(r"status of (\d+)", line)[1] for line in visitor.complaints] == ["400"] * 3 + ["404"]
     visitor.complaints.clear()

@@ -1,11 +1,15 @@
 """`tsap play`."""
 
 import contextlib
+import itertools
 import secrets
 import sys
 import textwrap
 import warnings
+from collections.abc import Iterator
+from dataclasses import asdict
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from tsap_agents._cli.console import print_json
@@ -20,8 +24,11 @@ from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import switch
 from tsap_agents._web.adviser import Adviser
 from tsap_agents._web.names import names_by_seat
-from tsap_env import Game, Record, Rules, narrate, render
+from tsap_agents._web.records import Seating, record_text
+from tsap_agents._web.timeline import Timeline
+from tsap_env import Event, Game, Record, Rules, narrate, render
 from tsap_env._support.checks import whole_number
+from tsap_env._support.files import write_atomically
 
 OPTIONS = {
     "agents": "your opponents: one for all the other seats, or one for each, clockwise (default: champion)",
@@ -41,7 +48,6 @@ OPTIONS = {
 }
 _CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
 _HINTS = 3
-_HOUSE_RULES = "open_cards", "wrong_call_penalty", "earliest_call", "rounds", "target_points", "target_wins"
 
 
 class _TerminalGame:
@@ -64,13 +70,17 @@ class _TerminalGame:
         self._hides = memory != "perfect" and sys.stdout.isatty()
         self._opponents = load_opponents(named, rules, seed, opponent_memory)
         self._names = [name[words.language] for name in names_by_seat(rules.players, self.seat)]
-        rivals = self._names[self.seat + 1 :] + self._names[: self.seat]
-        self._rivals = [f"{name} ({named[place % len(named)]})" for place, name in enumerate(rivals)]
+        rivals = [(self.seat + offset) % rules.players for offset in range(1, rules.players)]
+        agents = dict(zip(rivals, itertools.cycle(named)))
+        self._rivals = [f"{self._names[seat]} ({agent})" for seat, agent in agents.items()]
+        labels = [Path(agents[seat]).name if seat in agents else None for seat in range(rules.players)]
+        self._seating, self._timeline = Seating(self.seat, labels), Timeline(self.game, self.seat)
 
     def play(self) -> None:
         game = self.game
         print(
             self._words("terminal.welcome", rivals=", ".join(self._rivals)),
+            *self._house_rules(),
             self._words("menu.help"),
             "",
             sep="\n",
@@ -86,7 +96,7 @@ class _TerminalGame:
 
     def save(self) -> None:
         if self.out is not None:
-            Record.of(self.game).save(self.out)
+            write_atomically(self.out, record_text(Record.of(self.game), self._seating))
 
     @property
     def _style(self) -> dict[str, Any]:
@@ -95,7 +105,22 @@ class _TerminalGame:
     def _tell_news(self) -> None:
         events = self.game.events(self.seat, self._told)
         self._told += len(events)
-        print(*narrate(events, self.game.rules, **self._style), sep="\n")
+        kinds = [event.event for event in events]
+        deal = kinds.index(Event.ROUND) if Event.ROUND in kinds else len(events)
+        before, after = (
+            narrate(part, self.game.rules, **self._style) for part in (events[:deal], events[deal:])
+        )
+        print(*before, *self._penalties(), *after, sep="\n")
+
+    def _penalties(self) -> Iterator[str]:
+        self._timeline.frames.clear()
+        self._timeline.follow()
+        for frame in self._timeline.frames:
+            board = frame["board"]
+            if frame["event"]["kind"] == "score" and (caller := board["caller"]) is not None:
+                cards = sum(board["cards"][caller])
+                if penalty := board["scores"][caller] - cards:
+                    yield self._words("log.penalty", who=self._names[caller], cards=cards, penalty=penalty)
 
     def _show_table(self) -> None:
         print("", render(self.game, self.seat, **self._style), "", sep="\n")
@@ -103,18 +128,24 @@ class _TerminalGame:
     def _ask_person(self) -> int:
         self.save()
         self._show_table()
+        view = self.game.view(self.seat)
+        if view.caller is not None or view.turn + 1 == self.game.rules.max_turns:
+            print(self._words("ask.last"))
         requests = {"hint": self._hint, "rules": self._tell_rules}
-        action = Menu(self.game.view(self.seat), self.game.legal_actions(), self._words, requests).ask()
+        action = Menu(view, self.game.legal_actions(), self._words, requests).ask()
         print(_CLEAR_SCREEN_AND_SCROLLBACK if self._hides else "\n", end="")
         return action
 
     def _tell_rules(self) -> None:
-        words, rules = self._words, self.game.rules
-        for name in "goal", "deal", "turn", "swap", "peek", "two", "call":
+        words, deal = self._words, "deal.open" if self.game.rules.open_cards else "deal"
+        for name in "goal", deal, "turn", "swap", "peek", "two", "call":
             print(textwrap.fill(f"{words(f'rules.{name}.title')} {words(f'rules.{name}')}", 100))
-        for name in _HOUSE_RULES:
-            if getattr(rules, name) != getattr(Rules(), name):
-                print(words(f"house.{name}", value=getattr(rules, name)))
+        print(*self._house_rules(), sep="\n")
+
+    def _house_rules(self) -> list[str]:
+        usual = asdict(Rules(players=self.game.rules.players))
+        changed = {name: value for name, value in asdict(self.game.rules).items() if value != usual[name]}
+        return [self._words(f"house.{name}", value=value) for name, value in changed.items()]
 
     @cached_property
     def _adviser(self) -> Adviser:
@@ -122,10 +153,11 @@ class _TerminalGame:
 
     def _hint(self) -> None:
         odds, chance = self._adviser.advise(self._recalled)
+        stake = "stake.match" if self.game.rules.round_limit > 1 else "stake.round"
         print(self._words("terminal.advice"))
         for action in sorted(odds, key=lambda action: -odds[action])[:_HINTS]:
             print(f"  {odds[action]:>4.0%}  {spell(action, self.game.rules.players, self._words)}")
-        print(self._words("hint.chance", chance=f"{chance:.0%}"))
+        print(self._words("hint.chance", chance=f"{chance:.0%}", stake=self._words(stake)))
 
 
 @speaking

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from tsap_env import Game
+from tsap_env.bots import needs_history
 
 
 class Advice(NamedTuple):
@@ -28,7 +29,7 @@ class Adviser:
             game.action_mask(seat)[None],
             ids=np.array([seat]),
             starts=np.array([seat not in self._started]),
-            histories=game.history(seat)[None],
+            histories=game.history(seat)[None] if needs_history(self._agent) else None,
         )
         self._started.add(seat)
         chance = float(np.clip((value * (players - 1) + 1) / players, 0, 1))

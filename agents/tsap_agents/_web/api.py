@@ -2,26 +2,27 @@
 
 import json
 import secrets
-import warnings
 from dataclasses import asdict
 from itertools import count
 from typing import Any
 
 from flask import Blueprint, Response, request
 
-from tsap_agents._evaluation.review import Reviewer
-from tsap_agents._players.loading import OtherRulesWarning
-from tsap_agents._web.games import MAX_ACTIONS, LiveGame, OpenGame, OpenGames
+from tsap_agents._web.games import LiveGame, OpenGame, OpenGames
 from tsap_agents._web.names import CATS
 from tsap_agents._web.offer import PLAYERS, Offer
 from tsap_agents._web.positions import positions_of
+from tsap_agents._web.records import record_text, seating_in
 from tsap_agents._web.refusal import Refusal
-from tsap_agents._web.timeline import Json, describe_move
+from tsap_agents._web.reviews import SeatReview
+from tsap_agents._web.timeline import Json
 from tsap_env import Record, Rules
 from tsap_env._support.checks import one_of, unknown, whole_number
+from tsap_env._support.language import Message
 from tsap_env._support.seeds import derive_seed
 
 MAX_REQUEST_BYTES = 2**18
+MAX_RECORD_ACTIONS = 70_000  # About all that a request holds, and more than a match on offer takes.
 _MEMORIES = "perfect", "forget:0.1", "forget:0.3", "none"
 _LONGEST = {"rounds": 20, "target_points": 200, "target_wins": 10}
 
@@ -31,7 +32,7 @@ class Api:
 
     def __init__(self, offer: Offer, seed: int | None = None) -> None:
         self.offer, self.games = offer, OpenGames()
-        self._seeds = (secrets.randbits(64) if seed is None else derive_seed(seed, "web", n) for n in count())
+        self._seed, self._deals = seed, count()
 
     def blueprint(self) -> Blueprint:
         routes = Blueprint("api", __name__, url_prefix="/api")
@@ -45,10 +46,11 @@ class Api:
         routes.get("/games/<name>/record")(self.record)
         routes.get("/games/<name>/positions")(self.positions)
         routes.get("/games/<name>/review")(self.review)
+        routes.get("/games/<name>/review/progress")(self.review_progress)
         return routes
 
     def describe_offer(self) -> Json:
-        last_game = request.args.get("game", "")
+        last_game = self.games.get(request.args.get("game", ""))
         return {
             "agents": self.offer.describe(),
             "names": CATS,
@@ -56,7 +58,8 @@ class Api:
             "memories": _MEMORIES,
             "rules": asdict(self.offer.rules),
             "max_record_bytes": MAX_REQUEST_BYTES,
-            "resumable": last_game if self.games.is_being_played(last_game) else None,
+            "resumable": None if last_game is None or last_game.is_over else last_game.id,
+            "is_open": last_game is not None,
         }
 
     def deal(self) -> Json:
@@ -70,62 +73,63 @@ class Api:
             before = len(agents) - whole_number("seat", body["seat"], 0, len(agents))
             agents = [*agents[before:], None, *agents[:before]]
         memory = one_of("memory", body.get("memory", "perfect"), _MEMORIES)
-        return self.games.add(LiveGame(self.offer, rules, agents, next(self._seeds), memory))
+        seed = (
+            secrets.randbits(64) if self._seed is None else derive_seed(self._seed, "web", next(self._deals))
+        )
+        return self.games.add(LiveGame(self.offer, rules, agents, seed, memory))
 
     def open_record(self) -> Json:
         data = request.get_data()
+        text = data.decode(json.detect_encoding(data), "replace")
         try:
-            record = Record.from_json(data.decode(json.detect_encoding(data), "replace"))
+            record = Record.from_json(text)
+            seating = seating_in(text, record.rules.players)
         except ValueError as error:
-            raise Refusal(400, "record", str(error)) from None
-        if len(record.actions) > MAX_ACTIONS:
-            message = (
-                f"the page shows at most {MAX_ACTIONS:,} actions, and this record has {len(record.actions):,}"
-            )
-            raise Refusal(400, "record", message)
-        return self.games.add(OpenGame(self.offer, record.replay(), [None] * record.rules.players))
+            raise Refusal(400, "record", error) from None
+        if len(record.actions) > MAX_RECORD_ACTIONS:
+            too_long = "{what} at most {most:,} actions, and this record has {count:,}"
+            counts = {"most": MAX_RECORD_ACTIONS, "count": len(record.actions)}
+            raise Refusal(400, "record", Message(too_long, what="the page shows", **counts))
+        return self.games.add(OpenGame(self.offer, record.replay(), seating))
 
     def state(self, name: str) -> Json:
-        return self.games.find_live(name).state()
+        with self.games.playing(name) as game:
+            return game.state()
 
     def move(self, name: str) -> Json:
-        game, body = self.games.find_live(name), _fields(_body(), "action", "step")
-        action = whole_number("action", body.get("action"), 0, game.game.rules.num_actions - 1)
-        return game.move(action, whole_number("step", body.get("step"), 0, MAX_ACTIONS))
+        with self.games.playing(name) as game:
+            body = _fields(_body(), "action", "step")
+            action = whole_number("action", body.get("action"), 0, game.game.rules.num_actions - 1)
+            return game.move(action, whole_number("step", body.get("step"), 0, 10**9))
 
     def hint(self, name: str) -> Json:
-        return self.games.find_live(name).hint()
+        with self.games.playing(name) as game:
+            return game.hint()
 
     def leave(self, name: str) -> Json:
-        self.games.find_live(name).is_over = True
+        with self.games.playing(name) as game:
+            game.is_over = True
         return {"is_over": True}
 
     def record(self, name: str) -> Response:
+        opened = self.games.find(name)
         headers = {"Content-Disposition": 'attachment; filename="tsap-game.json"'}
-        return Response(self.games.find(name).record.to_json(), mimetype="application/json", headers=headers)
+        text = record_text(opened.record, opened.seating)
+        return Response(text, mimetype="application/json", headers=headers)
 
     def positions(self, name: str) -> Json:
         return positions_of(self.games.find(name), _number("seat"), _number("adviser"))
 
     def review(self, name: str) -> Json:
-        """One round's grades. With the last round comes the summary of them all."""
+        return self._review(name).grade_round(_number("round"), request.environ.get("werkzeug.socket"))
+
+    def review_progress(self, name: str) -> Json:
+        return self._review(name).progress
+
+    def _review(self, name: str) -> SeatReview:
         opened = self.games.find(name)
-        record, players = opened.record, len(opened.agents)
-        seat = whole_number("seat", _number("seat"), 0, players - 1)
-        with warnings.catch_warnings(action="ignore", category=OtherRulesWarning):  # The page has said so.
-            reviewer = opened.reviewers[seat] = opened.reviewers.get(seat) or Reviewer(record, seat)
-        number = whole_number("round", _number("round"), 0, reviewer.rounds - 1)
-        grades = [
-            asdict(grade)
-            | {"played": describe_move(grade.action, seat, players)}
-            | {"better": None if grade.better is None else describe_move(grade.better, seat, players)}
-            for grade in reviewer.grade_round(number)
-        ]
-        if number < reviewer.rounds - 1:
-            return {"grades": grades, "summary": None}
-        review = reviewer.review()
-        summary = {name: getattr(review, name) for name in ("expected", "luck", "decisions", "result")}
-        return {"grades": grades, "summary": summary}
+        record, seat = opened.record, whole_number("seat", _number("seat"), 0, len(opened.agents) - 1)
+        return opened.reviews.get(seat) or opened.reviews.setdefault(seat, SeatReview(record, seat))
 
     def _rules(self, given: Any, players: int) -> Rules:
         fields = _fields(given, "open_cards", "earliest_call", *_LONGEST)

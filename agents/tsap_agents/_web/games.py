@@ -1,20 +1,24 @@
 """The games that the server has open."""
 
 import secrets
+import threading
 from collections import OrderedDict
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
 
 from tsap_agents._web.adviser import Adviser
 from tsap_agents._web.names import cats_by_seat, names_by_seat
 from tsap_agents._web.offer import CHAMPION, Offer
+from tsap_agents._web.records import Seating
 from tsap_agents._web.refusal import Refusal
+from tsap_agents._web.reviews import SeatReview
 from tsap_agents._web.timeline import Json, Timeline, describe_move
 from tsap_env import SLOTS, Agent, Game, Record, Rules
+from tsap_env._support.language import Message
 from tsap_env._support.seeds import derive_seed
 
 MAX_OPEN_GAMES = 32
-MAX_ACTIONS = 3_000
 
 
 class OpenGame:
@@ -23,16 +27,17 @@ class OpenGame:
     Args:
         offer: where its agents come from.
         game: the game itself.
-        agents: each seat's number in the offer; None for the person, and for the seats of an opened record.
-        you: the person's seat, if one plays.
+        seating: who plays or played it.
     """
 
-    def __init__(self, offer: Offer, game: Game, agents: list[int | None], you: int | None = None) -> None:
+    def __init__(self, offer: Offer, game: Game, seating: Seating) -> None:
         self.id = secrets.token_hex(12)
-        self.offer, self.game, self.agents, self.you = offer, game, agents, you
+        self.offer, self.game, self.seating, self.you = offer, game, seating, seating.you
+        # Each seat's number in the offer. A record's agent may be another of the same name, and has none.
+        self.agents: list[int | None] = [None] * game.rules.players
         self.is_over = True
         self.other_rules: list[str] = []
-        self.reviewers: dict[int, Any] = {}
+        self.reviews: dict[int, SeatReview] = {}
 
     @property
     def record(self) -> Record:
@@ -48,8 +53,8 @@ class OpenGame:
             "id": self.id,
             "you": self.you,
             "seats": [
-                {"name": name, "cat": cat, "agent": None if agent is None else self.offer.names[agent]}
-                for name, cat, agent in zip(names, cats, self.agents, strict=True)
+                {"name": name, "cat": cat, "agent": agent}
+                for name, cat, agent in zip(names, cats, self.seating.agents, strict=True)
             ],
             "slots": SLOTS,
             "rules": asdict(rules),
@@ -59,18 +64,22 @@ class OpenGame:
 
 
 class LiveGame(OpenGame):
-    """A game that is dealt here. Its agents play until the person is to move, or to the end if none plays."""
+    """A game that is dealt here. Its agents play until the person is to move, or to the end if none plays.
+
+    Hold its `lock` to call it. Once it is over nothing changes, and any thread may read it.
+    """
 
     def __init__(self, offer: Offer, rules: Rules, agents: list[int | None], seed: int, memory: str) -> None:
         you = agents.index(None) if None in agents else None
         memories = ["perfect" if agent is None else memory for agent in agents]
-        super().__init__(offer, Game(rules, seed, memories), agents, you)
-        self.is_over, self.step = False, 0
+        names = [None if agent is None else offer.names[agent] for agent in agents]
+        super().__init__(offer, Game(rules, seed, memories), Seating(you, names))
+        self.agents, self.is_over, self.step, self.lock = agents, False, 0, threading.Lock()
         self._timeline = None if you is None else Timeline(self.game, you)
         self._players: dict[int | None, Agent] = {}
         for number in dict.fromkeys(agent for agent in agents if agent is not None):
-            with offer.noting_other_rules(number, self.other_rules):
-                self._players[number] = offer.load(number, rules, derive_seed(seed, "agents"), memory)
+            self._players[number], untrained = offer.load(number, rules, derive_seed(seed, "agents"), memory)
+            self.other_rules += [offer.names[number]] if untrained else []
         self._let_agents_play()
 
     def state(self, first_frame: int = 0) -> Json:
@@ -78,12 +87,14 @@ class LiveGame(OpenGame):
         if self._timeline is None or self.you is None:
             raise Refusal(400, "nobody_plays", "no person plays in this game: it can only be watched")
         legal = self.game.legal_actions() if self.game.player == self.you and not self.is_over else []
+        view = self.game.view(self.you)
         return {
             "game": self.describe(),
             "step": self.step,
             "frames": self._timeline.frames[first_frame:],
             "moves": [describe_move(action, self.you, len(self.agents)) for action in legal],
-            "extra_moves": self.game.view(self.you).extra_moves,
+            "extra_moves": view.extra_moves,
+            "turn": view.turn,
             "is_over": self.is_over,
         }
 
@@ -100,8 +111,10 @@ class LiveGame(OpenGame):
 
     def hint(self) -> Json:
         seat = self._require_turn()
-        with self.offer.noting_other_rules(CHAMPION, self.other_rules):
-            advice = Adviser(self.offer.load(CHAMPION, self.game.rules)).advise(self.game)
+        agent, untrained = self.offer.load(CHAMPION, self.game.rules)
+        if untrained and self.offer.names[CHAMPION] not in self.other_rules:
+            self.other_rules.append(self.offer.names[CHAMPION])
+        advice = Adviser(agent).advise(self.game)
         return {"moves": describe_odds(advice.probabilities, seat, len(self.agents)), "chance": advice.chance}
 
     def _require_turn(self) -> int:
@@ -112,7 +125,7 @@ class LiveGame(OpenGame):
     def _play(self, action: int) -> None:
         self.game.step(action)
         self.step += 1
-        self.is_over = self.game.done or self.step >= MAX_ACTIONS
+        self.is_over = self.game.done
         if self._timeline is not None:
             self._timeline.follow()
 
@@ -123,7 +136,8 @@ class LiveGame(OpenGame):
                 self._play(self.game.ask(self._players[number]))
             except Exception as error:  # A user's agent can raise anything. The game so far stays open.
                 self.is_over = True
-                raise Refusal(500, "agent", f"{self.offer.names[number or 0]} failed: {error}") from error
+                values = {"agent": self.offer.names[number or 0], "error": str(error)}
+                raise Refusal(500, "agent", Message("{agent} failed: {error}", **values)) from error
 
 
 def describe_odds(probabilities: dict[int, float], seat: int, players: int) -> list[Json]:
@@ -138,23 +152,30 @@ class OpenGames:
 
     def __init__(self) -> None:
         self._games: OrderedDict[str, OpenGame] = OrderedDict()
+        self._lock = threading.Lock()
 
     def add(self, game: OpenGame) -> Json:
-        if len(self._games) == MAX_OPEN_GAMES:
-            del self._games[max(self._games.values(), key=lambda one: one.is_over).id]
-        self._games[game.id] = game
+        with self._lock:
+            if len(self._games) == MAX_OPEN_GAMES:
+                del self._games[max(self._games.values(), key=lambda one: one.is_over).id]
+            self._games[game.id] = game
         return {"id": game.id}
 
-    def find(self, name: str) -> OpenGame:
-        if name not in self._games:
-            raise Refusal(404, "no_game", f"no such game is open: the server keeps the last {MAX_OPEN_GAMES}")
-        self._games.move_to_end(name)
-        return self._games[name]
+    def get(self, name: str) -> OpenGame | None:
+        with self._lock:
+            if name in self._games:
+                self._games.move_to_end(name)
+            return self._games.get(name)
 
-    def find_live(self, name: str) -> LiveGame:
-        if not isinstance(game := self.find(name), LiveGame):
-            raise Refusal(400, "nobody_plays", "this is an opened record: it can only be watched")
+    def find(self, name: str) -> OpenGame:
+        if (game := self.get(name)) is None:
+            raise Refusal(404, "no_game", f"no such game is open: the server keeps the last {MAX_OPEN_GAMES}")
         return game
 
-    def is_being_played(self, name: str) -> bool:
-        return name in self._games and not self._games[name].is_over
+    @contextmanager
+    def playing(self, name: str) -> Iterator[LiveGame]:
+        """A game that was dealt here, for one request at a time."""
+        if not isinstance(game := self.find(name), LiveGame):
+            raise Refusal(400, "nobody_plays", "this is an opened record: it can only be watched")
+        with game.lock:
+            yield game

@@ -1,10 +1,11 @@
 """The agents that a request may choose from. It names one by its number here, never by a path."""
 
+import threading
 import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from tsap_agents._players.loading import OtherRulesWarning, load
 from tsap_agents._players.names import SHIPPED, built_in, spelling
@@ -14,6 +15,20 @@ from tsap_env._support.checks import whole_number
 
 PLAYERS = range(2, 7)
 CHAMPION = 0
+# Programs know these by their numbers, so a new agent goes last.
+_RELEASED = "champion-v1", "recurrent", *reversed(bots.NAMES)
+_WARNING_FILTERS = threading.Lock()  # All threads share them.
+
+
+class Loaded(NamedTuple):
+    agent: Agent
+    untrained: set[str]  # The settings of this table that its training never met.
+
+
+@contextmanager
+def recording_warnings() -> Iterator[list[warnings.WarningMessage]]:
+    with _WARNING_FILTERS, warnings.catch_warnings(record=True, action="always") as caught:
+        yield caught
 
 
 class Offer:
@@ -28,7 +43,7 @@ class Offer:
     def __init__(self, runs: Sequence[str] = (), rules: Rules | None = None, **trust: Any) -> None:
         self.rules, self._trust = Rules.resolve(rules), trust
         runs = list(dict.fromkeys(run for run in runs if not built_in(run)))
-        self._sources = [SHIPPED[0], *runs, *SHIPPED[1:], *reversed(bots.NAMES)]
+        self._sources = list(dict.fromkeys([SHIPPED[0], *runs, *_RELEASED, *SHIPPED]))
         short = [Path(source).name for source in self._sources]
         self.names = [
             name if name and short.count(name) == 1 else spelling(source)
@@ -45,20 +60,14 @@ class Offer:
     def check(self, number: Any) -> int:
         return whole_number("an agent's id", number, 0, len(self._sources) - 1)
 
-    def load(self, number: int, rules: Rules, seed: int = 0, memory: str = "perfect") -> Agent:
+    def load(self, number: int, rules: Rules, seed: int = 0, memory: str = "perfect") -> Loaded:
         try:
-            return load(self._sources[self.check(number)], rules, seed, memory=memory, **self._trust)
+            with recording_warnings() as caught:
+                agent = load(self._sources[self.check(number)], rules, seed, memory=memory, **self._trust)
         except ValueError as error:
-            raise Refusal(400, "agent", str(error)) from None
-
-    @contextmanager
-    def noting_other_rules(self, number: int, names: list[str]) -> Iterator[None]:
-        """Add the agent's name to `names`, and print no warning, if it was trained for other rules."""
-        with warnings.catch_warnings(record=True) as caught:
-            warnings.simplefilter("always")
-            yield
-        if any(one.category is OtherRulesWarning for one in caught) and self.names[number] not in names:
-            names.append(self.names[number])
+            raise Refusal(400, "agent", error) from None
+        others = [one.message for one in caught if isinstance(one.message, OtherRulesWarning)]
+        return Loaded(agent, {name for one in others for name, _, _ in one.differences})
 
     def _try(self, run: str) -> Agent:
         with warnings.catch_warnings(action="ignore", category=OtherRulesWarning):

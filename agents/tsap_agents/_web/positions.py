@@ -1,5 +1,6 @@
 """A finished game as a list of positions, with what the mover thinks in each."""
 
+from dataclasses import replace
 from itertools import product
 
 from tsap_agents._web.adviser import Adviser
@@ -8,40 +9,45 @@ from tsap_agents._web.offer import CHAMPION
 from tsap_agents._web.timeline import Json, Timeline
 from tsap_env import SLOTS, Action, Game
 
+_LENGTH = {"rounds", "target_points", "target_wins"}
+
 
 class _Analyst:
     """One seat's thoughts: its own agent's where that has probabilities, or else an adviser's."""
 
-    def __init__(
-        self, opened: OpenGame, game: Game, seat: int, adviser: int | None, notes: list[str]
-    ) -> None:
-        offer, own = opened.offer, opened.agents[seat]
-        trained = [agent["id"] for agent in offer.describe() if agent["thinks"]]
-        if adviser is not None and offer.check(adviser) not in trained:
+    def __init__(self, opened: OpenGame, game: Game, seat: int, adviser: int | None, memory: str) -> None:
+        offer = opened.offer
+        trained = {agent["name"]: agent["id"] for agent in offer.describe() if agent["thinks"]}
+        if adviser is not None and offer.check(adviser) not in trained.values():
             raise ValueError(f"{offer.names[adviser]} has no probabilities to show: choose a trained agent")
-        number = next(one for one in (adviser, own, CHAMPION) if one is not None and one in trained)
-        self._advisers = []
-        # The champion's chance stands in for that of an agent whose values are not about winning.
-        for one in dict.fromkeys((number, CHAMPION)):
-            with offer.noting_other_rules(one, notes if one == number else []):
-                self._advisers.append(Adviser(offer.load(one, game.rules, memory=opened.record.memory[seat])))
-        self._borrowed = None if number == own else offer.names[number]
+        number = trained.get(opened.seating.agents[seat], CHAMPION) if adviser is None else adviser
+        agent, untrained = offer.load(number, game.rules, memory=memory)
+        self.other_rules = [offer.names[number]] if untrained else []
+        self._adviser, self._stand_in = Adviser(agent), None
+        # A chance is always that of winning this game. The value of an agent that was trained for another
+        # reward, or for a single round where this is a match, means something else.
+        if number != CHAMPION and (getattr(agent, "reward", None) != "win" or untrained & _LENGTH):
+            self._stand_in = Adviser(offer.load(CHAMPION, game.rules, memory=memory).agent)
+        self._whose = {
+            "adviser": None if number == opened.agents[seat] else offer.names[number],
+            "moves_by": offer.names[number],
+            "chance_by": offer.names[CHAMPION if self._stand_in else number],
+        }
         self._game, self._seat = game, seat
-        self.witnessed = Timeline(game, seat)
+        self.witnessed = Timeline(game, seat, keeps_frames=False)
 
     def thoughts(self) -> Json:
         game, players = self._game, self._game.rules.players
-        probabilities, chance = self._advisers[0].advise(game)
+        probabilities, chance = self._adviser.advise(game)
         known, seen = game.view(self._seat).cards, self.witnessed.board
         hidden = [
             (seat, slot)
             for seat, slot in product(range(players), range(SLOTS))
             if seen.cards[seat][slot] is not None and not seen.face_up[seat][slot]
         ]
-        return {
-            "adviser": self._borrowed,
+        return self._whose | {
             "moves": describe_odds(probabilities, self._seat, players),
-            "chance": self._advisers[-1].advise(game).chance if chance is None else chance,
+            "chance": self._stand_in.advise(game).chance if self._stand_in else chance,
             "call": probabilities.get(Action.CALL),
             "remembered": [(seat, slot) for seat, slot in hidden if known[seat][slot] is not None],
             "forgotten": [(seat, slot) for seat, slot in hidden if known[seat][slot] is None],
@@ -51,10 +57,13 @@ class _Analyst:
 def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> Json:
     """Each decision and each showdown. A seat's view has only its own thoughts: others' give cards away."""
     record = opened.record
-    game, notes = record.replay(0), list(opened.other_rules)
+    # A person's memory setting is only what their screen kept. They saw it all.
+    memories = tuple("perfect" if seat == opened.you else one for seat, one in enumerate(record.memory))
+    game = replace(record, memory=memories).replay(0)
     timeline = Timeline(game, viewer)
     seats = range(game.rules.players) if viewer is None else [viewer]
-    analysts = {seat: _Analyst(opened, game, seat, adviser, notes) for seat in seats}
+    analysts = {seat: _Analyst(opened, game, seat, adviser, memories[seat]) for seat in seats}
+    notes = [name for source in (opened, *analysts.values()) for name in source.other_rules]
     positions: list[Json] = []
 
     def add(frames: int, **decision: object) -> None:
@@ -79,5 +88,5 @@ def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> J
         "game": opened.describe(),
         "frames": timeline.frames,
         "positions": positions,
-        "other_rules": notes,
+        "other_rules": list(dict.fromkeys(notes)),
     }

@@ -4,15 +4,14 @@ import errno
 import logging
 import os
 import socket
-import threading
 from pathlib import PurePosixPath
 
-from flask import Flask, Response, g, request, send_from_directory
+from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
-from tsap_agents._web.refusal import Refusal
+from tsap_agents._web.refusal import Refusal, in_russian
 from tsap_agents._web.timeline import Json
 from tsap_env._support.language import catalogue
 
@@ -27,8 +26,9 @@ _HEADERS = {
 
 
 def make_app(api: Api) -> Flask:
-    app, engine = Flask(__name__, static_folder=None), threading.Lock()
-    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app = Flask(__name__, static_folder=None)
+    # Werkzeug cuts a body that comes in chunks at this length, in silence. One byte more shows the cut.
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES + 1
     app.register_blueprint(api.blueprint())
     app.add_url_rule("/static/phrases.json", "phrases", lambda: catalogue()["phrases"])
 
@@ -40,16 +40,8 @@ def make_app(api: Api) -> Flask:
     @app.before_request
     def admit() -> None:
         _refuse_strangers()
-        if request.blueprint:
-            request.get_data()  # Before the lock, so that a slow sender holds nobody up.
-            g.holds_engine = (
-                engine.acquire()
-            )  # Games, agents and warning filters are for one thread at a time.
-
-    @app.teardown_request
-    def release(_: BaseException | None) -> None:
-        if g.pop("holds_engine", False):
-            engine.release()
+        if len(request.get_data()) > MAX_REQUEST_BYTES:
+            abort(413)
 
     @app.after_request
     def add_headers(response: Response) -> Response:
@@ -77,9 +69,9 @@ def _refuse_strangers() -> None:
 
 def _explain(error: Exception) -> tuple[Json, int]:
     if isinstance(error, Refusal):
-        return {"code": error.code, "error": str(error)}, error.status
+        return {"code": error.code, "error": str(error), "ru": in_russian(error)}, error.status
     if not isinstance(error, HTTPException):
-        return {"code": "bad_request", "error": str(error)}, 400
+        return {"code": "bad_request", "error": str(error), "ru": in_russian(error)}, 400
     if error.code == 413:
         return {
             "code": "too_large",

@@ -38,8 +38,9 @@ class Board:
 class Timeline:
     """The frames of a game so far. A `viewer` of None is the referee. Call `follow` after each action."""
 
-    def __init__(self, game: Game, viewer: int | None) -> None:
+    def __init__(self, game: Game, viewer: int | None, keeps_frames: bool = True) -> None:
         self.frames: list[Json] = []
+        self._keeps_frames = keeps_frames  # Without, only `board` follows the game.
         self._game, self._viewer, self._read = game, viewer, 0
         self.board = self._new_board(0)
         self.follow()
@@ -108,6 +109,8 @@ class Timeline:
         board.totals[event.seat], board.wins[event.seat] = event.total, wins
 
     def _add_frame(self, kind: str, event: Any) -> None:
+        if not self._keeps_frames:
+            return
         told = {name: getattr(event, name, None) for name in _TOLD}
         is_move = getattr(event, "action", None) is not None
         board = asdict(self.board) | {"discards": self.board.discards[-2:]}

@@ -2,18 +2,17 @@
 
 import { cardArt } from "./art.js";
 import { el } from "./dom.js";
+import { paced, pause } from "./pace.js";
 import { placeOf } from "./table.js";
 import { t } from "./words.js";
 
-const still = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
+export const still = () => matchMedia("(prefers-reduced-motion: reduce)").matches;
 const EASE = "cubic-bezier(.45, .05, .25, 1)";
-
-export const pause = (milliseconds) =>
-  new Promise((resolve) => setTimeout(resolve, still() ? 0 : milliseconds));
 
 // A hidden tab may never finish an animation, so the clock decides.
 function run(element, keyframes, duration, delay = 0) {
-  const animation = element.animate(keyframes, { duration, delay, easing: EASE, fill: "both" });
+  const timing = { duration: paced(duration), delay: paced(delay), easing: EASE, fill: "both" };
+  const animation = element.animate(keyframes, timing);
   return pause(duration + delay).then(() => animation.cancel());
 }
 

@@ -1,6 +1,6 @@
 // Requests to the server, which alone knows the rules.
 
-import { has, t } from "./words.js";
+import { has, language, t } from "./words.js";
 
 export class Refusal extends Error {}
 
@@ -13,11 +13,15 @@ async function request(path, options) {
     throw new Refusal(t("error.offline"));
   }
   if (response.ok) return answer;
-  const key = `error.${answer.code}`;
-  throw new Refusal(has(key) ? t(key, { detail: answer.error }) : answer.error);
+  if (has(`error.${answer.code}`)) throw new Refusal(t(`error.${answer.code}`));
+  const failure = t(has(`failure.${answer.code}`) ? `failure.${answer.code}` : "failure.other");
+  const reason = language() === "en" ? answer.error : answer[language()];
+  throw new Refusal(reason ? `${failure}: ${reason}.` : `${failure}.`);
 }
 
-export const get = (path, query = {}) => request(`${path}?${new URLSearchParams(query)}`);
+/** When `signal` aborts, the connection closes, and the server stops a review that it was making. */
+export const get = (path, query = {}, signal = null) =>
+  request(`${path}?${new URLSearchParams(query)}`, { signal });
 
 /** `body` is a file, which goes as it is, or an object. */
 export const post = (path, body = {}) =>

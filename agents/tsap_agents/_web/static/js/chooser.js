@@ -5,7 +5,8 @@ import { tapsOf } from "./moves.js";
 import { placeOf } from "./table.js";
 import { t } from "./words.js";
 
-const BUTTONS = { discard: "X", end: "E", call: "C" };
+// The call comes first, so that it never stands where Discard just stood.
+const BUTTONS = { call: "C", discard: "X", end: "E" };
 
 export class Chooser {
   /** `show(text, buttons)` sets the prompt; `onMove` gets the chosen move. */

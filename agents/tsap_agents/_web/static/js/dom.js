@@ -50,16 +50,18 @@ export function toggle(label, name, checked, onchange) {
   return el("label.toggle", {}, box, el("span", {}, label));
 }
 
-/** Call `keys[event.code]`, so that shortcuts work under any keyboard layout, until `signal` aborts. */
+/** Call `keys[event.code]`, so that shortcuts work under any keyboard layout, until `signal` aborts.
+ * Only the arrows repeat when held. */
 export function onKeys(keys, signal) {
   const listener = (event) => {
     const typing = event.target.matches?.("select, input:not([type=checkbox])");
     if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
       return;
-    if (keys[event.code]) {
-      event.preventDefault();
-      keys[event.code]();
-    }
+    // The number pad gives its digits where they mean something, and else its arrows, Home and End.
+    const act = keys[event.code.replace("Numpad", "Digit")] ?? keys[event.key];
+    if (!act) return;
+    event.preventDefault();
+    if (!event.repeat || event.key.startsWith("Arrow")) act();
   };
   document.addEventListener("keydown", listener, { signal });
 }

@@ -1,12 +1,13 @@
 // The page's frame, and the choice of a screen by the address.
 
-import { Refusal } from "./api.js";
+import { Refusal, get } from "./api.js";
 import { portrait } from "./art.js";
 import { el, fill } from "./dom.js";
 import { playScreen } from "./play.js";
 import { reviewScreen } from "./review.js";
-import { showRules } from "./rules.js";
+import { setRules, showRules } from "./rules.js";
 import { setupScreen } from "./setup.js";
+import { recall } from "./store.js";
 import { watchScreen } from "./watch.js";
 import { language, setLanguage, t } from "./words.js";
 
@@ -16,9 +17,12 @@ const SCREENS = new Map([
   ["review", reviewScreen],
 ]);
 const root = document.querySelector("main");
+// By screen, where the focus and the scroll were when the person left it.
+const bookmarks = new Map();
 let leaving = new AbortController();
 
-function drawFrame(mode) {
+/** `waiting` is the id of the person's game, if they have left it for this screen. */
+function drawFrame(mode, waiting = null) {
   document.documentElement.lang = language();
   document.title = t("title");
   const other = language() === "en" ? "ru" : "en";
@@ -26,6 +30,7 @@ function drawFrame(mode) {
   fill(
     document.querySelector("body > header"),
     el("a.brand", { href: "#/", "aria-label": t("title") }, portrait(0, "happy"), el("span", {}, t("title"))),
+    waiting && el("a.button.resume", { href: `#/play/${waiting}` }, el("span", {}, t("setup.resume"))),
     el(
       "nav",
       {},
@@ -41,15 +46,35 @@ function drawFrame(mode) {
   );
 }
 
+function leaveBookmark(screen) {
+  const focused = document.activeElement;
+  const keys = ["name", "data-step", "data-measure"].filter((key) => focused.hasAttribute(key));
+  const focus = keys.map((key) => `[${key}="${focused.getAttribute(key)}"]`).join("");
+  bookmarks.set(screen, { focus, top: scrollY });
+}
+
+function returnTo({ focus, top }) {
+  if (document.activeElement !== document.body) return;
+  scrollTo(0, top);
+  if (focus) document.querySelector(focus)?.focus({ preventScroll: true });
+}
+
 async function route() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const [name, ...parts] = location.hash.slice(2).split("/");
+  const [name, id, ...parts] = location.hash.slice(2).split("/");
+  const screen = `${name}/${id}`;
+  signal.addEventListener("abort", () => leaveBookmark(screen));
   drawFrame(name || "play");
   fill(root, el("p.notice.busy", { role: "status" }, t("loading")));
   try {
-    if (SCREENS.has(name) && parts[0]) await SCREENS.get(name)(root, signal, ...parts);
-    else await setupScreen(root, signal, name === "watch" ? "watch" : "play");
+    const game = recall("progress")?.id ?? "";
+    const offer = await get("offer", { game }, signal);
+    if (offer.is_open && screen !== `play/${game}`) drawFrame(name || "play", game);
+    setRules(offer.rules);
+    if (SCREENS.has(name) && id) await SCREENS.get(name)({ root, signal, offer }, id, ...parts);
+    else setupScreen(root, offer, name === "watch" ? "watch" : "play");
+    if (bookmarks.has(screen)) returnTo(bookmarks.get(screen));
   } catch (error) {
     if (!(error instanceof Refusal)) throw error;
     if (signal.aborted) return;
@@ -58,5 +83,7 @@ async function route() {
   }
 }
 
+// A held Enter would press each button that gets the focus.
+addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
 addEventListener("hashchange", route);
 route();

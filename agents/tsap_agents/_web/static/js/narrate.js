@@ -17,7 +17,7 @@ function values(game, { seat, slot, card, discarded, other_seat, other_slot }) {
 /** The sentence for a frame's event. */
 export function tell(game, { event, board }) {
   let kind = event.kind;
-  if (kind === "win") return winners(game, board);
+  if (kind === "win") return winners(game, board) + wrongCall(game, board);
   if (kind === "draw" && event.discarded !== null) kind = "draw.played";
   else if (kind === "peek" || (kind === "draw" && event.card === null)) kind += ".hidden";
   else if (kind === "swap" && event.other_seat === game.you) kind = "swap.yours";
@@ -29,7 +29,24 @@ export function tell(game, { event, board }) {
     round: board.round + 1,
     names: names(game, board.round_winners),
   };
-  return has(`log.${kind}`) ? t(`log.${kind}`, blanks) : `${capital(t(`event.${kind}`, blanks))}.`;
+  const sentence = has(`log.${kind}`) ? t(`log.${kind}`, blanks) : `${capital(t(`event.${kind}`, blanks))}.`;
+  return kind === "score" ? sentence + wrongCall(game, board) : sentence;
+}
+
+/** A seat's score for the round, as the sum of its cards and whatever the server added to that. */
+function scoreParts(board, seat) {
+  const cards = board.cards[seat].reduce((sum, card) => sum + card);
+  return { cards, penalty: board.scores[seat] - cards };
+}
+
+export function roundScore(board, seat) {
+  const { cards, penalty } = scoreParts(board, seat);
+  return penalty ? `${cards} + ${penalty}` : cards;
+}
+
+function wrongCall(game, board) {
+  const parts = board.caller === null ? {} : scoreParts(board, board.caller);
+  return parts.penalty ? ` ${t("log.penalty", { who: seatName(game, board.caller), ...parts })}` : "";
 }
 
 const names = (game, seats) => seats.map((seat) => seatName(game, seat)).join(", ");
@@ -59,7 +76,8 @@ export const lastRound = (frames) =>
   );
 
 export function logLines(game, frames) {
-  const line = (frame) => el("li", { "data-seat": frame.event.seat }, tell(game, frame));
+  const text = (frame) => (frame.event.kind === "win" ? winners(game, frame.board) : tell(game, frame));
+  const line = (frame) => el("li", { "data-seat": frame.event.seat }, text(frame));
   return frames
     .filter(({ event }) => event.kind !== "end")
     .map(line)

@@ -1,15 +1,21 @@
 // The screen on which a person plays.
 
-import { animate, flip, pause } from "./animate.js";
+import { animate, flip, still } from "./animate.js";
 import { get, post } from "./api.js";
 import { Chooser } from "./chooser.js";
 import { button, el, fill, onKeys, toggle } from "./dom.js";
 import { probabilityMarks } from "./moves.js";
 import { lastRound, logLines, moveName, tell, winners } from "./narrate.js";
-import { likelyMoves, otherRulesNote, panel, recordLink, scoreSheet, toast } from "./panels.js";
+import { pace, paceChooser, pause, sleep } from "./pace.js";
+import { likelyMoves, otherRulesNote, panel, recordLink, toast } from "./panels.js";
+import { setRules } from "./rules.js";
+import { ScoreSheet } from "./sheet.js";
 import { recall, remember } from "./store.js";
 import { Table, placeOf } from "./table.js";
-import { percent, t } from "./words.js";
+import { percent, stake, t } from "./words.js";
+
+// After a choice, nothing new is on offer for so long, or the second half of a double tap would take it.
+const GESTURE_MILLISECONDS = 500;
 
 class Play {
   constructor(state, signal) {
@@ -17,7 +23,9 @@ class Play {
     Object.assign(this, { state, signal, game: state.game, frames: state.frames });
     // How many frames the person has watched, so that a reload neither skips nor repeats a showing.
     const lastOwn = this.frames.findLastIndex(({ event }) => event.seat === this.game.you && event.is_move);
-    this.shown = Math.max(lastOwn, progress?.id === this.game.id ? progress.shown : 0);
+    const isCurrent = progress?.id === this.game.id;
+    this.shown = isCurrent ? Math.max(lastOwn, progress.shown) : state.is_over ? this.frames.length : Math.max(lastOwn, 0);
+    if (!state.is_over) remember("progress", { id: this.game.id, shown: this.shown });
     this.assist = recall("assist", false);
     this.glimpsed = () => false;
     this.table = new Table(this.game, this.game.you, (place) => this.chooser.tap(place));
@@ -30,22 +38,25 @@ class Play {
     [this.prompt, this.hint, this.sheet, this.log] = [
       el("div.prompt"),
       el("div.hint"),
-      el("div"),
+      new ScoreSheet(this.game),
       el("ol.lines"),
     ];
     onKeys({ KeyH: () => this.chooser.moves.length && this.#showHint() }, signal);
     this.leave = button(t("button.leave"), () => this.#leave(), { name: "leave" });
     const options = [toggle(t("assist"), "assist", this.assist, (on) => this.#setAssist(on)), this.leave];
+    const stage = el("div.stage", {}, this.table.frame, el("div.errors"), this.prompt);
+    // The system may count a double click over a longer time than ours.
+    stage.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
     this.element = el(
       "div.screen.play",
       {},
-      el("div.stage", {}, this.table.element, this.prompt),
+      stage,
       el(
         "aside",
         {},
         this.hint,
-        el("section.panel.options", {}, options, otherRulesNote(this.game.other_rules)),
-        panel("sheet", this.sheet),
+        el("section.panel.options", {}, options, paceChooser(), otherRulesNote(this.game.other_rules)),
+        panel("sheet", this.sheet.element),
         panel("log", this.log),
       ),
     );
@@ -57,35 +68,56 @@ class Play {
     if (this.shown) this.#arrive(this.shown);
     while (this.shown < this.frames.length && !this.signal.aborted) {
       await this.#show(this.frames[this.shown]);
-      if (!this.signal.aborted) remember("progress", { id: this.game.id, shown: this.shown });
+      this.#noteProgress({ id: this.game.id, shown: this.shown });
     }
+    await this.gesture;
     if (this.signal.aborted) return;
     this.#paint(this.state.is_over ? null : this.game.you);
     if (this.state.is_over) this.#finish();
     else this.chooser.ask(this.state.moves, this.state.extra_moves);
   }
 
+  /** The note is also what leads back to the game, so looking at an older one must leave it alone. */
+  #noteProgress(progress) {
+    if (!this.signal.aborted && recall("progress")?.id === this.game.id) remember("progress", progress);
+  }
+
   async #show(frame) {
     const { event, board } = frame;
     const own = event.seat === this.game.you;
+    if (event.kind === "end") return this.#arrive(this.shown + 1);
     if (this.shown && event.is_move) this.#paint(event.seat);
-    if (event.is_move && !own && event.kind !== "end") await pause(450);
-    if (event.kind !== "end") this.table.caption.textContent = tell(this.game, frame);
+    if (event.is_move && !own) await pause(450);
+    this.table.point();
+    this.table.caption.textContent = tell(this.game, frame);
     await animate(this.table, frame);
     this.#arrive(this.shown + 1);
+    const next = this.frames.slice(this.shown).find((later) => later.event.kind !== "end")?.event;
     if (event.kind === "deal") await this.#showOuterCards(board);
-    else if (event.kind === "peek" && own) await pause(900);
-    else if (event.kind === "score" && this.frames[this.shown]?.event.kind === "deal") {
-      await this.#wait(tell(this.game, frame), "next");
-    }
+    else if (event.kind === "score" && next?.kind === "deal") await this.#wait(tell(this.game, frame), "next");
+    else if (next) await this.#linger(frame, own);
+  }
+
+  /** Leave an event on the table until it has been taken in, as another is about to follow. */
+  async #linger({ event, board }, own) {
+    const isNews = !own || event.kind === "peek" || !event.is_move;
+    if (isNews && event.is_move && board.holder === null && pace() === "step") await this.#wait("", "continue");
+    else if (isNews && still()) await pause(board.holder === null ? 1300 : 400);
+    else if (own && event.kind === "peek") await pause(900);
   }
 
   #arrive(shown) {
     this.shown = shown;
-    const { event } = this.frames[shown - 1];
+    // The end of a turn changes nothing on the table, so the move before it stays in view.
+    const frame = this.frames.findLast(({ event }, number) => number < shown && event.kind !== "end");
+    const { event } = frame;
     this.glimpsed = (place) =>
-      event.kind === "peek" && event.seat === this.game.you && place === placeOf(event.seat, event.slot);
-    if (event.kind !== "end") this.table.caption.textContent = tell(this.game, this.frames[shown - 1]);
+      frame === this.frames[shown - 1] &&
+      event.kind === "peek" &&
+      event.seat === this.game.you &&
+      place === placeOf(event.seat, event.slot);
+    this.table.caption.textContent = tell(this.game, frame);
+    this.table.point(event);
     this.#paint(event.is_move ? event.seat : null);
   }
 
@@ -110,7 +142,7 @@ class Play {
     this.mover = mover;
     const past = this.frames.slice(0, this.shown);
     this.table.paint(past.at(-1).board, mover, (place) => this.assist || this.glimpsed(place));
-    fill(this.sheet, scoreSheet(this.game, past));
+    this.sheet.show(past);
     // Without the assist, the log must not do the remembering: it starts after the person's last move.
     const round = lastRound(past);
     const lastOwn = round.findLastIndex(({ event }) => event.is_move && event.seat === this.game.you);
@@ -124,23 +156,31 @@ class Play {
   }
 
   #ask(text, buttons) {
+    const isLast = this.frames.at(-1).board.caller !== null || this.state.turn + 1 === this.game.rules.max_turns;
     this.#say(
-      text,
+      [isLast && el("em.last", {}, `${t("ask.last")} `), text],
       buttons,
       button([t("button.hint"), el("kbd", {}, "H")], () => this.#showHint(), { name: "hint" }),
     );
   }
 
-  #wait(text, name) {
-    return new Promise((resolve) => {
-      const proceed = button(t(`button.${name}`), () => resolve(this.#say("")), { name, "data-main": true });
+  async #wait(text, name) {
+    await this.gesture;
+    await new Promise((resolve) => {
+      const proceed = button(t(`button.${name}`), resolve, { name, "data-main": true });
       this.#say(text, proceed);
       proceed.focus({ preventScroll: true });
     });
+    this.#endGesture();
+  }
+
+  #endGesture() {
+    this.#say("");
+    this.gesture = sleep(GESTURE_MILLISECONDS);
   }
 
   async #send(move) {
-    this.#say("");
+    this.#endGesture();
     this.table.mark([]);
     fill(this.hint);
     const { id } = this.game;
@@ -161,7 +201,7 @@ class Play {
     const hint = await get(`games/${this.game.id}/hint`).catch(toast);
     if (!hint || step !== this.state.step || !this.chooser.moves.length) return;
     this.table.mark(probabilityMarks(hint.moves));
-    const chance = el("p.note", {}, t("hint.chance", { chance: percent(hint.chance) }));
+    const chance = el("p.note", {}, t("hint.chance", { stake: stake(this.game), chance: percent(hint.chance) }));
     fill(this.hint, panel("hint", likelyMoves(this.game, hint.moves), chance));
     const best = hint.moves.reduce((one, other) => (other.probability > one.probability ? other : one));
     this.table.caption.textContent = t("hint.best", { move: moveName(this.game, best) });
@@ -175,7 +215,7 @@ class Play {
 
   async #leave() {
     if (!confirm(t("ask.leave")) || !(await post(`games/${this.game.id}/leave`).catch(toast))) return;
-    remember("progress", { id: this.game.id, shown: this.frames.length });
+    this.#noteProgress(null);
     dispatchEvent(new Event("hashchange"));
   }
 
@@ -192,14 +232,14 @@ class Play {
     );
     this.prompt.classList.add("over");
     this.leave.remove();
+    this.#noteProgress(null);
     review.focus({ preventScroll: true });
   }
 }
 
-export async function playScreen(root, signal, id) {
-  const state = await get(`games/${id}`);
-  if (signal.aborted) return;
-  const play = new Play(state, signal);
+export async function playScreen({ root, signal }, id) {
+  const play = new Play(await get(`games/${id}`, {}, signal), signal);
+  setRules(play.game.rules);
   fill(root, play.element);
-  await play.catchUp();
+  play.catchUp();
 }

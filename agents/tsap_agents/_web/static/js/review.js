@@ -6,9 +6,9 @@ import { gradeMarks, signedMoves } from "./moves.js";
 import { moveName } from "./narrate.js";
 import { panel, recordLink } from "./panels.js";
 import { Viewer } from "./viewer.js";
-import { percent, seatName, signedPercent, t } from "./words.js";
+import { percent, seatName, signedPercent, stake, t } from "./words.js";
 
-function ledger({ expected, luck, decisions, result }) {
+function ledger({ expected, luck, decisions, result }, isFinished) {
   const row = (name, share, text) =>
     el(
       share < 0 ? "li.loss" : "li",
@@ -22,7 +22,7 @@ function ledger({ expected, luck, decisions, result }) {
     row("expected", expected, percent(expected, 1)),
     row("luck", luck, signedPercent(luck)),
     row("decisions", decisions, signedPercent(decisions)),
-    row("result", result, percent(result, 1)),
+    row(isFinished ? "result" : "left", result, percent(result, 1)),
   );
 }
 
@@ -50,11 +50,34 @@ function gradeCard(game, grade) {
   ];
 }
 
-export async function reviewScreen(root, signal, id, seatText) {
+/** Grade a round at a time, and meanwhile show how far the server has got. Returns the summary. */
+async function gradeRounds(id, seat, rounds, signal, status, onGrades) {
+  const bar = el("progress", { "aria-label": t("review.busy") });
+  const count = el("p.note", {}, t("review.busy"));
+  fill(status, bar, count);
+  const poll = async () => {
+    const { done, total } = await get(`games/${id}/review/progress`, { seat }, signal).catch(() => ({}));
+    if (!total) return;
+    bar.value = done / total;
+    count.textContent = t("review.progress", { done, total });
+  };
+  const polling = setInterval(poll, 500);
+  try {
+    for (let round = 0; ; round++) {
+      const { grades, summary } = await get(`games/${id}/review`, { seat, round }, signal);
+      onGrades(grades);
+      if (round === rounds - 1) return summary;
+    }
+  } finally {
+    clearInterval(polling);
+  }
+}
+
+export async function reviewScreen({ root, signal }, id, seatText, step = 0) {
   const seat = Number(seatText);
-  const show = await get(`games/${id}/positions`, { seat });
-  if (signal.aborted) return;
-  const { game, positions } = show;
+  const show = await get(`games/${id}/positions`, { seat }, signal);
+  const { game, positions, frames } = show;
+  const watch = el("a.button", { name: "watch" }, t("button.watch"));
   const grades = [];
   const [summary, strip, current, mistakes] = [el("div"), el("div.strip"), el("div.current"), el("div")];
   const onArrive = (position) => {
@@ -64,6 +87,8 @@ export async function reviewScreen(root, signal, id, seatText) {
     for (const link of root.querySelectorAll("[data-step]")) {
       link.setAttribute("aria-current", Number(link.dataset.step) === position.step);
     }
+    watch.href = `#/watch/${id}/${seat}/own/${position.step}`;
+    history.replaceState(null, "", `#/review/${id}/${seat}/${position.step}`);
   };
   const viewer = new Viewer(show, seat, onArrive, signal);
   const link = (style, grade, content, title) => {
@@ -73,17 +98,13 @@ export async function reviewScreen(root, signal, id, seatText) {
     };
     return el(
       `button.${style}`,
-      { type: "button", "data-step": grade.step, title, "aria-label": title, onclick },
+      { type: "button", name: style, "data-step": grade.step, title, "aria-label": title, onclick },
       content,
     );
   };
   const seats = game.seats.map((_, other) => [other, seatName(game, other)]);
-  const links = el(
-    "div.buttons",
-    {},
-    el("a.button", { href: `#/watch/${id}` }, t("button.watch")),
-    recordLink(game),
-  );
+  const links = el("div.buttons", {}, watch, recordLink(game));
+  const whose = el("p.note", {}, t("review.whose", { who: seatName(game, seat), stake: stake(game) }));
   const chooser = select(
     t("review.seat"),
     "seat",
@@ -92,39 +113,25 @@ export async function reviewScreen(root, signal, id, seatText) {
     (to) => (location.hash = `#/review/${id}/${to}`),
   );
   const panels = [
-    panel("summary", chooser, summary),
+    panel("summary", chooser, whose, summary),
     panel("decisions", strip, current, mistakes),
     el("section.panel", {}, el("p.note", {}, t("review.method")), links),
   ];
   fill(root, el("div.screen.review", {}, viewer.element, el("aside", {}, panels)));
-  viewer.goTo(0);
+  viewer.goTo(Number(step) || 0);
 
-  // A round at a time, so that a long match shows its progress.
+  // Links are only ever added, so that one which has the focus keeps it.
+  const add = (found) => {
+    const grade = { ...found, step: positions.findIndex(({ decision }) => decision === found.position) };
+    const [style, sign] = grade.is_mistake ? ["dot.bad", "✗"] : ["dot", ""];
+    grades.push(grade);
+    strip.append(link(style, grade, sign, moveName(game, grade.played)));
+    if (grade.is_mistake) mistakes.append(link("grade.mistake", grade, gradeCard(game, grade)));
+  };
   const rounds = positions.at(-1).round + 1;
-  let review;
-  for (let round = 0; round < rounds; round++) {
-    fill(summary, el("p.note.busy", { role: "status" }, t("review.busy", { round: round + 1, rounds })));
-    review = await get(`games/${id}/review`, { seat, round });
-    if (signal.aborted) return;
-    const stepOf = (grade) => positions.findIndex(({ decision }) => decision === grade.position);
-    grades.push(...review.grades.map((grade) => ({ ...grade, step: stepOf(grade) })));
-    const dot = (grade) =>
-      link(
-        grade.is_mistake ? "dot.bad" : "dot",
-        grade,
-        grade.is_mistake ? "✗" : "",
-        moveName(game, grade.played),
-      );
-    fill(strip, grades.map(dot));
-    fill(
-      mistakes,
-      grades
-        .filter((grade) => grade.is_mistake)
-        .map((grade) => link("grade.mistake", grade, gradeCard(game, grade))),
-    );
-  }
+  const figures = await gradeRounds(id, seat, rounds, signal, summary, (found) => found.forEach(add));
   const clear = grades.filter((grade) => grade.is_mistake);
-  fill(summary, ledger(review.summary));
+  fill(summary, ledger(figures, frames.at(-1).board.winners.length > 0));
   mistakes.prepend(
     el(
       "p.note",

@@ -14,7 +14,38 @@ const SECTIONS = {
   call: [1, 0, 2, 1],
 };
 
+const USUAL = {
+  open_cards: false,
+  rounds: null,
+  target_points: null,
+  target_wins: null,
+  wrong_call_penalty: 0,
+  earliest_call: 1,
+  max_turns: 50,
+  deck: null,
+};
+let inForce = USUAL;
+
+/** Each screen says which rules it is about. */
+export function setRules(rules) {
+  inForce = rules;
+}
+
+/** A sentence for each rule that is not the usual one. */
+export const houseRules = (rules, except = []) =>
+  Object.keys(USUAL)
+    .filter((name) => rules[name] !== USUAL[name] && !except.includes(name))
+    .map((name) => t(`house.${name}`, { value: [rules[name]].flat().join(", ") }));
+
+export function goal(rules) {
+  if (rules.target_points) return t("goal.points", { count: rules.target_points });
+  if (rules.target_wins) return t("goal.wins", { count: rules.target_wins });
+  return rules.rounds > 1 ? t("goal.rounds", { count: rules.rounds }) : t("goal.round");
+}
+
 export function showRules() {
+  const house = houseRules(inForce);
+  const key = (name) => `rules.${name === "deal" && inForce.open_cards ? "deal.open" : name}`;
   const section = ([name, cards]) =>
     el(
       "li",
@@ -24,7 +55,7 @@ export function showRules() {
         {},
         cards.map((card) => el("span.card", {}, cardArt(card))),
       ),
-      el("p", {}, el("b", {}, t(`rules.${name}.title`)), " ", t(`rules.${name}`)),
+      el("p", {}, el("b", {}, t(`${key(name)}.title`)), " ", t(key(name))),
     );
   const dialog = el(
     "dialog.rules",
@@ -42,6 +73,7 @@ export function showRules() {
         el("h2", {}, t("rules.title")),
         button(t("button.close"), () => dialog.close(), { "data-main": true }),
       ),
+      house.length > 0 && el("p.house", {}, el("b", {}, t("rules.house")), " ", house.join(" ")),
       el("ul", {}, Object.entries(SECTIONS).map(section)),
       el("p.note.keys", {}, t("rules.keys")),
     ),

@@ -1,10 +1,10 @@
 // The first screens: choosing the table for a game to play or to watch.
 
-import { get, post } from "./api.js";
+import { post } from "./api.js";
 import { cardArt, portrait } from "./art.js";
 import { button, el, fill, select, toggle } from "./dom.js";
-import { goal, toast } from "./panels.js";
-import { showRules } from "./rules.js";
+import { toast } from "./panels.js";
+import { goal, setRules, showRules } from "./rules.js";
 import { recall, remember } from "./store.js";
 import { agentName, language, t } from "./words.js";
 
@@ -69,18 +69,22 @@ function recordOpener(offer) {
 }
 
 /** `mode` is "play" or "watch". */
-export async function setupScreen(root, signal, mode) {
-  const offer = await get("offer", { game: recall("progress")?.id ?? "" });
-  if (signal.aborted) return;
+export function setupScreen(root, offer, mode) {
   const choices = { ...DEFAULTS, ...recall(`setup.${mode}`) };
-  const choose = (changes) => remember(`setup.${mode}`, Object.assign(choices, changes));
+  const rules = () => ({ ...LENGTHS[choices.length], open_cards: choices.open, earliest_call: choices.call });
+  const choose = (changes) => {
+    remember(`setup.${mode}`, Object.assign(choices, changes));
+    setRules({ ...offer.rules, ...rules() });
+  };
   // Agents are remembered by name: their numbers change with the runs that the server offers.
   const agentAt = (chair) =>
     offer.agents.find(({ name }) => name === choices.agents[chair]) ?? offer.agents[0];
   const chairs = () => Array.from({ length: choices.players - (mode === "play") }, (_, chair) => chair);
   const cats = el("div.cats");
   const showCats = () => {
-    const options = offer.agents.map(({ name }) => [name, agentName(name)]);
+    const isTrained = ({ name, thinks }) => thinks || name.startsWith("champion");
+    const agents = offer.agents.toSorted((one, other) => isTrained(other) - isTrained(one));
+    const options = agents.map(({ name }) => [name, agentName(name)]);
     const cat = (chair) => {
       const onchange = (name) => choose({ agents: Object.assign([...choices.agents], { [chair]: name }) });
       const list = select(
@@ -103,6 +107,7 @@ export async function setupScreen(root, signal, mode) {
   const { earliest_call, max_turns } = offer.rules;
   const turns = earliest_call > 1 ? [earliest_call] : EARLIEST_CALLS.filter((turn) => turn <= max_turns);
   if (!turns.includes(choices.call)) choices.call = turns[0];
+  setRules({ ...offer.rules, ...rules() });
   const calls = turns.map((count) => [count, t("setup.call.turn", { count })]);
   const start = el("button.button", { "data-main": true, name: "start" }, t(`setup.${mode}.start`));
   const onsubmit = async (event) => {
@@ -110,13 +115,14 @@ export async function setupScreen(root, signal, mode) {
     start.disabled = true;
     const opened = await post("games", {
       agents: chairs().map((chair) => agentAt(chair).id),
-      rules: { ...LENGTHS[choices.length], open_cards: choices.open, earliest_call: choices.call },
+      rules: rules(),
       ...(mode === "play" ? { seat: choices.seat ? choices.players - 1 : 0 } : { memory: choices.memory }),
     }).catch(toast);
-    start.disabled = false;
+    if (opened && mode === "play") remember("progress", { id: opened.id, shown: 0 });
     if (opened) location.hash = `#/${mode}/${opened.id}`;
+    else start.disabled = false;
   };
-  const lengths = LENGTHS.map((rules, index) => [index, goal({ rules, is_match: index > 0 })]);
+  const lengths = LENGTHS.map((length, index) => [index, goal(length)]);
   const order = [
     [0, t("setup.first")],
     [1, t("setup.last")],
@@ -138,14 +144,7 @@ export async function setupScreen(root, signal, mode) {
     ),
     toggle(t("setup.open"), "open", choices.open, (open) => choose({ open })),
     mode === "play" && toggle(t("assist"), "assist", recall("assist", false), (on) => remember("assist", on)),
-    el(
-      "div.buttons",
-      {},
-      start,
-      mode === "watch"
-        ? recordOpener(offer)
-        : offer.resumable && el("a.button", { href: `#/play/${offer.resumable}` }, t("setup.resume")),
-    ),
+    el("div.buttons", {}, el("div.errors"), start, mode === "watch" && recordOpener(offer)),
   );
   showCats();
   fill(root, el("div.screen.setup", {}, hero(mode), form));

@@ -2,6 +2,7 @@
 
 import { cardArt, paw, portrait } from "./art.js";
 import { el, fill } from "./dom.js";
+import { roundScore } from "./narrate.js";
 import { agentName, capital, cardName, seatName, t } from "./words.js";
 
 // Where the other seats sit, clockwise from the one at the bottom.
@@ -34,6 +35,7 @@ export class Table {
       middle,
       this.caption,
     );
+    this.frame = el("div.felt", {}, this.element);
   }
 
   #place(name) {
@@ -108,9 +110,15 @@ export class Table {
     element.classList.toggle("won", won);
     const standing = this.game.rules.target_wins ? `★ ${board.wins[seat]}` : `Σ ${board.totals[seat]}`;
     const showsStanding = this.game.is_match && (board.winners.length > 0 || !board.scores);
-    score.textContent = showsStanding ? standing : (board.scores?.[seat] ?? "");
+    score.textContent = showsStanding ? standing : board.scores ? roundScore(board, seat) : "";
     score.classList.toggle("final", board.scores !== null);
     flag.textContent = board.caller === seat ? t("call") : "";
+  }
+
+  /** Outline the slots that an event concerns, so that it can be followed with no animation. */
+  point({ seat, slot, other_seat, other_slot } = {}) {
+    const names = [placeOf(seat, slot), placeOf(other_seat, other_slot)];
+    for (const [name, place] of this.places) place.classList.toggle("touched", names.includes(name));
   }
 
   /** Let these places be tapped, and no others. */

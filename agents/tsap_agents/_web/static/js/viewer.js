@@ -1,8 +1,10 @@
 // Stepping through a finished game. Watching and reviewing both build on it.
 
-import { animate } from "./animate.js";
+import { animate, still } from "./animate.js";
 import { button, el, onKeys } from "./dom.js";
 import { tell } from "./narrate.js";
+import { pause } from "./pace.js";
+import { setRules } from "./rules.js";
 import { Table } from "./table.js";
 import { t } from "./words.js";
 
@@ -10,10 +12,12 @@ export class Viewer {
   /** Position i is the table before action i. `onArrive` gets each position that is shown. */
   constructor({ game, frames, positions }, bottom, onArrive, signal) {
     Object.assign(this, { game, frames, positions, onArrive, signal, step: 0, journey: 0, playing: false });
+    setRules(game.rules);
     this.table = new Table(game, bottom);
     const oninput = () => this.goTo(Number(this.slider.value));
     this.slider = el("input", {
       type: "range",
+      name: "step",
       min: 0,
       max: positions.length - 1,
       "aria-label": t("viewer.step"),
@@ -29,7 +33,7 @@ export class Viewer {
     });
     const buttons = [control("back", "←", back), this.playButton, control("forward", "→", forward)];
     const controls = el("div.prompt.controls", {}, el("div.buttons", {}, buttons), this.slider, this.counter);
-    this.element = el("div.stage", {}, this.table.element, controls);
+    this.element = el("div.stage", {}, this.table.frame, controls);
     const [Home, End] = [() => this.goTo(0), () => this.goTo(positions.length - 1)];
     onKeys({ ArrowLeft: back, ArrowRight: forward, Home, End, KeyP: () => this.#togglePlaying() }, signal);
   }
@@ -50,6 +54,7 @@ export class Viewer {
     const { past } = this;
     this.table.paint(past.at(-1).board, position.mover);
     this.table.caption.textContent = tell(this.game, past.at(-1));
+    this.table.point(past.at(-1).event);
     this.counter.textContent = `${step} / ${this.positions.length - 1}`;
     this.onArrive(position);
   }
@@ -63,6 +68,7 @@ export class Viewer {
     this.moving = true;
     this.step++;
     this.table.mark([]);
+    this.table.point();
     for (const frame of this.frames.slice(from.frames, to.frames)) {
       this.table.caption.textContent = tell(this.game, frame);
       await animate(this.table, frame);
@@ -88,7 +94,7 @@ export class Viewer {
       await this.#advance();
       // A showdown waits for the viewer.
       if (this.positions[this.step].mover === null) return this.#stop();
-      await new Promise((resolve) => setTimeout(resolve, 900));
+      await pause(still() ? 1600 : 900);
     }
   }
 }

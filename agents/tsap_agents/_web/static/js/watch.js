@@ -1,14 +1,16 @@
 // The screen on which one watches agents think.
 
 import { get } from "./api.js";
-import { chart } from "./chart.js";
+import { Chart } from "./chart.js";
 import { el, fill, select } from "./dom.js";
 import { probabilityMarks } from "./moves.js";
 import { lastRound, logLines } from "./narrate.js";
-import { likelyMoves, otherRulesNote, panel, recordLink, scoreSheet } from "./panels.js";
+import { paceChooser } from "./pace.js";
+import { likelyMoves, otherRulesNote, panel, recordLink } from "./panels.js";
+import { ScoreSheet } from "./sheet.js";
 import { placeOf } from "./table.js";
 import { Viewer } from "./viewer.js";
-import { agentName, percent, seatName, t } from "./words.js";
+import { agentName, percent, seatName, stake, t } from "./words.js";
 
 const SIGNS = { remembered: "●", forgotten: "?" };
 
@@ -25,26 +27,25 @@ function thinking(game, { mover, action, thoughts }) {
   const legend = Object.entries(SIGNS).map(([kind, sign]) =>
     el("span", {}, el(`span.mark.${kind}`, {}, sign), ` ${t(`watch.${kind}`)}: ${thoughts[kind].length}`),
   );
+  const chance = t("watch.chance", { stake: stake(game), chance: percent(thoughts.chance) });
   return [
-    el(
-      "p.mover",
-      { "data-seat": mover },
-      el("b", {}, who),
-      t("watch.chance", { chance: percent(thoughts.chance) }),
-    ),
+    el("p.mover", { "data-seat": mover }, who),
+    el("p.chance", {}, `${chance} (${t("watch.by", { agent: agentName(thoughts.chance_by) })})`),
+    el("p.note", {}, t(thoughts.adviser ? "watch.borrowed" : "watch.moves", { agent: agentName(thoughts.moves_by) })),
     likelyMoves(game, thoughts.moves, action),
     el("p.legend", {}, legend),
-    thoughts.adviser && el("p.note", {}, t("watch.borrowed", { agent: agentName(thoughts.adviser) })),
   ];
 }
 
 /** `view` is a seat or "referee"; `adviser` is "own" or the number of an agent on offer. */
-export async function watchScreen(root, signal, id, view = "referee", adviser = "own", step = 0) {
+export async function watchScreen({ root, signal, offer }, id, view = "referee", adviser = "own", step = 0) {
   const query = { ...(view !== "referee" && { seat: view }), ...(adviser !== "own" && { adviser }) };
-  const [show, offer] = await Promise.all([get(`games/${id}/positions`, query), get("offer")]);
-  if (signal.aborted) return;
+  const show = await get(`games/${id}/positions`, query, signal);
   const { game, positions } = show;
-  const [mind, charts, sheet, log] = [el("div"), el("div"), el("div"), el("ol.lines")];
+  const seat = view === "referee" ? (game.you ?? 0) : Number(view);
+  const [mind, sheet, log] = [el("div"), new ScoreSheet(game), el("ol.lines")];
+  const charts = ["chance", "call"].map((measure) => new Chart(game, measure, (to) => viewer.goTo(to)));
+  const review = el("a.button", { name: "review" }, t("button.review"));
   const address = (changes) => {
     const parts = { view, adviser, step: viewer.step, ...changes };
     return `#/watch/${id}/${parts.view}/${parts.adviser}/${parts.step}`;
@@ -54,15 +55,12 @@ export async function watchScreen(root, signal, id, view = "referee", adviser = 
     viewer.table.mark(thoughts ? [...probabilityMarks(thoughts.moves), ...memoryMarks(thoughts)] : []);
     const round = positions.filter((other) => other.round === position.round);
     fill(mind, thinking(game, position));
-    fill(
-      charts,
-      ["chance", "call"].map((measure) => chart(measure, round, position.step, (to) => viewer.goTo(to))),
-    );
-    fill(sheet, scoreSheet(game, viewer.past));
+    for (const chart of charts) chart.show(round, position.step);
+    sheet.show(viewer.past);
+    review.href = `#/review/${id}/${seat}/${position.step}`;
     fill(log, logLines(game, lastRound(viewer.past)));
     history.replaceState(null, "", address({}));
   };
-  const seat = view === "referee" ? (game.you ?? 0) : Number(view);
   const viewer = new Viewer(show, seat, onArrive, signal);
   const views = [
     ["referee", t("watch.referee")],
@@ -82,22 +80,14 @@ export async function watchScreen(root, signal, id, view = "referee", adviser = 
       adviser,
       (to) => (location.hash = address({ adviser: to })),
     ),
+    paceChooser(["slow", "normal", "fast"]),
   );
-  const links = el(
-    "div.buttons",
-    {},
-    el("a.button", { href: `#/review/${id}/${seat}` }, t("button.review")),
-    recordLink(game),
-  );
-  const key = el(
-    "p.key",
-    {},
-    game.seats.map((_, other) => el("span", { "data-seat": other }, seatName(game, other))),
-  );
+  const links = el("div.buttons", {}, review, recordLink(game));
+  const figures = charts.map((chart) => chart.element);
   const panels = [
     options,
-    panel("mind", mind, charts, key),
-    panel("sheet", sheet, links, otherRulesNote(show.other_rules)),
+    panel("mind", mind, figures),
+    panel("sheet", sheet.element, links, otherRulesNote(show.other_rules)),
     panel("log", log),
   ];
   fill(root, el("div.screen.watch", {}, viewer.element, el("aside", {}, panels)));

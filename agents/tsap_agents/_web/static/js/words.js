@@ -36,6 +36,9 @@ export const agentName = (agent) => (has(`agent.${agent}`) ? t(`agent.${agent}`)
 
 export const seatName = (game, seat) => game.seats[seat].name[current];
 
+/** What a chance of winning is of. */
+export const stake = (game) => t(game.is_match ? "stake.match" : "stake.round");
+
 export const percent = (share, digits = 0) =>
   `${(100 * share).toLocaleString(current, { minimumFractionDigits: digits, maximumFractionDigits: digits })}%`;
 
