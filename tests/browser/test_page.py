@@ -122,7 +122,7 @@ def test_a_damaged_record_and_a_lost_game_are_explained(visit):
     assert "Не удалось открыть запись" in page.inner_text(".toast")
     record = Record.of(Game()).to_json()
     for damaged, says in (
-        (record.replace("[]", "[15]"), "Не удалось"),
+        (record.replace("[]", "[15]"), "нарушает правила"),
         (record.replace('"seed": 0', '"seed": 1'), "сумма"),
     ):
         page.click(".toast")
