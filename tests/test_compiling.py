@@ -96,6 +96,7 @@ for rules in VARIANTS:
     for step, _ in zip(range(90), wander(game, 1)):
         if step % 15 == 0:
             twin = game.resample(0, step, fit_history=step % 2)
+            seen += [snapshot(Game.from_history(game.history(1), rules, step))]
             seen += [snapshot(game), snapshot(twin), twin.events(None), game.view(1)]
             seen += [game.ask(bots.make(name, rules)) for name in ("counter", "threshold", "random")]
 batch = Batch(size=2, threads=2, players=3, opponents=["counter", "random"], history=True, rounds=2)

@@ -2,7 +2,7 @@
 
 import difflib
 from collections.abc import Mapping, Sequence, Set
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any
 
@@ -129,11 +129,6 @@ class Rules:
 
 
 RULE_NAMES = tuple(field.name for field in fields(Rules))
-
-
-def stored_fields(rules: Rules) -> dict[str, Any]:
-    """The fields as a file holds them. Without `earliest_call` at its default, older releases read it too."""
-    return {name: value for name, value in asdict(rules).items() if (name, value) != ("earliest_call", 1)}
 
 
 def _checked_deck(deck: Any, players: int) -> tuple[int, ...]:

@@ -15,6 +15,7 @@ from tsap_env._engine.stored import sealed, unseal, upgrade_games
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import deal_and_log, longer_logs, new_logs
 from tsap_env._games.position import lay_position
+from tsap_env._games.rebuild import as_histories, rebuild_games
 from tsap_env._games.redeal import redeal
 from tsap_env._games.stepping import GO_ON, RESTART
 from tsap_env._observation.history import REFEREE, Witnessed, describe_history, histories_of, witnessed_events
@@ -94,7 +95,7 @@ class Game:
         game.win_shares
 
     `observe`, `view`, `history` and `events` give what one seat knows. `hands`, `held`, `deck` and `discards`
-    are the referee's view, which no player may be shown.
+    are the referee's view, which no player may be shown. A notebook shows a game as the seat to move sees it.
 
     Args:
         rules: the game's options. Their fields may be given as keywords instead: `Game(players=4)`.
@@ -176,6 +177,36 @@ class Game:
         )
         game._advance(GO_ON)
         return game
+
+    @classmethod
+    def from_history(
+        cls,
+        history: Any,
+        rules: Rules | None = None,
+        seed: int = 0,
+        memory: str | Sequence[str] = "perfect",
+        **rule_fields: Any,
+    ) -> "Game":
+        """A game that fits all that one seat has witnessed. What it has not seen is dealt from `seed`.
+
+            imagined = Game.from_history(game.history(seat), game.rules, seed=1)
+
+        The seat keeps its number, and its history and observation are exactly the true ones. All deals that
+        fit are equally likely: `tsap_agents.Belief` also reads the others' choices. The game has no record.
+
+        Args:
+            history: a seat's whole history, from the first deal to a decision or the end. It may be padded.
+            rules: as for `Game`, like `memory`. What a "forget:P" memory has lost is drawn from `seed` too.
+            seed: the source of the hidden cards and of later deals.
+
+        Raises:
+            ValueError: no game under these rules has this history. The message names its first impossible
+                event. The history of a game from `from_position` is not a whole one.
+        """
+        rules, seeds = Rules.resolve(rules, **rule_fields), np.array([check_seed(seed)], np.uint64)
+        memories = parse_memories(memory, rules.players)
+        games, logs, _ = rebuild_games(as_histories(history), rules, seeds, memories)
+        return cls._of_record(rules, games, logs)
 
     @classmethod
     def _of_record(cls, rules: Rules, games: np.ndarray, logs: np.ndarray) -> "Game":
@@ -392,7 +423,7 @@ class Game:
         """The memories, seed, actions and stack from which this game can be replayed."""
         if self._games["is_redealt"][0]:
             raise ValueError(
-                "a resampled game, or one from a position, has no record: no seed deals its cards"
+                "a resampled game, or one from a position or history, has no record: no seed deals its cards"
             )
         actions = self._kept_log()["action"][0, : self._games["logged"][0]]
         return (

@@ -8,8 +8,8 @@ from pathlib import Path
 from tsap_env._actions import IllegalActionError
 from tsap_env._games.game import Game
 from tsap_env._records.narration import narrate
-from tsap_env._rules import Rules, stored_fields
-from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
+from tsap_env._rules import Rules
+from tsap_env._support.files import AnyPath, parse_document, read_text, stored_fields, write_atomically
 from tsap_env._support.language import Message
 
 _FORMAT = "tsap-record"

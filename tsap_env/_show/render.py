@@ -1,5 +1,6 @@
 """The render modes that all environments share."""
 
+import io
 from collections.abc import Sequence
 
 import numpy as np
@@ -51,6 +52,19 @@ def render(
         print(draw_text(scene), end="\n\n")
         return None
     return draw_text(scene)
+
+
+def notebook_picture(game: Game) -> bytes:
+    """The table as a PNG file, as the seat to move knows it. Once the game is over every card shows."""
+    from PIL import Image
+
+    file = io.BytesIO()
+    Image.fromarray(np.asarray(render(game, game.player, "rgb_array"))).save(file, "png")
+    return file.getvalue()
+
+
+# Set here, as the games know nothing of drawing.
+Game._repr_png_ = notebook_picture  # type: ignore[attr-defined]
 
 
 class Renderer:

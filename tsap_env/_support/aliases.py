@@ -46,6 +46,8 @@ MOVED = {
     "tsap_agents._training.lucky_cards:LuckyCards": "types:SimpleNamespace",
     "tsap_agents._training.lucky_cards:Played": "types:SimpleNamespace",
     "tsap_agents._training.rollout:Rollout": "types:SimpleNamespace",
+    "tsap_agents._training.tables:OpponentTable": "types:SimpleNamespace",
+    "tsap_agents._training.tables:SelfPlayTable": "types:SimpleNamespace",
     "tsap_agents._training.config": "tsap_agents._config.config",
     "tsap_agents._training.optimizer": "tsap_agents._learning.optimizer",
     "tsap_agents._training.policy": "tsap_agents._sb3.policy",

@@ -6,6 +6,7 @@ import re
 import time
 import zlib
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeAlias
 
@@ -81,6 +82,11 @@ def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, An
     return document
 
 
+def stored_fields(rules: Any) -> dict[str, Any]:
+    """The rules as a file holds them. Without `earliest_call` at its default, older releases read it too."""
+    return {name: value for name, value in asdict(rules).items() if (name, value) != ("earliest_call", 1)}
+
+
 def write_atomically(path: Path, content: bytes | str) -> None:
     """Replaces the file if there is one, wholly or not at all."""
     path = path.expanduser()
@@ -90,6 +96,7 @@ def write_atomically(path: Path, content: bytes | str) -> None:
         return
     partial = path.parent / f".{zlib.crc32(os.fsencode(path.name)):08x}.partial"  # The name may be long.
     try:
+        path.parent.mkdir(parents=True, exist_ok=True)
         with partial.open("wb") as file:
             file.write(data)
             file.flush()

@@ -19,9 +19,8 @@ from tsap_agents._players.policies import choice_probabilities, uses_chance
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.folders import locked, require_empty
 from tsap_env import Agent, Batch, Rules, observation_space
-from tsap_env._rules import stored_fields
 from tsap_env._support.checks import check_seed, whole_number
-from tsap_env._support.files import AnyPath, write_atomically
+from tsap_env._support.files import AnyPath, stored_fields, write_atomically
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import needs_history
 

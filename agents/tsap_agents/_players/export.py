@@ -17,8 +17,7 @@ from tsap_agents.networks._graph import EXPORTERS, Arrays, Graph, check_stays_in
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, masked, run
 from tsap_env import Batch, Rules, bots
-from tsap_env._rules import stored_fields
-from tsap_env._support.files import AnyPath, write_atomically
+from tsap_env._support.files import AnyPath, stored_fields, write_atomically
 
 _FORMAT = "tsap-onnx"
 _VERSION = 1

@@ -14,9 +14,8 @@ from scipy.sparse import csr_array
 from tsap_agents._solving.ladder import SMALL_GAMES
 from tsap_agents._solving.responses import resolve_game
 from tsap_env import GameTree, Rules
-from tsap_env._rules import stored_fields
 from tsap_env._support.checks import check_seed
-from tsap_env._support.files import AnyPath, parse_document, write_atomically
+from tsap_env._support.files import AnyPath, parse_document, stored_fields, write_atomically
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch
 

@@ -18,8 +18,7 @@ from tsap_agents.networks._random_decks import is_like_a_random_deck
 from tsap_agents.networks._slot_network import Shape, SlotNetwork
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import Memory, Rules
-from tsap_env._rules import stored_fields
-from tsap_env._support.files import parse_document, read_text, write_atomically
+from tsap_env._support.files import parse_document, read_text, stored_fields, write_atomically
 
 _FORMAT = "tsap-checkpoint"
 _VERSION = 3
