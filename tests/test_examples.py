@@ -77,10 +77,8 @@ def test_the_gru_is_killed_resumed_and_rated(script, monkeypatch, capsys):
 def test_the_hidden_card_loss_is_trained_and_logged(script):
     model = script("hidden_card_loss", "--steps 64 --games 20 --out run")["model"]
     network = model.policy.network
-    # A unit of the slots' encoder that is silent all through a minibatch passes no gradient on, nor gets any.
-    is_active = network.slot.bias.grad != 0
-    assert is_active.float().mean() > 0.8
-    assert network.guess.weight.grad[:, is_active].all()
+    # A unit of the slots' encoder that is silent at every hidden card gives the guess no gradient.
+    assert (network.guess.weight.grad != 0).float().mean() > 0.7
     assert torch.equal(load("run", network=type(network)).network.guess.weight, network.guess.weight)
     # Half the cross-entropy of a guess that knows next to nothing yet.
     assert column("run", "hidden_cards") == pytest.approx([math.log(CODES) / 2] * 2, rel=0.15)

@@ -58,7 +58,7 @@ def test_the_cards_that_it_asks_about_are_those_that_a_perfect_memory_has(rules)
 
 
 def test_our_recurrent_agent_recalls_its_cards_and_follows_swaps():
-    rows = [row for row in probe("recurrent", games=600) if row["turns"] == 2]
+    rows = [row for row in probe("recurrent", games=3_000) if row["turns"] == 2]
     assert [row["cards"] for row in rows if row["ci_low"] > row["chance"] + 0.1] == ["own", "swapped"]
 
 

@@ -88,6 +88,7 @@ def test_in_a_match_each_chance_has_the_score():
         ("champion_targets", "--agent hasty --games 2", "champion_targets.csv"),
         ("luck", "--agent counter --games 50", "luck_bias.csv"),
         ("interval_coverage", "--games 400 --repeats 1", "interval_coverage.csv"),
+        ("objectives", "--game tiny --games 2 --steps 256 --seeds 2 --runs runs", "objectives.png"),
         ("train_luck", "--games 30", "luck-2.safetensors"),
     ],
 )
@@ -95,6 +96,7 @@ def test_in_a_match_each_chance_has_the_score():
 def test_each_study_runs_at_a_tiny_size(script, flags, written, tmp_path, monkeypatch):
     for room in "studies", "recipes":
         monkeypatch.syspath_prepend(ROOT / "experiments" / room)
+    monkeypatch.chdir(tmp_path)
     monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])
     importlib.import_module(script).main()
     assert (tmp_path / written).stat().st_size > 100

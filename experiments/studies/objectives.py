@@ -1,6 +1,6 @@
 """PPO, MMD and the magnet on a small game, by exact exploitability, and then on the standard game.
 
-Each objective tries three weights of its own regularizer on one seed, and the best is trained with five others.
+Each tries three weights of its own regularizer on one seed, and the best is trained with five other seeds.
 """
 
 import json
@@ -121,9 +121,7 @@ def picture(runs: list[list[Row]]) -> Figure:
         axes.plot(millions, values.T, color=f"C{number}", linewidth=0.6, alpha=0.5)
         axes.plot(millions, values.mean(axis=0), ".-", color=f"C{number}", linewidth=2, label=objective)
     axes.axhline(AIM, color="grey", linestyle="--")
-    axes.set(
-        xlabel="million steps", ylabel="exact exploitability, with a thin line for each seed", yscale="log"
-    )
+    axes.set(xlabel="million steps", ylabel="exploitability, with a thin line for each seed", yscale="log")
     axes.grid(alpha=0.3, which="both")
     axes.legend()
     return figure

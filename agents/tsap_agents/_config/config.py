@@ -43,6 +43,8 @@ RELEASE_1_DEFAULTS: dict[str, Any] = {
     "processes": 1,
 }
 
+_CHAMPIONS = {1: "champion-v1", 2: "champion-v2"}  # By the format version of the release that had it.
+
 # Gentler than training from nothing, and with less trust in the values, whose errors hide small gains.
 RESPONSE_DEFAULTS: dict[str, Any] = {
     "steps": 15_000_000,
@@ -277,6 +279,14 @@ class TrainConfig:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(RELEASE_1_DEFAULTS | state)
+        if "objective" not in state:  # Stored by an earlier release.
+            version = 2 if "features" in state else 1
+            vars(self).update(vars(rename_agents(self, lambda name: frozen_name(name, version))))
+
+
+def frozen_name(name: str, version: int = 1) -> str:
+    """What an agent that a file of this format version names is called today: its champion is frozen."""
+    return _CHAMPIONS.get(version, name) if name.strip().lower() == "champion" else name
 
 
 def with_response_defaults(settings: Mapping[str, Any]) -> dict[str, Any]:

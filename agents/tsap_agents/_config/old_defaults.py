@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tsap_agents._config.config import CODE_SETTINGS, RELEASE_1_DEFAULTS
+from tsap_agents._config.config import CODE_SETTINGS, RELEASE_1_DEFAULTS, frozen_name
 from tsap_agents._config.settings import config_from, default_settings, listed, map_agents, settings_of
 
 # The first release's settings and defaults. Never edit this: stored sweep jobs are named after it.
@@ -39,8 +39,6 @@ RELEASE_1_SETTINGS: dict[str, Any] = {
 # Every later setting, with the value under which nothing changes.
 ADDED_SETTINGS: dict[str, Any] = RELEASE_1_DEFAULTS | {"earliest_call": 1}
 
-_CHAMPIONS = {1: "champion-v1", 2: "champion-v2"}
-
 _RELEASE_2_CHANGES: dict[str, Any] = {
     "steps": 15_000_000,
     "features": "full",
@@ -65,11 +63,6 @@ def defaults_of(version: int) -> dict[str, Any]:
     """Today's settings, each as it is in a config of that format version that leaves it out."""
     first = RELEASE_1_SETTINGS | ADDED_SETTINGS
     return default_settings() | {1: first, 2: first | _RELEASE_2_CHANGES}.get(version, {})
-
-
-def frozen_name(name: str, version: int = 1) -> str:
-    """What an agent that a file of this format version names is called today: its champion is frozen."""
-    return _CHAMPIONS.get(version, name) if name.strip().lower() == "champion" else name
 
 
 def upgraded(stored: Mapping[str, Any], version: int, *, of_a_run: bool) -> dict[str, Any]:

@@ -38,6 +38,11 @@ from tsap_agents.networks._network import load_weights, seeded
 from tsap_env import Rules
 from tsap_env._support.seeds import derive_seed
 
+_OF_EARLIER_RELEASES = (
+    *("_tables", "_rollouts", "_states", "_dtype"),
+    *("_collectors", "_played", "_shaped_reward", "_next_opponents", "_in_bfloat16"),
+)
+
 
 class SelfPlayPPO(ConfiguredPPO):
     """`MaskablePPO` with rollouts of its own, without a run folder: `SelfPlayPPO(config).learn(steps)`.
@@ -122,7 +127,7 @@ class SelfPlayPPO(ConfiguredPPO):
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
         if "_learner" not in state:  # Pickled by an earlier release, whose games under way are dropped.
-            for name in "_collectors", "_played", "_shaped_reward", "_next_opponents", "_in_bfloat16":
+            for name in _OF_EARLIER_RELEASES:
                 vars(self).pop(name, None)
             self._setup_schedules()
             self._setup_learner()

@@ -65,11 +65,11 @@ class GRU(MLP):
         nn.init.constant_(self.cell.bias_hh[width : 2 * width], 1.0)  # The update gate: at first, keep.
 
     def initial_state(self, rules: Rules) -> Tensor:
-        """Zeros, [width]."""
+        """A blank memory for one seat: zeros, [width]."""
         return torch.zeros(self.width)
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """The cell's state."""
+        """The cell's state, once it has read this decision's observation."""
         return inputs.recur(self.cell, encoded)
 
 
@@ -91,7 +91,7 @@ class LSTM(MLP):
         return torch.zeros(2, self.width)
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """The cell's output."""
+        """The cell's output, once it has read this decision's observation."""
         return inputs.recur(self._step, encoded)[:, 0]
 
     def _step(self, encoded: Tensor, state: Tensor) -> Tensor:
@@ -156,7 +156,7 @@ class Transformer(MLP):
         return torch.zeros(self._cache_shape)
 
     def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
-        """The last layer's token."""
+        """This decision's token, as the last layer leaves it."""
         return inputs.unroll(self._attend, encoded)
 
     def _attend(self, tokens: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:

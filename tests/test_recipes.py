@@ -1,0 +1,109 @@
+"""Each shipped agent is what its recipe makes."""
+
+import dataclasses
+import importlib
+import json
+import re
+import sys
+
+import pytest
+
+from helpers import ROOT
+from tsap_agents import SelfPlayPPO, TrainConfig, load
+from tsap_agents._config.config import RELEASE_1_DEFAULTS
+from tsap_agents._config.config_file import read_config_file
+from tsap_agents._config.settings import TRAIN_READERS, config_from
+from tsap_agents._players.names import WEIGHTS
+from tsap_agents._runs.state import checkpoint_of
+from tsap_agents.networks._storage import read_checkpoint, read_tensors
+
+
+@pytest.fixture
+def experiment(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments" / "recipes")
+    return importlib.import_module
+
+
+def recipe(name):
+    return config_from(read_config_file(ROOT / "experiments" / "recipes" / f"{name}.toml", TRAIN_READERS))
+
+
+def stages_of(name):
+    earlier = sorted((ROOT / "experiments" / "recipes").glob(f"{name}.stage*.toml"))
+    return [*(recipe(path.stem) for path in earlier), recipe(name)]
+
+
+@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("[cr]*.safetensors")), ids=lambda path: path.stem)
+def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
+    monkeypatch.chdir(ROOT)  # Where a recipe's code is imported from.
+    config = recipe(path.stem)
+    if (
+        len(stages_of(path.stem)) > 1
+    ):  # It has its first stage's shape, and the third's layers.
+        first, _, third, *_ = stages_of(path.stem)
+        shape = {
+            "width": first.width,
+            "slot_width": first.slot_width,
+            "network_options": third.network_options,
+        }
+        config = dataclasses.replace(config, init=None, **shape)
+    shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
+    model = SelfPlayPPO(config)
+    made = checkpoint_of(model)
+    for name in "rules", "table_sizes", "variants", "memory", "reward":
+        assert getattr(shipped, name) == getattr(made, name), name
+    made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.
+    assert 0 <= steps - config.steps < config.num_envs * config.n_steps
+    is_of_release_1 = {name: getattr(config, name) for name in RELEASE_1_DEFAULTS} == RELEASE_1_DEFAULTS
+    assert is_of_release_1 == path.stem.startswith(("champion-v1", "recurrent"))
+
+
+@pytest.mark.parametrize(("name", "earlier"), [("", (1, 2)), ("-2", (1, 2, 3))])
+def test_champion_v2_never_met_a_baseline(name, earlier):
+    stages = stages_of(f"champion-v2{name}")
+    assert [stage.init for stage in stages] == [None, *(f"runs/champion{name}.stage{n}" for n in earlier)]
+    assert all(stage.opponents is stage.next_opponents is None for stage in stages)
+
+
+@pytest.mark.parametrize("name", ["champion", "champion-2", "champion-3"])
+def test_the_champion_goes_on_from_it_by_self_play_alone(name):
+    config = recipe(name)
+    assert (config.init, config.opponents, config.next_opponents) == ("champion-v2", None, None)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("players", range(2, 7))
+def test_the_champion_knows_late_calls(players):
+    assert load("champion", players=players, earliest_call=10).network.clock.weight.any()
+
+
+def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experiment):
+    steps, penalty = [], experiment("no_surrender").penalty
+    SelfPlayPPO(
+        TrainConfig(
+            target_points=50, num_envs=64, shaped_reward=lambda step: steps.append(step) or penalty(step)
+        )
+    ).learn(4_000)
+    ended = [(step, game) for step in steps for game in range(64) if step.dones[game]]
+    assert all(not penalty(step)[~step.dones].any() for step in steps)
+    penalized = 0
+    for step, game in ended:
+        caller, mover = 1 - step.seats[game], step.seats[game]  # The caller's rival has the last turn.
+        rival_total, caller_total = (round(50 * share) for share in step.knowledge["totals"][game, :2])
+        is_surrender = caller_total - rival_total >= 20 and step.rewards[game, caller] < 0
+        assert (penalty(step)[game, caller] < 0, penalty(step)[game, mover]) == (is_surrender, 0)
+        penalized += is_surrender
+    assert 0 < penalized < len(ended)
+
+
+def test_every_recipe_has_its_weights():
+    recipes = {path.name.partition(".")[0] for path in (ROOT / "experiments" / "recipes").glob("*.toml")}
+    assert recipes == {path.stem for path in WEIGHTS.glob("[cr]*.safetensors")} != set()
+
+
+def test_the_tuner_prints_every_constant(experiment, monkeypatch, capsys):
+    tuner = experiment("tune_counter")
+    monkeypatch.setattr(sys, "argv", ["tune_counter", "--generations", "1"])
+    monkeypatch.setattr(tuner, "TABLES", {2: 20, 4: 5})
+    tuner.main()
+    assert re.findall(r"(\w+): float", capsys.readouterr().out) == list(tuner.Tuning._fields)
