@@ -17,7 +17,7 @@ from tsap_agents._cli.eval_command import (
 )
 from tsap_agents._cli.options import RULE_OPTIONS, Option, Settings, only, shared
 from tsap_agents._config.settings import rules_from
-from tsap_agents._evaluation.compare import Comparison, compare
+from tsap_agents._evaluation.compare import Comparison, compare, labels_of, verdict_of
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
 from tsap_agents._players.names import spelling
 from tsap_agents._support.readers import names
@@ -77,18 +77,5 @@ def run(settings: Settings) -> None:
 def _print(result: Comparison) -> None:
     first = result.a[0]
     print(f"On the same {result.deals:,} deals, against {first.against} at a table of {first.players}")
-    labels = [f"A: {run.agent}" for run in result.a] + [f"B: {run.agent}" for run in result.b]
-    print_results("agent", labels, result.a + result.b)
-    groups = [name for name, side in (("A", result.a), ("B", result.b)) if len(side) > 1]
-    covered = f"the deals and the seeds of {' and '.join(groups)}" if groups else "the deals alone"
-    verdict = (
-        "A is ahead"
-        if result.ci_low > 0
-        else "B is ahead"
-        if result.ci_high < 0
-        else "Neither is clearly ahead"
-    )
-    difference, low, high = (
-        f"{100 * share:+.2f}" for share in (result.difference, result.ci_low, result.ci_high)
-    )
-    print(f"A less B: {difference} points, with a 95% interval of {low} to {high} over {covered}. {verdict}.")
+    print_results("agent", labels_of(result), result.a + result.b)
+    print(verdict_of(result))

@@ -6,7 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from tsap_agents._cli.console import interval, print_json, print_table
+from tsap_agents._cli.console import print_json, print_table
 from tsap_agents._cli.options import (
     JSON_OPTION,
     RULE_OPTIONS,
@@ -18,7 +18,7 @@ from tsap_agents._cli.options import (
     shared,
 )
 from tsap_agents._config.settings import rules_from
-from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate, table_of
 from tsap_agents._players.loading import load
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
@@ -137,23 +137,6 @@ def print_evaluations(results: Sequence[Evaluation]) -> None:
 
 
 def print_results(heading: str, names: Sequence[str], results: Sequence[Evaluation]) -> None:
-    luck = ["luck", "gain"] if results[0].luck is not None else []
-    print_table(
-        [heading, "games", "win share", "95% interval", "score", "calls", "right", "on turn", *luck],
-        [
-            [
-                name,
-                f"{result.games:,}",
-                f"{result.win_share:.2%}",
-                interval(result.ci_low, result.ci_high),
-                f"{result.mean_score:.2f}",
-                f"{result.call_rate:.1%}",
-                "-" if result.call_accuracy is None else f"{result.call_accuracy:.1%}",
-                "-" if result.mean_call_turn is None else f"{result.mean_call_turn:.2f}",
-                *([f"{result.luck:+.2%}", f"{result.luck_gain:.1f}x"] if luck else []),
-            ]
-            for name, result in zip(names, results, strict=True)
-        ],
-    )
-    if luck:
+    print_table(*table_of(heading, names, results))
+    if results[0].luck is not None:
         print("The win share has its luck taken off, which is worth `gain` times the games.")

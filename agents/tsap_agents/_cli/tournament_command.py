@@ -19,7 +19,7 @@ from tsap_agents._cli.options import (
 )
 from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
-from tsap_agents._evaluation.tournament import Tournament, tournament
+from tsap_agents._evaluation.tournament import Tournament, standings, tournament
 from tsap_agents._support.executors import open_executor
 from tsap_agents._support.folders import require_empty
 from tsap_agents._support.readers import names
@@ -60,21 +60,9 @@ def _report(result: Tournament, settings: Settings) -> None:
         if settings.get("json"):  # NaN is no JSON.
             print_json(json.loads(json.dumps(asdict(result)), parse_constant=lambda _: None))
         else:
-            _print(result)
+            caption, header, rows = standings(result)
+            print(caption)
+            print_table(header, rows)
     finally:  # A closed pipe must not cost the files.
         if "out" in settings:
             result.save(settings["out"])
-
-
-def _print(result: Tournament) -> None:
-    def show(value: float, style: str) -> str:
-        return "-" if math.isnan(value) else format(value, style)
-
-    corrected = "" if result.luck_gain is None else ", corrected for luck"
-    print(f"Win share of each row against each column, on {result.games:,} games a pair{corrected}")
-    ratings = zip(result.rating, result.rating_low, result.rating_high, strict=True)
-    rows = []
-    for name, shares, rating in zip(result.agents, result.win_share, ratings, strict=True):
-        elo, low, high = (show(value, "+.0f") for value in rating)
-        rows.append([name, *(show(share, ".1%") for share in shares), elo, f"{low} to {high}"])
-    print_table(["", *result.agents, "Elo", "95% interval"], rows)

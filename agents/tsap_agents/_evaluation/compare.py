@@ -14,11 +14,13 @@ from tsap_agents._evaluation.evaluate import (
     Trial,
     WithGameLog,
     gain_of,
+    table_of,
     warn_if_no_gain,
 )
 from tsap_agents._evaluation.game_log import GameLog
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.intervals import Estimate, Tally
+from tsap_agents._support.notebooks import html_table
 from tsap_env import Rules
 
 
@@ -47,6 +49,30 @@ class Comparison(WithGameLog):
     a: list[Evaluation]
     b: list[Evaluation]
     luck_gain: float | None = None
+
+    def _repr_html_(self) -> str:
+        caption = f"Against {self.a[0].against} at a table of {self.a[0].players}. {verdict_of(self)}"
+        return html_table(caption, *table_of("agent", labels_of(self), self.a + self.b))
+
+
+def labels_of(result: Comparison) -> list[str]:
+    return [f"A: {run.agent}" for run in result.a] + [f"B: {run.agent}" for run in result.b]
+
+
+def verdict_of(result: Comparison) -> str:
+    groups = [name for name, side in (("A", result.a), ("B", result.b)) if len(side) > 1]
+    covered = f"the deals and the seeds of {' and '.join(groups)}" if groups else "the deals alone"
+    verdict = (
+        "A is ahead"
+        if result.ci_low > 0
+        else "B is ahead"
+        if result.ci_high < 0
+        else "Neither is clearly ahead"
+    )
+    difference, low, high = (
+        f"{100 * share:+.2f}" for share in (result.difference, result.ci_low, result.ci_high)
+    )
+    return f"A less B: {difference} points, with a 95% interval of {low} to {high} over {covered}. {verdict}."
 
 
 def compare(

@@ -16,6 +16,7 @@ from tsap_agents._players.loading import load_opponents, to_agent
 from tsap_agents._players.names import label_of
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.intervals import Tally
+from tsap_agents._support.notebooks import html_table
 from tsap_env import Agent, Memory, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.seeds import derive_seed
@@ -79,6 +80,32 @@ class Evaluation(WithGameLog):
     mean_call_turn: float | None
     luck: float | None = None
     luck_gain: float | None = None
+
+    def _repr_html_(self) -> str:
+        caption = f"Against {self.against} at a table of {self.players}"
+        return html_table(caption, *table_of("agent", [self.agent], [self]))
+
+
+def table_of(
+    heading: str, names: Sequence[str], results: Sequence[Evaluation]
+) -> tuple[list[str], list[list[str]]]:
+    """A header, and a row for each result."""
+    luck = ["luck", "gain"] if results[0].luck is not None else []
+    header = [heading, "games", "win share", "95% interval", "score", "calls", "right", "on turn", *luck]
+    return header, [
+        [
+            name,
+            f"{result.games:,}",
+            f"{result.win_share:.2%}",
+            f"{result.ci_low:.2%} to {result.ci_high:.2%}",
+            f"{result.mean_score:.2f}",
+            f"{result.call_rate:.1%}",
+            "-" if result.call_accuracy is None else f"{result.call_accuracy:.1%}",
+            "-" if result.mean_call_turn is None else f"{result.mean_call_turn:.2f}",
+            *([f"{result.luck:+.2%}", f"{result.luck_gain:.1f}x"] if luck else []),
+        ]
+        for name, result in zip(names, results, strict=True)
+    ]
 
 
 def names_of(opponents: Sequence[Agent]) -> str:

@@ -30,6 +30,7 @@ from tsap_agents._players.names import label_of
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
+from tsap_agents._support.notebooks import html_table
 from tsap_agents._support.packing import pack
 from tsap_agents._support.threads import torch_threads
 from tsap_env import Memory, Rules
@@ -92,6 +93,25 @@ class Tournament:
         )
         picture = heat_map(self.agents, np.array(self.win_share), 1 / self.players)
         save_figure(picture, folder / "heat_map.png")
+
+    def _repr_html_(self) -> str:
+        return html_table(*standings(self))
+
+
+def standings(result: Tournament) -> tuple[str, list[str], list[list[str]]]:
+    """A caption, a header, and a row for each agent."""
+
+    def show(value: float, style: str) -> str:
+        return "-" if math.isnan(value) else format(value, style)
+
+    corrected = "" if result.luck_gain is None else ", corrected for luck"
+    caption = f"Win share of each row against each column, on {result.games:,} games a pair{corrected}"
+    ratings = zip(result.rating, result.rating_low, result.rating_high, strict=True)
+    rows = []
+    for name, shares, rating in zip(result.agents, result.win_share, ratings, strict=True):
+        elo, low, high = (show(value, "+.0f") for value in rating)
+        rows.append([name, *(show(share, ".1%") for share in shares), elo, f"{low} to {high}"])
+    return caption, ["", *result.agents, "Elo", "95% interval"], rows
 
 
 def _play_pair(job: Job) -> Evaluation:

@@ -8,7 +8,6 @@ from typing import Any
 
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.logger import KVWriter, Logger, TensorBoardOutputFormat
-from tqdm import tqdm
 
 from tsap_agents._evaluation.evaluate import evaluate
 from tsap_agents._players.loading import load_opponents
@@ -18,6 +17,7 @@ from tsap_agents._runs.run_record import RunRecord
 from tsap_agents._sb3.ppo import SelfPlayPPO
 from tsap_agents._solving.exploitability import exploitability, prepare_exploitability
 from tsap_agents._support.shell import printable
+from tsap_env._support.progress import can_redraw, tqdm
 from tsap_env._support.seeds import derive_seed
 
 _SAVE_EVERY_SECONDS = 30
@@ -57,7 +57,7 @@ class Supervisor(BaseCallback):
         self._began = self._saved_at = self._drawn_at = time.monotonic()
         self._cpu_seconds, self._cpu_mark = 0.0, self._cpu_time()
         # Even a disabled bar makes a semaphore, which a killed worker would leak.
-        if self._progress and sys.stderr.isatty():
+        if self._progress and can_redraw():
             self._bar = tqdm(
                 total=self._config.steps, initial=self._first_step, unit=" steps", unit_scale=True
             )

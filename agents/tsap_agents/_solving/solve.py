@@ -4,7 +4,6 @@ import warnings
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from tsap_agents._solving.cfr import RegretMinimizer, iterate
 from tsap_agents._solving.responses import (
@@ -19,6 +18,7 @@ from tsap_agents._solving.responses import (
 from tsap_agents._solving.solution import Solution, Strategy
 from tsap_env import GameTree, Rules
 from tsap_env._support.checks import check_seed, real_number, whole_number
+from tsap_env._support.progress import tqdm
 
 _MEASURE_EVERY = 10  # Iterations.
 

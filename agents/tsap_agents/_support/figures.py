@@ -19,17 +19,29 @@ _START = 0.2
 _TRUE_TYPE = 42  # Publishers refuse Matplotlib's own kind of embedded font, Type 3.
 
 
+class Picture(Figure):
+    """A notebook draws a plain `Figure` only once pyplot has been used."""
+
+    def _repr_png_(self) -> bytes:
+        return _encoded(self, "png")
+
+
 def new_figure(width: float = 6.4, height: float = 4.0) -> Figure:
-    return Figure((width, height), dpi=110, layout="constrained")
+    return Picture((width, height), dpi=110, layout="constrained")
 
 
 def save_figure(figure: Figure, path: Path) -> None:
     """As PNG, or as SVG or PDF if the name says so. It replaces the file."""
-    picture, kind = io.BytesIO(), path.suffix.lower()[1:]
+    kind = path.suffix.lower()[1:]
+    write_atomically(path, _encoded(figure, kind if kind in FORMATS else "png"))
+
+
+def _encoded(figure: Figure, kind: str) -> bytes:
+    picture = io.BytesIO()
     with warnings.catch_warnings(), rc_context({"pdf.fonttype": _TRUE_TYPE}):
         warnings.filterwarnings("ignore", "Glyph .* missing from font")  # It is drawn as a box.
-        figure.savefig(picture, format=kind if kind in FORMATS else "png")
-    write_atomically(path, picture.getvalue())
+        figure.savefig(picture, format=kind)
+    return picture.getvalue()
 
 
 class Curve(NamedTuple):
