@@ -25,6 +25,8 @@ from tsap_env import Rules
 SETTINGS = {"steps": 1_280, "n_steps": 16, "width": 8, "slot_width": 4, "batch_size": 32, "curve_games": 2}
 TINY = TrainConfig(**SETTINGS, processes=2, precision="float32")
 FLAGS = [str(word) for key, value in SETTINGS.items() for word in (f"--{key}", value)]
+TRAIN = ["-m", "tsap_agents", "train"]
+TORCHRUN = "-m torch.distributed.run --nproc-per-node=2 --rdzv-backend=c10d --rdzv-endpoint=127.0.0.1:0"
 
 
 def weights(model):
@@ -73,12 +75,15 @@ def test_two_halves_of_a_minibatch_give_the_gradient_and_the_logs_of_the_whole(m
 def test_processes_that_keep_unlike_numbers_of_decisions_make_as_many_minibatches(monkeypatch):
     def draw(team):
         rollout = Rollout(10, 10, Rules())
-        rollout.log_probs[:], rollout.has_target[0 if team.rank else slice(None), : 2 if team.rank else None] = -1, True
+        rollout.log_probs[:] = -1
+        rollout.has_target[np.s_[0, :2] if team.rank else np.s_[:]] = True
         return draw_samples([rollout], 17, 0.1, np.random.default_rng(team.rank), team)
 
     many, few = in_threads(draw, monkeypatch)
     assert len(many) == len(few) == 6
-    assert [one.weights.sum() + other.weights.sum() for one, other in zip(many, few, strict=True)] == pytest.approx([1] * 6)
+    assert [
+        one.weights.sum() + other.weights.sum() for one, other in zip(many, few, strict=True)
+    ] == pytest.approx([1] * 6)
 
 
 @pytest.mark.slow
@@ -91,7 +96,11 @@ def test_users_code_runs_unchanged_a_seed_repeats_and_a_run_resumes_with_other_p
             print(step.hands.tobytes().hex(), file=file)
         return 0.01 * (step.actions == 15)
 
-    code = {"network": Local, "shaped_reward": noting, "next_opponents": lambda model, rules: model.snapshot(rules)}
+    code = {
+        "network": Local,
+        "shaped_reward": noting,
+        "next_opponents": lambda model, rules: model.snapshot(rules),
+    }
     config = replace(TINY, objective="magnet", self_play=0.5, **code)
     model = train(config, tmp_path / "run", progress=False)
     ours, theirs = (set(path.read_text().split()) for path in tmp_path.glob("*.deals"))
@@ -104,14 +113,17 @@ def test_users_code_runs_unchanged_a_seed_repeats_and_a_run_resumes_with_other_p
 
 @pytest.mark.slow
 @pytest.mark.parametrize("victim", ["leader", "follower"])
-def test_they_listen_on_the_loopback_alone_and_end_when_one_dies(victim, tmp_path):
-    command = [sys.executable, "-m", "tsap_agents", "train", *FLAGS, "--steps=1e9", "--processes=2", "--out=run"]
+def test_they_listen_on_the_loopback_alone_end_when_one_dies_and_can_resume(victim, tmp_path):
+    command = [sys.executable, *TRAIN, *FLAGS, "--steps=1e9", "--processes=2", "--out=run"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as leader:
         try:
             while not (tmp_path / "run/metrics.csv").exists():
                 assert leader.poll() is None
                 time.sleep(0.1)
-            team = {"leader": psutil.Process(leader.pid), "follower": psutil.Process(leader.pid).children()[0]}
+            team = {
+                "leader": psutil.Process(leader.pid),
+                "follower": psutil.Process(leader.pid).children()[0],
+            }
             sockets = [one for member in team.values() for one in member.net_connections()]
             assert {one.laddr.ip for one in sockets} in ({"127.0.0.1"}, {"::1"})
             team[victim].send_signal(signal.SIGKILL)
@@ -121,15 +133,31 @@ def test_they_listen_on_the_loopback_alone_and_end_when_one_dies(victim, tmp_pat
     (line,) = [line for line in error.splitlines() if " steps: " not in line]
     assert "processes has died" in line
     assert leader.returncode != 0
-    assert load(tmp_path / "run").network
+    steps = resume(tmp_path / "run", steps=1, processes=1, progress=False).num_timesteps + 256
+    assert resume(tmp_path / "run", steps=steps, processes=1, progress=False).num_timesteps >= steps
 
 
 @pytest.mark.slow
-def test_torchrun_gives_the_same_weights(tmp_path):
-    launcher = ["torch.distributed.run", "--nproc-per-node=2", "--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--local-addr=127.0.0.1"]
-    command = [sys.executable, "-m", *launcher, "-m", "tsap_agents", "train", *FLAGS, "--precision=float32"]
-    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
-    assert (result.returncode, result.stdout.count("Trained for 1,280 steps")) == (0, 1), result.stderr
+def test_torchrun_gives_the_same_weights_and_resumes(tmp_path):
+    def launch(*arguments):
+        command = [sys.executable, *TORCHRUN.split(), "--local-addr=127.0.0.1", *arguments]
+        result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=300)
+        assert result.returncode == 0, result.stderr
+        return result.stdout
+
+    assert launch(*TRAIN, *FLAGS, "--precision=float32").count("Trained for 1,280 steps") == 1
     (run,) = Path(tmp_path, "runs").iterdir()
     trained = torch.nn.utils.parameters_to_vector(load(run).network.parameters())
     assert torch.equal(trained, weights(SelfPlayPPO(TINY).learn(TINY.steps)))
+
+    # The second time it is finished already. Every process gets the model.
+    (tmp_path / "script.py").write_text(
+        "import sys, tsap_agents\n"
+        "for _ in range(2):\n"
+        "    model = tsap_agents.resume(sys.argv[1], steps=1_536)\n"
+        "    sys.stdout.write(f'{model.num_timesteps} {sum(map(sum, model.policy.network.heads.weight))}\\n')"
+    )
+    first, *others = launch("script.py", run).splitlines()
+    assert (first.split()[0], others) == ("1536", [first] * 3)
+    assert launch(*TRAIN, "--resume", run, "--steps=1792").count("Trained for 1,792 steps") == 1
+    assert [int(row["steps"]) for row in rows_of(run / "metrics.csv")][:13] == list(range(0, 1_537, 128))
