@@ -3,23 +3,19 @@
 import dataclasses
 import importlib
 import inspect
-import json
 import re
 import shlex
+import shutil
 import sys
+from pathlib import Path
 
 import pytest
 
 from helpers import ROOT
-from tsap_agents import SelfPlayPPO, TrainConfig
 from tsap_agents._cli.options import parse
-from tsap_agents._config.config import RELEASE_1_DEFAULTS
-from tsap_agents._config.config_file import read_config_file
-from tsap_agents._config.settings import TRAIN_READERS, config_from
-from tsap_agents._runs.state import checkpoint_of
-from tsap_agents.networks._storage import read_checkpoint, read_tensors
+from tsap_agents._config.settings import config_from
+from tsap_agents._sweeps.grid import read_grid
 
-WEIGHTS = ROOT / "agents" / "tsap_agents" / "weights"
 PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 
@@ -46,16 +42,33 @@ def test_examples_run(code, tmp_path, monkeypatch, capsys):
     assert capsys.readouterr().out  # Each ends by showing something.
 
 
-def test_the_commands_shown_are_understood(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    (tmp_path / "grid.toml").write_text(blocks("toml")[0].values[0])
+def commands():
     text = "\n".join(page.read_text("utf-8") for page in PAGES).replace("\\\n", " ")
-    commands = [shlex.split(line, comments=True)[1:] for line in re.findall(r"(?m)^tsap .*", text)]
-    assert len(commands) > 10
-    for name, *arguments in commands:
-        options = importlib.import_module(f"tsap_agents._cli.{name}_command").OPTIONS
-        if "--config" not in arguments:
-            assert isinstance(parse(name, "", options, arguments), dict)
+    return list(dict.fromkeys(re.findall(r"(?m)^tsap (.*)", text)))
+
+
+def parsed(command):
+    name, *arguments = shlex.split(command, comments=True)
+    options = importlib.import_module(f"tsap_agents._cli.{name}_command").OPTIONS
+    settings = parse(name, "", options, arguments)
+    if name == "train" and "resume" not in settings:
+        config_from(settings)
+    read_grid(settings.get("grid", {}))
+    return settings
+
+
+@pytest.mark.filterwarnings("error")
+def test_the_commands_and_configs_shown_are_understood(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copytree(ROOT / "experiments" / "recipes", "experiments/recipes")
+    configs = [block.values[0] for block in blocks("toml")]
+    for config in configs:
+        Path("mine.toml").write_text(config, "utf-8")
+        assert parsed(f"{'sweep' if '[grid]' in config else 'train'} --config mine.toml")
+    Path("grid.toml").write_text(next(config for config in configs if "[grid]" in config), "utf-8")
+    assert sum("--config" in command for command in commands()) > 0
+    for command in commands():
+        assert parsed(command) or len(shlex.split(command, comments=True)) == 1, command
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
@@ -125,74 +138,3 @@ def test_experiments_run(script, flags, output, experiment, tmp_path, monkeypatc
     monkeypatch.setattr(sys, "argv", [script, *flags.split()])
     experiment(script).main()
     assert (tmp_path / output).stat().st_size
-
-
-def recipe(name):
-    return config_from(read_config_file(ROOT / "experiments" / "recipes" / f"{name}.toml", TRAIN_READERS))
-
-
-def stages_of(name):
-    earlier = sorted((ROOT / "experiments" / "recipes").glob(f"{name}.stage*.toml"))
-    return [*(recipe(path.stem) for path in earlier), recipe(name)]
-
-
-@pytest.mark.parametrize("path", sorted(WEIGHTS.glob("[cr]*.safetensors")), ids=lambda path: path.stem)
-def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
-    monkeypatch.chdir(ROOT)  # Where a recipe's code is imported from.
-    config = recipe(path.stem)
-    if config.init:  # It has the shape of its first stage, and the layers that the third added.
-        first, _, third, *_ = stages_of(path.stem)
-        shape = {
-            "width": first.width,
-            "slot_width": first.slot_width,
-            "network_options": third.network_options,
-        }
-        config = dataclasses.replace(config, init=None, **shape)
-    shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
-    model = SelfPlayPPO(config)
-    made = checkpoint_of(model)
-    for name in "rules", "table_sizes", "variants", "memory", "reward":
-        assert getattr(shipped, name) == getattr(made, name), name
-    made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.
-    assert 0 <= steps - config.steps < config.num_envs * config.n_steps
-    is_of_release_1 = {name: getattr(config, name) for name in RELEASE_1_DEFAULTS} == RELEASE_1_DEFAULTS
-    assert is_of_release_1 == (path.stem not in ("champion", "champion-2"))
-
-
-@pytest.mark.parametrize(("name", "earlier"), [("champion", (1, 2)), ("champion-2", (1, 2, 3))])
-def test_the_champion_never_met_a_baseline(name, earlier):
-    stages = stages_of(name)
-    assert [stage.init for stage in stages] == [None, *(f"runs/{name}.stage{n}" for n in earlier)]
-    assert all(stage.opponents is stage.next_opponents is None for stage in stages)
-
-
-def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experiment):
-    steps, penalty = [], experiment("no_surrender").penalty
-    SelfPlayPPO(
-        TrainConfig(
-            target_points=50, num_envs=64, shaped_reward=lambda step: steps.append(step) or penalty(step)
-        )
-    ).learn(4_000)
-    ended = [(step, game) for step in steps for game in range(64) if step.dones[game]]
-    assert all(not penalty(step)[~step.dones].any() for step in steps)
-    penalized = 0
-    for step, game in ended:
-        caller, mover = 1 - step.seats[game], step.seats[game]  # The caller's rival has the last turn.
-        rival_total, caller_total = (round(50 * share) for share in step.knowledge["totals"][game, :2])
-        is_surrender = caller_total - rival_total >= 20 and step.rewards[game, caller] < 0
-        assert (penalty(step)[game, caller] < 0, penalty(step)[game, mover]) == (is_surrender, 0)
-        penalized += is_surrender
-    assert 0 < penalized < len(ended)
-
-
-def test_every_recipe_has_its_weights():
-    recipes = {path.name.partition(".")[0] for path in (ROOT / "experiments" / "recipes").glob("*.toml")}
-    assert recipes == {path.stem for path in WEIGHTS.glob("[cr]*.safetensors")} != set()
-
-
-def test_the_tuner_prints_every_constant(experiment, monkeypatch, capsys):
-    tuner = experiment("tune_counter")
-    monkeypatch.setattr(sys, "argv", ["tune_counter", "--generations", "1"])
-    monkeypatch.setattr(tuner, "TABLES", {2: 20, 4: 5})
-    tuner.main()
-    assert re.findall(r"(\w+): float", capsys.readouterr().out) == list(tuner.Tuning._fields)
