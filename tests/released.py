@@ -250,6 +250,10 @@ def write_fixtures(folder):
         archive.writestr("policy", cloudpickle.dumps(model.policy))
         archive.writestr("snapshot", pickle.dumps(model.snapshot()))
     expected["predictions"] = predictions(model.policy)
+    model = SelfPlayPPO(TrainConfig(**TINY, num_envs=2)).learn(100)
+    with zipfile.ZipFile(folder / "pickled_model.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("model", pickle.dumps(model))
+        archive.writestr("predictions", pickle.dumps(predictions(model.policy)))
 
     for name, settings in TRAININGS.items():
         tsap_agents.train(TrainConfig(**settings), folder / "runs" / name, progress=False)

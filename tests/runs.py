@@ -6,7 +6,10 @@ import math
 import os
 from pathlib import Path
 
+import safetensors.torch
 from stable_baselines3.common.callbacks import BaseCallback
+
+from helpers import FIXTURES
 
 # Two rollouts of one game: the least that has a checkpoint between its first and its last.
 BRIEF = {"steps": 32, "n_steps": 16, "width": 8, "slot_width": 4}
@@ -45,6 +48,15 @@ def bonus(step):
 def first_legal(observation, mask):
     return int(mask.argmax())
 """
+
+
+def with_plain_showdowns(name):
+    """The weights that the second release trained from a stored config, given --no-average-showdowns.
+
+    It drew other cards for those averages, so with them its runs repeat in distribution only.
+    """
+    stored = safetensors.torch.load_file(FIXTURES / "release_2" / "plain_showdowns.safetensors")
+    return {key.removeprefix(f"{name}/"): one for key, one in stored.items() if key.startswith(f"{name}/")}
 
 
 def contents(folder):

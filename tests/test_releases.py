@@ -16,7 +16,7 @@ from gymnasium.envs.registration import EnvSpec
 
 import released
 from helpers import ENV_ID, FIXTURES
-from runs import Refusing, skip_pictures
+from runs import Refusing, skip_pictures, with_plain_showdowns
 from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load, resume, sweep
 from tsap_agents._config.old_defaults import ADDED_SETTINGS, RELEASE_1_SETTINGS, defaults_of
 from tsap_agents._config.settings import config_from, default_settings
@@ -142,7 +142,7 @@ def test_a_stored_environment_spec_makes_its_environment(release):
     assert gymnasium.make(spec).unwrapped.rules == Rules(players=3)
 
 
-@pytest.mark.parametrize(("release", "champion"), [(FIRST, "champion-v1"), (SECOND, "champion")])
+@pytest.mark.parametrize(("release", "champion"), [(FIRST, "champion-v1"), (SECOND, "champion-v2")])
 def test_the_agents_choose_as_they_did(release, champion):
     assert released.golden_play(champion) == stored(release, "expected")["play"]
 
@@ -170,6 +170,14 @@ def test_a_saved_policy_a_pickled_one_and_a_pickled_snapshot_are_that_model():
     assert probabilities == pytest.approx(torch.tensor(logits).softmax(1).numpy(), abs=1e-4)
 
 
+@each_release
+def test_a_model_that_was_pickled_whole_predicts_as_it_did_and_learns_on(release):
+    model, expected = (unpickled(release / "pickled_model.zip", name) for name in ("model", "predictions"))
+    assert released.predictions(model.policy) == pytest.approx(expected, abs=1e-5)
+    assert model.learn(100, reset_num_timesteps=False).num_timesteps >= 200
+    assert released.predictions(model.policy) != pytest.approx(expected, abs=1e-5)
+
+
 def weights(run):
     return safetensors.torch.load_file(run / "model.safetensors")
 
@@ -178,8 +186,10 @@ def weights(run):
 @pytest.mark.parametrize("name", released.TRAININGS)
 def test_a_stored_runs_config_repeats_it_wherever_it_is_copied(release, name, tsap, tmp_path):
     run = release / "runs" / name
-    assert tsap("train", "--config", shutil.copy(run / "config.toml", "mine.toml"), "--out", "again")[0] == 0
-    torch.testing.assert_close(weights(tmp_path / "again"), weights(run), rtol=0, atol=2e-4)
+    flags = "--config", shutil.copy(run / "config.toml", "mine.toml"), "--out", "again"
+    assert tsap("train", *flags, *["--no-average-showdowns"] * (release == SECOND))[0] == 0
+    expected = weights(run) if release == FIRST else with_plain_showdowns(name)
+    torch.testing.assert_close(weights(tmp_path / "again"), expected, rtol=0, atol=2e-4)
 
 
 @pytest.mark.filterwarnings("ignore:width and slot_width", "ignore:the loss .* is one number")

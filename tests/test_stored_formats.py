@@ -15,7 +15,7 @@ import torch
 from helpers import FIXTURES
 from released import future
 from released_code import call_fine
-from runs import BRIEF, Refusing, skip_pictures
+from runs import BRIEF, Refusing, skip_pictures, with_plain_showdowns
 from tsap_agents import evaluate, load, resume, sweep
 from tsap_agents._config.config_file import read_config_file
 from tsap_agents._config.settings import TRAIN_READERS, config_from
@@ -97,9 +97,9 @@ def test_a_stored_sweep_of_version_2_is_known_and_its_run_goes_on_and_repeats(ts
     (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
     run = Path("sweep", row["run"])
     assert (row["run"], row["win_share"]) == ("runs/7b7e367a6dea", 0.325)
-    assert tsap("train", "--config", run / "config.toml", "--out", "again")[0] == 0
-    weights = [safetensors.torch.load_file(folder / "model.safetensors") for folder in (Path("again"), run)]
-    torch.testing.assert_close(*weights, rtol=0, atol=2e-4)
+    assert tsap("train", "--config", run / "config.toml", "--no-average-showdowns", "--out", "again")[0] == 0
+    weights = safetensors.torch.load_file("again/model.safetensors")
+    torch.testing.assert_close(weights, with_plain_showdowns("sweep_v2"), rtol=0, atol=2e-4)
     assert resume(run, steps=48, progress=False).num_timesteps == 48
 
 
