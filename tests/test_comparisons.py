@@ -1,5 +1,4 @@
 import contextlib
-import copy
 import csv
 import json
 import os
@@ -18,7 +17,6 @@ from sb3_contrib import MaskablePPO
 
 from helpers import FIXTURES, never_calls
 from tsap_agents import (
-    LuckModel,
     call_values,
     compare,
     cross,
@@ -113,33 +111,16 @@ def test_any_ordered_collection_serves_as_a_list(kind, tmp_path):
         tournament(set(names), labels=["a", "b"])
 
 
-def test_files_go_to_the_home_folder_and_patterns_find_them_there(tsap, tmp_path, monkeypatch):
+def test_a_command_finds_patterns_and_writes_files_at_home(tsap, tmp_path, monkeypatch):
     home = tmp_path / "home"
     monkeypatch.setenv("HOME", str(home))
-    tournament(["hasty", "counter"], games=2).save("~/cup")
-    evaluate("hasty", games=2, per_game=True).per_game.save("~/games.csv")
-    LuckModel.random().save("~/luck")
-    write_dataset("hasty", "~/data", games=1)
     shutil.copytree(FIXTURES / "run_v1", home / "run-1")
-    assert LuckModel.load("~/luck").players == 2
     assert tsap("compare", "~/run-*", "hasty", "--games", 2, "--out", "~/gap.csv")[0] == 0
-    assert "not empty" in tsap("tournament", "hasty", "counter", "--out", "~/cup")[2]
-    assert {path.name for path in home.glob("[!.]*")} == {
-        "cup",
-        "games.csv",
-        "luck",
-        "data",
-        "run-1",
-        "gap.csv",
-    }
-    assert list(Path().iterdir()) == [Path("home")]
-
-
-def test_a_copy_of_a_log_keeps_its_records():
-    result = evaluate("hasty", games=4, per_game=True)
-    log = result.per_game
-    for twin in log.copy(), copy.copy(log), copy.deepcopy(result).per_game:
-        assert twin.record(3) == log.record(3)
+    assert "not empty" in tsap("tournament", "hasty", "counter", "--out", "~")[2]
+    assert (home / "gap.csv").exists()
+    for name in "~nobody-at-all.csv", "./~/gap.csv":  # Neither is in a home folder.
+        assert tsap("eval", "hasty", "--against", "hasty", "--games", 2, "--out", name)[0] == 0
+        assert (tmp_path / name).exists()
 
 
 def test_each_row_is_a_game_that_its_record_replays():

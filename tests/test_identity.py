@@ -145,6 +145,14 @@ def test_a_plot_averages_the_seeds_of_one_treatment_only():
     assert [len(curve.seeds) for curve in learning_curves("runs")] == [2, 0]
 
 
+def test_a_run_that_was_given_more_steps_is_no_seed_of_one_that_had_them_from_the_start():
+    for seed in 0, 1:
+        trained(f"runs/{seed}", seed=seed)
+        resume(f"runs/{seed}", steps=48, progress=False)
+    trained("runs/2", seed=2, steps=48)
+    assert [len(curve.seeds) for curve in learning_curves("runs")] == [2, 0]
+
+
 def test_a_run_that_goes_on_with_other_values_is_warned_of_recorded_and_plotted_apart():
     for seed in 0, 1:
         trained(f"runs/{seed}", seed=seed, shaped_reward=fine(0.01))
@@ -239,5 +247,7 @@ def test_an_agent_of_ours_has_the_hash_by_which_the_second_release_named_its_job
         "recurrent": "781ab07161c2",
     }
     for name, expected in released_hashes.items():
-        job = SweepJob.of({"against": load(name), "games": 2, "correct_luck": False}, AgentFiles.read)
+        agent = load("champion-v2" if name == "champion" else name)
+        vars(agent).update({"_name": name} if name == "champion" else {})
+        job = SweepJob.of({"against": agent, "games": 2, "correct_luck": False}, AgentFiles.read)
         assert _Hashes(job).digests == [expected]

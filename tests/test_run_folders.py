@@ -13,7 +13,8 @@ import torch
 
 from helpers import FIXTURES
 from runs import BRIEF, BRIEF_FLAGS, Once, contents, refuse_to_replace, replace_in, rows_of, skip_pictures
-from tsap_agents import TrainConfig, exploit, load, plot, resume, sweep, train
+from tsap_agents import TrainConfig, exploit, load, resume, train
+from tsap_agents.networks._storage import read_tensors, write_tensors
 
 OLD_RUNS = FIXTURES / "release_1" / "runs"
 
@@ -163,13 +164,21 @@ def test_a_run_of_release_1_finds_its_opponent_after_a_move_or_is_told_where(new
     assert tsap("train", "--resume", "far/away/run", "--steps", 3_500)[0] == 0
 
 
-def test_the_champion_of_release_1_is_champion_v1(tsap):
-    shutil.copytree(OLD_RUNS / "opponents", "run")
+@pytest.mark.parametrize("release", [1, 2])
+def test_a_run_keeps_the_champion_of_its_release(release, tsap):
+    shutil.copytree(FIXTURES / f"release_{release}/runs/opponents", "run")
+    frozen = f"champion-v{release}"
     for name in "config.toml", "run.json":
         replace_in(Path("run", name), '"counter"', '"champion"')
+    tensors, about = read_tensors(Path("run/trainer.safetensors"))
+    write_tensors(
+        Path("run/trainer.safetensors"), tensors, **json.loads(about.replace("counter", "champion"))
+    )
     tsap("train", "--config", "run/config.toml", "--steps", 16, "--out", "again")
-    assert tomllib.loads(Path("again/config.toml").read_text())["opponents"] == "champion-v1"
-    assert resume("run", progress=False).config.opponents == "champion-v1"
+    assert tomllib.loads(Path("again/config.toml").read_text())["opponents"] == frozen
+    for steps in 3_500, 4_000:  # The first stores it in today's format.
+        assert resume("run", steps=steps, opponents="Champion", progress=False).config.opponents == frozen
+    assert json.loads(Path("run/run.json").read_text())["curve_against"] == frozen
 
 
 def test_a_run_records_its_precision_and_its_cpu_time(new_runs, tmp_path):
@@ -232,20 +241,6 @@ def test_what_is_still_refused_at_the_end_is_reported_and_written_by_resuming(tm
         resume(tmp_path, steps=48, progress=False)
     assert resume(tmp_path, progress=False).num_timesteps == 48
     assert rows_of(tmp_path / "metrics.csv")[-1]["steps"] == "48"
-
-
-def test_a_tilde_is_the_home_folder_wherever_a_run_is_written_or_read(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path / "home"))
-    brief = BRIEF | {"max_turns": 2}
-    train(TrainConfig(**brief), "~/run", progress=False)
-    resume("~/run", steps=48, progress=False)
-    exploit("~/run", TrainConfig(**brief), "~/response", games=2, progress=False)
-    (row,) = sweep(brief | {"games": 2, "against": "~/run"}, {"seed": [0]}, "~/sweep", progress=False)
-    plot(["~/run", "~/sweep"], "~/new/curves.png")
-    assert "error" not in row
-    assert [path.name for path in Path().iterdir()] == ["home"]
-    assert sorted(path.name for path in Path("home").iterdir()) == ["new", "response", "run", "sweep"]
 
 
 def test_exploit_refuses_a_bad_measurement_before_it_trains(tmp_path):

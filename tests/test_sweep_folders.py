@@ -84,6 +84,20 @@ def test_a_sweep_of_release_1_gets_another_seed_under_the_defaults_that_it_had()
     sweep(released.SWEEP[0], {"opponents": ["hasty"], "seed": [0, 1, 2]}, "sweep", executor=Refusing())
 
 
+@pytest.mark.parametrize(
+    ("stored", "champion"),
+    [("release_1/sweep", "champion-v1"), ("release_2/sweep", "champion-v2"), ("sweep_v3", "champion")],
+)
+@pytest.mark.parametrize("has_description", [True, False])
+def test_a_sweep_keeps_the_champion_that_it_began_with(stored, champion, has_description, recwarn):
+    shutil.copytree(FIXTURES / stored, "sweep", ignore=lambda *_: [] if has_description else ["sweep.json"])
+    for seed in 0, 1, 1:
+        recwarn.clear()
+        (row,) = sweep(SETTINGS | {"against": "champion"}, {"seed": [seed]}, "sweep", progress=False)
+        assert (row["against"], row["seeds"]) == (champion, seed + 1)
+        assert any(f"meaning {champion}" in str(one.message) for one in recwarn) == (champion != "champion")
+
+
 def test_jobs_and_runs_are_known_again_after_a_setting_is_added_and_a_default_changed(monkeypatch):
     from tsap_agents import resume
     from tsap_agents._config import settings

@@ -20,6 +20,7 @@ from tsap_agents._cli.options import (
 from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate, table_of
 from tsap_agents._players.loading import load
+from tsap_agents._players.names import NAMES
 from tsap_agents._players.trust import trusting
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.folders import new_file
@@ -30,7 +31,7 @@ from tsap_env._support.files import write_atomically
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import NAMES as BOT_NAMES
 
-AN_AGENT = "a baseline, champion, champion-v1, recurrent, the path of a run or checkpoint, or module:name"
+AN_AGENT = f"{', '.join(NAMES)}, the path of a run or checkpoint, or module:name"
 AGENT_OPTIONS = {
     "correct_luck": Option("subtract the luck of the cards: the interval narrows, with no bias", switch),
     "network": Option("module:Class, for runs that were trained with a network of your own"),

@@ -2,10 +2,11 @@
 
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only, required
 from tsap_agents._config.settings import rules_from
+from tsap_agents._players.names import SHIPPED
 from tsap_agents._support.shell import printable
 
 OPTIONS = {
-    "agent": "champion, champion-v1, recurrent, or the path of a run or checkpoint",
+    "agent": f"{', '.join(SHIPPED)}, or the path of a run or checkpoint",
     "out": "a new file for the model (default: agent.onnx)",
     "network": Option("module:Class, for a run that was trained with a network of your own"),
     **TRUST_OPTIONS,

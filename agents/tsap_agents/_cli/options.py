@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, NoReturn
 
 from tsap_agents._config.config import TrainConfig
 from tsap_agents._config.config_file import read_config_file
-from tsap_agents._config.release_1 import with_later_settings
 from tsap_agents._config.settings import (
     RULE_READERS,
     TRAIN_READERS,
@@ -189,7 +188,7 @@ def _read_file(file: Path, readers: Mapping[str, Reader], command: str, from_fla
     is_in_a_run = file.name == CONFIG_FILE and file.with_name(RECORD_FILE).exists()
     if is_in_a_run:
         record = read_record(file.parent)
-        settings = map_agents(only(with_later_settings(settings), *readers), record.where_is)
+        settings = map_agents(settings, record.where_is)
         settings = {key: value for key, value in settings.items() if key not in TRUST_OPTIONS}
     if (is_versioned or is_in_a_run) and not from_flags.get("trust"):
         _refuse_code(file, {key: value for key, value in settings.items() if key not in from_flags})

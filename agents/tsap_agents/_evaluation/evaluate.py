@@ -23,7 +23,7 @@ from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import needs_history
 
 DEFAULT_GAMES = 100_000
-_DEALS_TO_JUDGE_LUCK = 500
+_FEWEST_DEALS_FOR_A_GAIN = 500
 _LEAST_USEFUL_GAIN = 1.1
 
 
@@ -122,7 +122,7 @@ def warn_if_no_gain(gain: float | None, deals: int) -> None:
     # A gain of exactly 1 means that the deals had no luck left to take out, as when an agent meets itself.
     if (
         gain is not None
-        and deals >= _DEALS_TO_JUDGE_LUCK
+        and deals >= _FEWEST_DEALS_FOR_A_GAIN
         and gain < _LEAST_USEFUL_GAIN
         and abs(gain - 1) > 1e-4
     ):

@@ -68,4 +68,4 @@ class GameLog(dict[str, np.ndarray]):
             columns = (column[first : first + _ROWS_AT_ONCE].tolist() for column in self.values())
             text = csv_text(dict(zip(self, row, strict=True)) for row in zip(*columns, strict=True))
             parts.append(text.partition("\n")[2] if first else text)
-        write_atomically(Path(path), "".join(parts).encode(errors="surrogateescape"))
+        write_atomically(Path(path), "".join(parts))

@@ -78,7 +78,6 @@ class Tournament:
         from tsap_agents._support.figures import heat_map, save_figure  # Workers have no use for Matplotlib.
 
         folder = Path(folder).expanduser()
-        folder.mkdir(parents=True, exist_ok=True)
         pairs = [
             {"agent": self.agents[row], "against": self.agents[column], "games": self.games}
             | {name: getattr(self, name)[row][column] for name in ("win_share", "ci_low", "ci_high")}

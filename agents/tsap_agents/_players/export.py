@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from tsap_agents._players.loading import load
+from tsap_agents._players.names import SHIPPED
 from tsap_agents._support.folders import new_file
 from tsap_agents.networks._agent import NetworkAgent, network_agent
 from tsap_agents.networks._graph import EXPORTERS, Arrays, Graph, check_stays_in_torch
@@ -87,7 +88,7 @@ def _seated(agent: Any, rules: Rules | None, rule_fields: dict[str, Any]) -> Net
     if not isinstance(agent, NetworkAgent):
         raise ValueError(
             f"{agent!r} has no tsap_agents.Network to export. "
-            "Name champion, champion-v1, recurrent, or a run or checkpoint of `train`"
+            f"Name {', '.join(SHIPPED)}, or a run or checkpoint of `train`"
         )
     rules = Rules.resolve(rules or agent.rules, **rule_fields)
     return network_agent(agent.network, rules, reward=agent.reward)

@@ -65,7 +65,6 @@ class AgentFiles(NamedTuple):
     def copy_into(self, folder: Path) -> Path:
         path = folder / self.copy_name
         if self.find(path, copy_name=self.copy_name) is None:
-            path.parent.mkdir(parents=True, exist_ok=True)
             for suffix, content in self.contents.items():
                 write_atomically(path.with_suffix(suffix), content)
         return path

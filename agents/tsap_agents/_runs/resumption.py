@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from tsap_agents._config.config import CODE_SETTINGS, TrainConfig, is_lost
 from tsap_agents._config.old_defaults import completed, frozen_name
-from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, config_from, flag, listed
+from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, CONFIG_VERSION, config_from, flag, listed
 from tsap_agents._players.names import built_in, spelling
 from tsap_agents._players.trust import granted
 from tsap_agents._runs.agent_files import AgentFiles, is_path
@@ -76,7 +76,9 @@ def prepare(record: RunRecord, given: Mapping[str, Any]) -> Resumption:
 
 
 def _spells(typed: str, name: str) -> bool:
-    return name.strip().lower() in (typed.strip().lower(), frozen_name(typed))
+    """The script that began a run of an earlier release still calls that release's champion so."""
+    meanings = (frozen_name(typed, version) for version in range(1, CONFIG_VERSION + 1))
+    return name.strip().lower() in (one.strip().lower() for one in meanings)
 
 
 def _is_importable(name: str) -> bool:

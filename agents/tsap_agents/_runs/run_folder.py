@@ -86,7 +86,9 @@ def restore(record: RunRecord, config: TrainConfig) -> Restored:
     progress = parse_document(metadata, FORMAT, VERSION, f"the checkpoint {path}")
     if not isinstance(progress.get("metrics"), list) or not isinstance(progress.get("steps"), int):
         raise ValueError(f"the checkpoint {path} is damaged: it does not say how far the run has come")
-    trained_with = upgraded(progress.get("settings", record.settings), VERSION, of_a_run=True)
+    trained_with = upgraded(
+        progress.get("settings", record.settings), progress["format_version"], of_a_run=True
+    )
     _require_same(record.settings, completed(trained_with), path)
     is_described = _check_description(folder / _DESCRIPTION_FILE, config)
     try:

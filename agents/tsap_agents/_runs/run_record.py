@@ -14,7 +14,13 @@ from typing import Any
 
 from tsap_agents._config.config import TrainConfig
 from tsap_agents._config.config_file import CONFIG_FILE, RECORD_FILE, read_config_file
-from tsap_agents._config.old_defaults import RELEASE_1_SETTINGS, completed, release_1_curve_against, upgraded
+from tsap_agents._config.old_defaults import (
+    RELEASE_1_SETTINGS,
+    completed,
+    frozen_name,
+    release_1_curve_against,
+    upgraded,
+)
 from tsap_agents._config.settings import RUN_AGENT_KEYS, TRAIN_READERS, config_text, map_names
 from tsap_agents._runs.agent_files import FOLDER, AgentFiles, checked_copies
 from tsap_agents._runs.identity import (
@@ -70,10 +76,11 @@ class RunRecord:
         return differing(*(identity(self.settings, code=code) for code in codes))
 
     def identity(self, ignoring: Collection[str] = ()) -> dict[str, Any]:
-        """A run that went on with edited code is like no run that had either code throughout."""
+        """A run that went on with edited code, or to another total, is unlike one that had it throughout."""
         first = self.starts[0].get("code") if self.starts else None
         starts = itertools.pairwise(start for start in self.starts if "code" in start)
         edits = [[now.get("at_step"), now["code"]] for before, now in starts if now["code"] != before["code"]]
+        edits += list(dict.fromkeys(str(start.get("steps")) for start in self.starts))[:-1]
         return identity(self.settings | {"edits": edits or None}, self.agents, first, ignoring)
 
     def write(self, at_step: int, files: Mapping[str, AgentFiles]) -> None:
@@ -148,7 +155,8 @@ def read_record(folder: Path) -> RunRecord:
         raise ValueError(f"{what} is damaged: in its {RECORD_FILE}, {error}") from None
     agents = checked_copies(description.get("agents", {}), what)
     against = description.get("curve_against") or release_1_curve_against(settings)
-    return RunRecord(folder, settings, agents, str(against), starts)
+    against = ", ".join(frozen_name(name, description["format_version"]) for name in str(against).split(", "))
+    return RunRecord(folder, settings, agents, against, starts)
 
 
 def read_to_resume(folder: Path) -> RunRecord:

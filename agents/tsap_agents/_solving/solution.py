@@ -136,7 +136,6 @@ class Solution:
         about |= {name: getattr(self, name) for name in _FIGURES}
         content = io.BytesIO()
         np.savez_compressed(content, about=json.dumps(about), **self._strategy._asdict())
-        path.parent.mkdir(parents=True, exist_ok=True)
         write_atomically(path, content.getvalue())
 
     @classmethod

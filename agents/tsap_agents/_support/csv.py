@@ -49,7 +49,7 @@ def csv_text(rows: Iterable[Mapping[str, Any]]) -> str:
 
 
 def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
-    write_atomically(path, csv_text(rows).encode(errors="surrogateescape"))
+    write_atomically(path, csv_text(rows))
 
 
 def read_csv(path: Path) -> list[dict[str, str]]:

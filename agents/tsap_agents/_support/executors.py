@@ -133,7 +133,8 @@ def _start_worker(lifeline: Connection) -> None:
 class LocalProcesses(ThreadPoolExecutor):
     """A `ProcessPoolExecutor` for each worker, and a thread that waits for it.
 
-    In one shared pool, a worker's death fails every job, and running jobs cannot be stopped.
+    The standard library's pool alone lacks three things: one worker's death fails all its jobs, it cannot
+    stop a running job before Python 3.14, and its workers outlive a parent that is killed.
     """
 
     def __init__(self, workers: int) -> None:

@@ -84,7 +84,6 @@ def new_file(name: AnyPath) -> Path:
     if os.path.lexists(path):
         raise ValueError(Message("{path} already exists: choose another name", path=path))
     require_writable(path.parent)
-    path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 

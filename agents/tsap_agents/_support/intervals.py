@@ -4,7 +4,7 @@ experiments/studies/interval_coverage.py measures them.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -86,7 +86,7 @@ def mean_interval(samples: ArrayLike, floor: float = -math.inf, ceiling: float =
     Example:
         >>> mean, low, high = mean_interval([1, 0, 0.5, 1], floor=0, ceiling=1)
     """
-    values = np.asarray(samples, float)
+    values = np.asarray(list(samples) if isinstance(samples, Iterator) else samples, float)
     if values.ndim != 1 or not len(values):
         raise ValueError(f"samples must be a list of one or more numbers, not of shape {values.shape}")
     if not floor < ceiling:

@@ -10,6 +10,7 @@ import re
 import tomllib
 from collections.abc import Callable, Iterable, Mapping
 from decimal import Decimal, InvalidOperation
+from pathlib import Path
 from typing import Any
 
 Reader = Callable[[Any], Any]
@@ -53,7 +54,9 @@ def path(value: Any) -> str:
     typed = text(value)
     if not typed or "\0" in typed:
         raise ValueError("the name of a file or folder")
-    return _at_home(typed)
+    typed = _at_home(typed)
+    # A ~ that is left is part of a name, and must not be taken for a home folder later.
+    return str(Path(typed).absolute()) if str(Path(typed)).startswith("~") else typed
 
 
 def _at_home(typed: str) -> str:

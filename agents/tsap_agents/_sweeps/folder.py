@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tsap_agents._config.old_defaults import ADDED_SETTINGS, defaults_of
-from tsap_agents._config.settings import default_settings
+from tsap_agents._config.settings import CONFIG_VERSION
 from tsap_agents._runs.agent_files import AgentFiles, checked_copies
 from tsap_agents._runs.identity import as_key, checked_fingerprints, identity
 from tsap_agents._runs.run_record import FORMAT as RUN_FORMAT
@@ -18,10 +18,10 @@ from tsap_agents._support.folders import require_empty, require_writable
 from tsap_agents._sweeps.job import EVALUATION_DEFAULTS, SweepJob
 from tsap_agents._sweeps.old_jobs import recognised
 from tsap_agents._sweeps.results import RESULTS_FILE, JobResult, read_own_rows
-from tsap_env._support.files import parse_document, read_text, write_atomically
+from tsap_env._support.files import check_version, parse_document, read_text, write_atomically
 
 SWEEP_FILE = "sweep.json"
-_FORMAT, _VERSION = "tsap-sweep", 1
+_FORMAT, _VERSION = "tsap-sweep", 2
 _RESULT_FILE, _RESULT_FORMAT, _RESULT_VERSION = "result.json", "tsap-sweep-result", 3
 
 
@@ -32,6 +32,7 @@ class SweepFolder:
     Attributes:
         defaults: for the settings that are not given. They stay as they were when the sweep began, so that
             a later release neither trains its jobs again nor averages unlike runs.
+        config_version: that of the release that began it, which says whom "champion" names.
         copies: the copy of each agent that was given by path.
         finished: the jobs by name.
         rows: those of results.csv, by the job's name.
@@ -39,7 +40,7 @@ class SweepFolder:
 
     path: Path
     defaults: dict[str, Any]
-    from_release_1: bool = False
+    config_version: int
     copies: dict[str, str] = field(default_factory=dict)
     finished: dict[str, JobResult] = field(default_factory=dict)
     rows: dict[str, dict[str, str]] = field(default_factory=dict)
@@ -56,16 +57,18 @@ class SweepFolder:
         finished = {run.name: _read_result(run) for run in runs if re.fullmatch("[0-9a-f]{12}", run.name)}
         rows = read_own_rows(path / RESULTS_FILE, finished.values())
         if not (path / SWEEP_FILE).exists():
-            is_old = any(stored.agents is None and stored.digests is None for stored in finished.values())
-            defaults = (defaults_of(1) if is_old else default_settings()) | EVALUATION_DEFAULTS
-            return cls(path, defaults, is_old, {}, finished, rows)
+            old = [1 if one.digests is None else 2 for one in finished.values() if one.agents is None]
+            version = min(old, default=CONFIG_VERSION)
+            return cls(path, defaults_of(version) | EVALUATION_DEFAULTS, version, {}, finished, rows)
         what = str(path / SWEEP_FILE)
         stored = parse_document(read_text(path / SWEEP_FILE, "sweep"), _FORMAT, _VERSION, what)
         if not isinstance(stored.get("defaults"), dict):
             raise ValueError(f'{what} is damaged: it has no "defaults"')
         defaults = defaults_of(1) | EVALUATION_DEFAULTS | stored["defaults"]
         copies = checked_copies(stored.get("agents"), what)
-        return cls(path, defaults, bool(stored.get("from_release_1")), copies, finished, rows)
+        version = stored.get("config_version", 1 if stored.get("from_release_1") else 2)
+        check_version(version, CONFIG_VERSION, what)
+        return cls(path, defaults, version, copies, finished, rows)
 
     def read_agent(self, name: str) -> AgentFiles:
         """The agent at this path or, if there is none any more, the copy that was made of it."""
@@ -93,7 +96,7 @@ class SweepFolder:
         description = {
             "format": _FORMAT,
             "format_version": _VERSION,
-            "from_release_1": self.from_release_1,
+            "config_version": self.config_version,
             "defaults": self.defaults,
             "agents": self.copies,
         }
@@ -104,7 +107,6 @@ class SweepFolder:
     def store(self, name: str, job: JobResult, files: Mapping[str, bytes]) -> None:
         run = self.path / "runs" / name
         for file, content in files.items():
-            (run / file).parent.mkdir(parents=True, exist_ok=True)
             write_atomically(run / file, content)
         # Last, because it marks the job as finished.
         head = {"format": _RESULT_FORMAT, "format_version": _RESULT_VERSION}

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.old_defaults import frozen_name
 from tsap_agents._config.settings import (
     AGENT_KEYS,
     default_settings,
@@ -164,15 +165,17 @@ def _label(name: Any, value: Any, axis: list[Any]) -> Any:
 def _warn_of_old_defaults(
     folder: SweepFolder, given: Mapping[str, Any], jobs: Mapping[str, SweepJob]
 ) -> None:
-    today = default_settings()
+    today, has_work = default_settings(), jobs.keys() - folder.finished.keys()
     kept = [
         f"{key}={folder.defaults.get(key)}"
         for key in today
-        if key not in given and folder.defaults.get(key) != today[key]
+        if has_work and key not in given and folder.defaults.get(key) != today[key]
     ]
-    if folder.from_release_1:
-        kept.append("champion meaning champion-v1")
-    if kept and jobs.keys() - folder.finished.keys():
+    named = {name for job in jobs.values() for key in AGENT_KEYS for name in listed(job.settings.get(key))}
+    kept += [
+        f"{one} meaning {old}" for one in named if (old := frozen_name(one, folder.config_version)) != one
+    ]
+    if kept:
         warnings.warn(
             f"{folder.path} keeps the defaults that it began with ({', '.join(kept)}), so that its runs "
             "can be compared. For today's, sweep into a new folder",
@@ -195,7 +198,7 @@ def _run(
 
     for name in jobs.keys() & folder.finished.keys():  # Its row shows it as it is named now.
         folder.finished[name] = outcome(name, folder.finished[name].result)
-    parcels = [Parcel.of(jobs[name], folder.from_release_1) for name in waiting]
+    parcels = [Parcel.of(jobs[name], folder.config_version) for name in waiting]
 
     def write_results() -> list[dict[str, Any]]:
         rows = result_rows(folder.finished | failed, points, folder.rows)

@@ -109,10 +109,9 @@ class Parcel(NamedTuple):
     trust: Trust
 
     @classmethod
-    def of(cls, job: SweepJob, from_release_1: bool) -> "Parcel":
-        given, settings = dict(job.given), dict(job.settings)
-        if from_release_1:
-            given, settings = (map_agents(one, frozen_name) for one in (given, settings))
+    def of(cls, job: SweepJob, config_version: int) -> "Parcel":
+        frozen = partial(frozen_name, version=config_version)
+        given, settings = map_agents(job.given, frozen), map_agents(job.settings, frozen)
         named = [one for key in AGENT_KEYS for one in listed(given.get(key)) if names_code(one)]
         imported = {name: import_name(name) for name in named if name not in job.agents}
         given |= {key: import_name(given[key]) for key in CODE_SETTINGS if is_import_name(given.get(key))}

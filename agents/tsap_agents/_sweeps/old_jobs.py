@@ -19,7 +19,8 @@ from tsap_agents._sweeps.results import JobResult
 from tsap_agents.networks._imports import name_of
 
 _DEEPEST = 12
-_ADDED_ATTRIBUTES = ("earliest_call", "_shape", "_snapshots", "_origin")  # To our rules and agents, since.
+# To our rules, agents and networks, since.
+_ADDED_ATTRIBUTES = ("earliest_call", "_shape", "_snapshots", "_origin", "clock")
 
 
 def recognised(finished: Mapping[str, JobResult], jobs: list[SweepJob]) -> dict[str, JobResult]:
