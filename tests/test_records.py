@@ -1,9 +1,12 @@
 """Records, transcripts and rendering."""
 
+import io
 import json
 import re
 
+import numpy as np
 import pytest
+from PIL import Image
 
 import tsap_env
 from helpers import CALL, DISCARD, DRAW, KEEP, SWAP, TAKE, VARIANTS, finished, play, snapshot, stacked
@@ -140,3 +143,13 @@ def test_a_bad_style_is_named(style):
 def test_a_long_gif_is_refused_before_an_action_is_played():
     with pytest.raises(ValueError, match="at most 2,000 actions"):
         Record(tsap_env.Rules(), ("perfect",) * 2, 0, (CALL,) * 100_000).gif()
+
+
+def test_a_notebook_shows_what_the_seat_to_move_sees():
+    def shown(game):
+        return np.asarray(Image.open(io.BytesIO(game._repr_png_())))
+
+    game, over = play(Game(seed=1), TAKE, CALL, DRAW), finished(Game())
+    assert np.array_equal(shown(game), tsap_env.render(game, 1, "rgb_array"))
+    assert np.array_equal(shown(game), shown(game.resample(1, 0)))
+    assert np.array_equal(shown(over), tsap_env.render(over, None, "rgb_array"))
