@@ -101,8 +101,8 @@ class Belief:
         return cls(variants[0], weights, [one.players for one in variants])
 
     @classmethod
-    def load(cls, path: AnyPath, rules: Rules | None = None) -> "Belief":
-        """Read what `save` wrote, for these rules or else for its own.
+    def load(cls, path: AnyPath, rules: Rules | None = None, **rule_fields: Any) -> "Belief":
+        """Read what `save` wrote, for its own rules, or for these. Their fields may be keywords.
 
         Raises:
             ValueError: the file is missing, damaged or of a newer format, or never met so many players.
@@ -119,7 +119,7 @@ class Belief:
             belief = cls(Rules(**about["rules"]), weights, about["players"])
         except (KeyError, TypeError, ValueError) as error:
             raise ValueError(f"{what} is damaged: {error}") from None
-        belief.rules = belief.rules if rules is None else Rules.resolve(rules)
+        belief.rules = Rules.resolve(belief.rules if rules is None else rules, **rule_fields)
         if belief.rules.players not in belief._table_sizes:
             sizes = ", ".join(map(str, belief._table_sizes))
             raise ValueError(f"{what} was fitted for {sizes} players, not {belief.rules.players}")
