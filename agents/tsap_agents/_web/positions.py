@@ -63,7 +63,7 @@ def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> J
     timeline = Timeline(game, viewer)
     seats = range(game.rules.players) if viewer is None else [viewer]
     analysts = {seat: _Analyst(opened, game, seat, adviser, memories[seat]) for seat in seats}
-    notes = [name for source in (opened, *analysts.values()) for name in source.other_rules]
+    notes = opened.other_rules + [name for analyst in analysts.values() for name in analyst.other_rules]
     positions: list[Json] = []
 
     def add(frames: int, **decision: object) -> None:

@@ -59,7 +59,8 @@ export class Chart {
       const latest = own.findLast((position) => position.step <= step);
       const points = own.map((position) => [x(position.step), y(position.thoughts[measure])]);
       const dots = points.map(([cx, cy], i) => svg("circle", { cx, cy, r: own[i] === latest ? 4 : 1.8 }));
-      this.picture.append(svg("g", { "data-seat": seat }, svg("polyline", { points: points.join(" ") }), dots));
+      const line = svg("polyline", { points: points.join(" ") });
+      this.picture.append(svg("g", { "data-seat": seat }, line, dots));
       const value = el("b", {}, latest ? percent(latest.thoughts[measure]) : "–");
       const source = sources.size > 1 && ` (${sourceOf(own[0])})`;
       this.key.append(el("span", { "data-seat": seat }, `${seatName(game, seat)} `, value, source));

@@ -71,9 +71,11 @@ export class Chooser {
         : text,
       [
         buttons.map(([name, key]) =>
-          button([t(name === "call" ? name : `button.${name}`), el("kbd", {}, key)], () => this.#choose(this.#find(name)), {
-            "data-move": name,
-          }),
+          button(
+            [t(name === "call" ? name : `button.${name}`), el("kbd", {}, key)],
+            () => this.#choose(this.#find(name)),
+            { "data-move": name },
+          ),
         ),
         this.first && button([t("button.back"), el("kbd", {}, "Esc")], () => this.tap(this.first)),
       ],

@@ -54,7 +54,7 @@ function leaveBookmark(screen) {
 }
 
 function returnTo({ focus, top }) {
-  if (document.activeElement !== document.body) return;
+  if (document.activeElement !== document.body || scrollY) return; // They have moved on while it loaded.
   scrollTo(0, top);
   if (focus) document.querySelector(focus)?.focus({ preventScroll: true });
 }
@@ -83,6 +83,7 @@ async function route() {
   }
 }
 
+history.scrollRestoration = "manual";
 // A held Enter would press each button that gets the focus.
 addEventListener("keydown", (event) => event.repeat && event.key === "Enter" && event.preventDefault());
 addEventListener("hashchange", route);

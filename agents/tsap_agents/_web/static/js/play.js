@@ -23,8 +23,8 @@ class Play {
     Object.assign(this, { state, signal, game: state.game, frames: state.frames });
     // How many frames the person has watched, so that a reload neither skips nor repeats a showing.
     const lastOwn = this.frames.findLastIndex(({ event }) => event.seat === this.game.you && event.is_move);
-    const isCurrent = progress?.id === this.game.id;
-    this.shown = isCurrent ? Math.max(lastOwn, progress.shown) : state.is_over ? this.frames.length : Math.max(lastOwn, 0);
+    if (progress?.id === this.game.id) this.shown = Math.max(lastOwn, progress.shown);
+    else this.shown = state.is_over ? this.frames.length : Math.max(lastOwn, 0);
     if (!state.is_over) remember("progress", { id: this.game.id, shown: this.shown });
     this.assist = recall("assist", false);
     this.glimpsed = () => false;
@@ -46,7 +46,7 @@ class Play {
     const options = [toggle(t("assist"), "assist", this.assist, (on) => this.#setAssist(on)), this.leave];
     const stage = el("div.stage", {}, this.table.frame, el("div.errors"), this.prompt);
     // The system may count a double click over a longer time than ours.
-    stage.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), { capture: true });
+    stage.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
     this.element = el(
       "div.screen.play",
       {},
@@ -94,15 +94,16 @@ class Play {
     this.#arrive(this.shown + 1);
     const next = this.frames.slice(this.shown).find((later) => later.event.kind !== "end")?.event;
     if (event.kind === "deal") await this.#showOuterCards(board);
-    else if (event.kind === "score" && next?.kind === "deal") await this.#wait(tell(this.game, frame), "next");
+    else if (next?.kind === "deal") await this.#wait(tell(this.game, frame), "next");
     else if (next) await this.#linger(frame, own);
   }
 
   /** Leave an event on the table until it has been taken in, as another is about to follow. */
   async #linger({ event, board }, own) {
     const isNews = !own || event.kind === "peek" || !event.is_move;
-    if (isNews && event.is_move && board.holder === null && pace() === "step") await this.#wait("", "continue");
-    else if (isNews && still()) await pause(board.holder === null ? 1300 : 400);
+    const isWhole = board.holder === null;
+    if (isNews && isWhole && event.is_move && pace() === "step") await this.#wait("", "continue");
+    else if (isNews && still()) await pause(isWhole ? 1300 : 400);
     else if (own && event.kind === "peek") await pause(900);
   }
 
@@ -156,7 +157,8 @@ class Play {
   }
 
   #ask(text, buttons) {
-    const isLast = this.frames.at(-1).board.caller !== null || this.state.turn + 1 === this.game.rules.max_turns;
+    const { caller } = this.frames.at(-1).board;
+    const isLast = caller !== null || this.state.turn + 1 === this.game.rules.max_turns;
     this.#say(
       [isLast && el("em.last", {}, `${t("ask.last")} `), text],
       buttons,
@@ -201,8 +203,8 @@ class Play {
     const hint = await get(`games/${this.game.id}/hint`).catch(toast);
     if (!hint || step !== this.state.step || !this.chooser.moves.length) return;
     this.table.mark(probabilityMarks(hint.moves));
-    const chance = el("p.note", {}, t("hint.chance", { stake: stake(this.game), chance: percent(hint.chance) }));
-    fill(this.hint, panel("hint", likelyMoves(this.game, hint.moves), chance));
+    const chance = t("hint.chance", { stake: stake(this.game), chance: percent(hint.chance) });
+    fill(this.hint, panel("hint", likelyMoves(this.game, hint.moves), el("p.note", {}, chance)));
     const best = hint.moves.reduce((one, other) => (other.probability > one.probability ? other : one));
     this.table.caption.textContent = t("hint.best", { move: moveName(this.game, best) });
   }

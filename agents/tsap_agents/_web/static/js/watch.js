@@ -28,10 +28,11 @@ function thinking(game, { mover, action, thoughts }) {
     el("span", {}, el(`span.mark.${kind}`, {}, sign), ` ${t(`watch.${kind}`)}: ${thoughts[kind].length}`),
   );
   const chance = t("watch.chance", { stake: stake(game), chance: percent(thoughts.chance) });
+  const agent = agentName(thoughts.moves_by);
   return [
     el("p.mover", { "data-seat": mover }, who),
     el("p.chance", {}, `${chance} (${t("watch.by", { agent: agentName(thoughts.chance_by) })})`),
-    el("p.note", {}, t(thoughts.adviser ? "watch.borrowed" : "watch.moves", { agent: agentName(thoughts.moves_by) })),
+    el("p.note", {}, t(thoughts.adviser ? "watch.borrowed" : "watch.moves", { agent })),
     likelyMoves(game, thoughts.moves, action),
     el("p.legend", {}, legend),
   ];
