@@ -1,11 +1,15 @@
 """The screens that watch and review a finished game."""
 
 import re
+import threading
+import time
 
 import pytest
 from browsing import PHONE
 
 from helpers import CALL, DISCARD, DRAW, END, KEEP, SWAP, finished, play, stacked
+from tsap_agents._web.refusal import Refusal
+from tsap_agents._web.reviews import Reviewer
 from tsap_env import Game, Record
 
 pytestmark = pytest.mark.browser
@@ -118,3 +122,34 @@ def test_a_mistake_leads_to_its_position_and_back_by_keyboard(visit, saved):
     page.go_back()
     page.wait_for_selector("[name=watch]:focus")
     assert (page.inner_text("output"), visitor.out_of_sight("[name=watch]")) == (place, [])
+
+
+def test_a_review_shows_its_progress_holds_nobody_up_and_stops_when_left(visit, saved, monkeypatch):
+    grade_round, stopped = Reviewer.grade_round, threading.Event()
+
+    def stuck_at_the_second_decision(reviewer, number, progress=None):
+        def note(done, total):
+            try:
+                for _ in range(2_000 if done == 1 and not stopped.is_set() else 0):
+                    progress(done, total)
+                    time.sleep(0.05)
+            except Refusal:
+                stopped.set()
+                raise
+
+        return grade_round(reviewer, number, note)
+
+    monkeypatch.setattr(Reviewer, "grade_round", stuck_at_the_second_decision)
+    visitor, other = visit(), visit()
+    visitor.open_record(saved(play(stacked([(9, 4, 4, 3), (5,) * 4], 8, [0]), DRAW, DISCARD, END)))
+    page = visitor.page
+    page.click("[name=review]")
+    page.wait_for_selector("text=Decisions graded: 1 of 3")
+    other.page.goto(page.url.replace("review", "watch").rpartition("/")[0])
+    other.page.wait_for_selector(".mind .bars")
+    assert not stopped.is_set()
+    page.click("nav a[href='#/']")
+    assert stopped.wait(100)
+    page.go_back()
+    page.wait_for_selector(".ledger")
+    assert page.locator(".dot").count() == 3

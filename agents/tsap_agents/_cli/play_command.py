@@ -20,6 +20,7 @@ from tsap_agents._cli.review_command import print_review, review_as_json
 from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.review import review
 from tsap_agents._players.loading import load, load_opponents
+from tsap_agents._players.names import SEARCHING
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import switch
 from tsap_agents._web.adviser import Adviser
@@ -149,7 +150,7 @@ class _TerminalGame:
 
     @cached_property
     def _adviser(self) -> Adviser:
-        return Adviser(load("champion", self.game.rules))
+        return Adviser(load(SEARCHING, self.game.rules))
 
     def _hint(self) -> None:
         odds, chance = self._adviser.advise(self._recalled)

@@ -111,7 +111,7 @@ class LiveGame(OpenGame):
 
     def hint(self) -> Json:
         seat = self._require_turn()
-        agent, untrained = self.offer.load(CHAMPION, self.game.rules)
+        agent, untrained = self.offer.load(self.offer.searcher, self.game.rules)
         if untrained and self.offer.names[CHAMPION] not in self.other_rules:
             self.other_rules.append(self.offer.names[CHAMPION])
         advice = Adviser(agent).advise(self.game)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from tsap_agents._players.loading import OtherRulesWarning, load
-from tsap_agents._players.names import SHIPPED, built_in, spelling
+from tsap_agents._players.names import SEARCHING, SHIPPED, built_in, spelling
 from tsap_agents._web.refusal import Refusal
 from tsap_env import Agent, Rules, bots
 from tsap_env._support.checks import whole_number
@@ -43,12 +43,14 @@ class Offer:
     def __init__(self, runs: Sequence[str] = (), rules: Rules | None = None, **trust: Any) -> None:
         self.rules, self._trust = Rules.resolve(rules), trust
         runs = list(dict.fromkeys(run for run in runs if not built_in(run)))
-        self._sources = list(dict.fromkeys([SHIPPED[0], *runs, *_RELEASED, *SHIPPED]))
+        self._sources = list(dict.fromkeys([SHIPPED[0], *runs, *_RELEASED, *SHIPPED, SEARCHING]))
         short = [Path(source).name for source in self._sources]
         self.names = [
             name if name and short.count(name) == 1 else spelling(source)
             for name, source in zip(short, self._sources, strict=True)
         ]
+        self.searcher = self._sources.index(SEARCHING)
+        # The search is too slow to be asked at every position of a game.
         self._with_probabilities = {*SHIPPED, *(run for run in runs if hasattr(self._try(run), "assess"))}
 
     def describe(self) -> list[dict[str, Any]]:

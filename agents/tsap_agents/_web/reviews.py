@@ -32,8 +32,8 @@ class SeatReview:
                 raise Refusal(408, "left", "nobody waits for this review")
 
         with self._lock:
-            grades = reviewer.grade_round(number)
-            review = reviewer.review() if number == reviewer.rounds - 1 else None
+            grades = reviewer.grade_round(number, note)
+            review = reviewer.review(note) if number == reviewer.rounds - 1 else None
         figures = "expected", "luck", "decisions", "result"
         return {
             "grades": [
