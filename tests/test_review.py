@@ -3,13 +3,12 @@
 import json
 from dataclasses import replace
 
-import numpy as np
 import pytest
 
 import tsap_agents
 from helpers import CALL, DISCARD, DRAW, END, KEEP, LOOK, PEEK, play, stacked
-from tsap_agents._evaluation.review_models import Beliefs
-from tsap_env import Game, Record, Rules, decode_observations
+from tsap_agents._evaluation.review import Reviewer
+from tsap_env import Game, Record
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*was trained for")
 
@@ -21,7 +20,7 @@ def throws_a_zero_away(hidden=((4, 4), (5, 5, 5, 5)), later=(), **rules):
 
 def self_play(seed, **rules):
     game = Game(seed=seed, **rules)
-    champion = tsap_agents.load("champion", game.rules)
+    champion = tsap_agents.load("champion-v2", game.rules)
     while not game.done:
         game.step(game.ask(champion))
     return game
@@ -70,20 +69,28 @@ def test_what_the_seat_forgot_still_counts():
 
 def test_the_champion_is_not_marked_and_its_result_adds_up():
     game = self_play(4)
-    found = tsap_agents.review(game, 1, deals=512)
+    found = tsap_agents.review(game, 1, adviser="champion-v2", deals=512)
     assert len(found.grades) > 1
     assert found.mistakes == ()
+    assert found._repr_html_().count("<tr") == 1 + len(found.grades)
     assert found.result == game.win_shares[1] == pytest.approx(found.expected + found.luck + found.decisions)
     assert found.expected == pytest.approx(0.5, abs=0.06)
 
 
-def test_a_rival_who_calls_is_believed_to_hold_low_cards():
-    beliefs, means = Beliefs(tsap_agents.load("counter"), Rules()), []
-    for last in END, CALL:
-        game = play(stacked([(1, 2, 3, 1), (5, 5, 5, 5)], 9, [8]), DRAW, DISCARD, last)
-        numbers = beliefs.weights(decode_observations(game.observe(1)[None], game.rules))[0, 0, :10]
-        means.append(np.average(range(10), weights=numbers))
-    assert means[1] < means[0] - 1
+def test_a_review_that_is_stopped_goes_on_to_the_same_grades():
+    game, told = self_play(4), []
+
+    def stop_at_the_third(done, total):
+        told.append((done, total))
+        if len(told) == 3:
+            raise KeyboardInterrupt
+
+    reviewer = Reviewer(Record.of(game), 1, deals=64)
+    with pytest.raises(KeyboardInterrupt):
+        reviewer.review(stop_at_the_third)
+    found = tsap_agents.review(game, 1, deals=64)
+    assert reviewer.review(stop_at_the_third) == found
+    assert told == [(done, len(found.grades)) for done in (0, 1, 2, *range(2, len(found.grades)))]
 
 
 @pytest.mark.parametrize(

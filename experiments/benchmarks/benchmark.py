@@ -7,7 +7,7 @@ import argparse
 
 from ratios import HEADING, Ratios
 
-RATIOS = ("decisions", "training", "processes", "exploit", "batch", "reset", "precision", "gpu")
+RATIOS = ("decisions", "training", "processes", "exploit", "review", "batch", "reset", "precision", "gpu")
 OTHERS = ("environments", "threads", "scaling", "view")
 
 

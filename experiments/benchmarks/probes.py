@@ -76,16 +76,33 @@ def stock_training(steps: int) -> Result:
 
 
 def exploit(steps: int, games: int) -> Result:
-    """What `tsap exploit champion --players 4` does, with its run folder and its last measurement."""
+    """What `tsap exploit champion --players 4` does, with its run folder and its last measurement.
+
+    The released commit has no search, so that is left out.
+    """
+    alike = {"search_games": 0} if hasattr(tsap_agents, "with_search") else {}
 
     def learn(count: int) -> Any:
         config = tsap_agents.TrainConfig.for_response(players=4, steps=count)
         with tempfile.TemporaryDirectory() as folder:
             return tsap_agents.exploit(
-                "champion", config, folder, games=max(games * count // steps, 4), progress=False
+                "champion", config, folder, games=max(games * count // steps, 4), progress=False, **alike
             )
 
     return _timed(learn, steps, warm_up=2_000)[1]
+
+
+def review(player: str, rounds: int) -> Result:
+    """CPU seconds for one seat of a six-player round. One more comes first, to compile and set up."""
+    agent, seconds = tsap_agents.load(player, players=6), []
+    for number in range(1 + rounds):
+        game = tsap_env.Game(players=6, seed=SEED + number)
+        while not game.done:
+            game.step(game.ask(agent))
+        began = time.process_time()
+        tsap_agents.review(game, number % 6)
+        seconds.append(time.process_time() - began)
+    return {"seconds": sum(seconds[1:]) / rounds}
 
 
 def engines(seconds: float) -> Result:

@@ -11,6 +11,7 @@ from checkouts import RELEASED, ROOT, probe, released
 TRAINING_STEPS, STOCK_STEPS, PRECISION_STEPS = 10_000_000, 500_000, 1_500_000
 STRENGTH_GAMES = 100_000
 EXPLOIT_STEPS, EXPLOIT_GAMES = 1_200_000, 16_000  # In the proportion of the command's defaults.
+REVIEWED_ROUNDS = 6
 WIDE_STEPS = 500_000
 WIDE = {"width": 1_024, "slot_width": 128, "num_envs": 4_096, "batch_size": 16_384}
 SECONDS_A_TURN = 0.3
@@ -87,6 +88,18 @@ class Ratios:
                 sizes["steps"] / probe(code, "exploit", **sizes)["seconds"] for code in (ROOT, self._released)
             ]
             self._add("tsap exploit with four players, to the released", *rates, "steps/s", "1.7 or more")
+
+    def review(self) -> None:
+        if self._released:
+            rounds = max(round(REVIEWED_ROUNDS * self._scale), 1)
+            for player in "champion-v1", "threshold":
+                seconds = [
+                    probe(code, "review", player=player, rounds=rounds)["seconds"]
+                    for code in (ROOT, self._released)
+                ]
+                self._add(
+                    f"a review of six {player} seats, to the released", *seconds, "CPU s", "0.3 or less"
+                )
 
     def batch(self) -> None:
         if importlib.util.find_spec("pyspiel") is None:

@@ -1,6 +1,7 @@
 """`tsap review`."""
 
 from dataclasses import asdict, replace
+from pathlib import Path
 from typing import Any
 
 from tsap_agents._cli.console import print_json
@@ -9,11 +10,13 @@ from tsap_agents._cli.menu import spell
 from tsap_agents._cli.options import JSON_OPTION, TRUST_OPTIONS, Option, Settings, only, required
 from tsap_agents._evaluation.review import DEALS, Review, review
 from tsap_agents._support.readers import whole
+from tsap_agents._web.records import seating_in
 from tsap_env import Record, card_name
+from tsap_env._support.files import read_text
 
 OPTIONS = {
     "record": "a file saved by `tsap play --out`, `tsap serve` or `Record.save`",
-    "seat": "whose decisions to grade; seat 0 moves first (default: 0)",
+    "seat": "whose decisions to grade; seat 0 moves first (default: the person who played, or 0)",
     "adviser": Option("the agent that plays the moves out (default: champion)"),
     "deals": Option(f"how many deals measure a move that may be a mistake (default: {DEALS})", whole),
     "seed": "the source of those deals (default: 0)",
@@ -49,15 +52,17 @@ def print_review(found: Review, record: Record, words: Words) -> None:
         cards = " ".join(f"[{name(card)}]" for card in view.cards[found.seat])
         drawn = "" if view.held is None else words("review.drawn", held=name(view.held))
         print(words("review.known", cards=cards, top=name(view.top_discard)) + drawn)
-    print(words("review.ledger", **_ledger(found)))
+    print(words("review.ledger" if record.replay().done else "review.ledger.unfinished", **_ledger(found)))
     if found.mistakes:
         print(words("review.units"))
 
 
 @speaking
 def run(settings: Settings, words: Words) -> None:
-    record = Record.load(required(settings, "record", "tsap review game.json --seat 0"))
-    found = review(record, settings.get("seat", 0), **only(settings, "adviser", "deals", "seed"))
+    record = Record.load(path := required(settings, "record", "tsap review game.json --seat 0"))
+    if (seat := settings.get("seat")) is None:
+        seat = seating_in(read_text(Path(path), "record"), record.rules.players).you or 0
+    found = review(record, seat, **only(settings, "adviser", "deals", "seed"))
     if settings.get("json"):
         print_json(review_as_json(found))
     else:

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from tsap_agents._support.notebooks import html_table
 from tsap_env import Rules, decode_action
 
 
@@ -70,6 +71,21 @@ class Review:
                 f"({grade.ci_low:.1%} to {grade.ci_high:.1%}); better: {_spell(grade.better or 0)}"
             )
         return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        header = "position", "round", "turn", "played", "better", "cost", "95% interval", "clear mistake"
+        rows = [
+            [
+                *map(str, (one.position, one.round, one.turn)),
+                _spell(one.action),
+                "" if one.better is None else _spell(one.better),
+                f"{one.cost:.1%}",
+                f"{one.ci_low:.1%} to {one.ci_high:.1%}",
+                "yes" * one.is_mistake,
+            ]
+            for one in self.grades
+        ]
+        return html_table(str(self).partition("\n")[0], header, rows)
 
 
 def _spell(action: int) -> str:

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, cast
 
 import tsap_agents
-from tsap_agents._players.names import built_in, locate, names_code, spelling, warn_if_also_a_run
+from tsap_agents._players.names import SEARCHING, built_in, locate, names_code, spelling, warn_if_also_a_run
 from tsap_agents._players.trust import granted, trusting
 from tsap_agents.networks._imports import import_name
 from tsap_env import Agent, Rules
@@ -58,7 +58,8 @@ def load(
     """Open an agent by its name or path. A file never makes it run code, unless you say that you trust it.
 
     Args:
-        name: a baseline; "champion", "champion-v1" or "recurrent"; the path of a run, a checkpoint, a
+        name: a baseline; "champion", "champion-v1", "champion-v2" or "recurrent"; "champion-search", which is
+            `with_search` on the champion, on as many threads as torch has; the path of a run, a checkpoint, a
             solution or a Stable-Baselines3 .zip; or "module:name" for an agent, a model or a function of
             (observation, mask) in your own code, or for a class or function that makes one from the rules.
             A built-in name comes before a folder of that name, which you reach as "./name".
@@ -87,6 +88,11 @@ def load(
         if built_in(name) in BOT_NAMES:
             warn_if_also_a_run(name)
             agent = make_bot(str(name), rules, seed)
+        elif built_in(name) == SEARCHING:
+            import torch
+
+            champion = load("champion", rules, seed, memory=memory)
+            agent = tsap_agents.with_search(champion, rules, seed, threads=min(torch.get_num_threads(), 256))
         elif names_code(name):
             agent = _from_code(str(name), rules, seed, memory, sample)
         else:

@@ -1,0 +1,150 @@
+"""One decision, as its seat sees it: deals that fit its history, and what each move wins in them."""
+
+import copy
+import functools
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from tsap_agents._luck.equity import MatchEquity
+from tsap_agents._players.names import baseline_name
+from tsap_agents._search.belief import Belief
+from tsap_agents._search.exact import Deals, ExactDeals, redealt
+from tsap_agents._search.rollouts import CompiledRollouts
+from tsap_agents._search.tables import Tables
+from tsap_env import Column, Event, Game, Memory, Rules
+from tsap_env._engine.setup import copy_games
+from tsap_env._engine.state import NONE
+from tsap_env._games.rebuild import rebuild_games
+from tsap_env._games.showdowns import average_showdowns
+from tsap_env.bots import needs_history
+from tsap_env.bots._agent import _extras
+
+_SHOWDOWNS = 16  # A rollout's last cards are averaged over so many trials.
+_CHAINS_TIMES_PLAYERS = 256
+_HORIZON = 30  # A longer match is valued as if it ended this many rounds from now.
+_MOST_ROLLOUTS, _MOST_EVENTS = 2**11, 2**20  # In memory at once.
+
+
+class Model(NamedTuple):
+    """How everybody is taken to play: as one agent, under one memory setting.
+
+    With `is_exact` the rivals' past moves are read by that agent's policy, and `belief` starts the chains.
+    """
+
+    agent: Any
+    rules: Rules
+    belief: Belief
+    memory: Memory = Memory()
+    is_exact: bool = False
+
+    @property
+    def remembers(self) -> bool:
+        """A user's agent that asks whose decision it is may well keep a memory."""
+        is_users = not type(self.agent).__module__.startswith("tsap_env.")
+        return bool(getattr(self.agent, "recurrent", is_users and _extras(self.agent) & {"ids", "starts"}))
+
+
+class Simulator:
+    """A model with the scratch space of one thread, and a copy of the agent if playing would change it."""
+
+    def __init__(self, model: Model) -> None:
+        self.model, self.compiled = model, CompiledRollouts.of(model.agent, model.rules)
+        is_changed = model.remembers or baseline_name(model.agent)
+        self._agent = copy.deepcopy(model.agent) if is_changed else model.agent
+
+    def tables(self, games: np.ndarray, logs: np.ndarray) -> Tables:
+        return Tables(games, logs, self._agent, self.model.rules)
+
+
+class Position:
+    """It is made from the seat's history alone, so nothing here can know a hidden card.
+
+    Raises:
+        ValueError: no game has that history.
+    """
+
+    def __init__(self, simulator: Simulator, history: np.ndarray, seed: int) -> None:
+        self._simulator, self._model, self._random = simulator, simulator.model, np.random.default_rng(seed)
+        rules, histories = self._model.rules, history[None]
+        self._game, self._log, seats = rebuild_games(histories, rules, self._seeds(1))
+        self._seat = int(seats[0])
+        self._mask = Game._of_record(rules, self._game, self._log).action_mask(self._seat)
+        if not needs_history(self._model.agent):  # Earlier rounds then matter only by their scores.
+            first = np.flatnonzero(history[:, Column.EVENT] == Event.ROUND)[-1]
+            self._log = self._log[:, first : len(history)]
+            self._game["logged"] -= first
+
+    def play_out(self, actions: np.ndarray, count: int) -> np.ndarray:
+        """The seat's win shares [count, actions] on fresh deals. An action of NONE is left to the agent."""
+        if not self._mask[actions[actions != NONE]].all():  # Kernels check nothing.
+            raise ValueError("a mask allows a move that the history does not: they must be of one decision")
+        rollouts = min(_MOST_ROLLOUTS, _MOST_EVENTS // self._log.size)
+        at_once = max(rollouts // len(actions), 1)
+        shares = []
+        while count:
+            deals = self._deals(min(count, at_once))
+            shares.append(self._win_shares(self._showdowns(deals, actions)))
+            count -= len(deals[0])
+        return np.concatenate(shares)
+
+    def _deals(self, count: int) -> Deals:
+        """At most so many."""
+        return self._exact.draw(count) if self._model.is_exact else self._believed(count)
+
+    def _believed(self, count: int) -> Deals:
+        return self._model.belief._deal(self._game, self._log, self._seat, self._seeds(count), True)
+
+    @functools.cached_property
+    def _exact(self) -> ExactDeals:
+        def weigh(deals: Deals, seats: list[int], floors: Any) -> np.ndarray:
+            tables = self._simulator.tables(copy_games(deals[0]), deals[1])
+            return tables.replay(self._model.memory, seats, floors)
+
+        chains = _CHAINS_TIMES_PLAYERS // self._model.rules.players
+        return ExactDeals(self._believed(chains), self._seat, weigh, self._random)
+
+    def _showdowns(self, deals: Deals, actions: np.ndarray) -> np.ndarray:
+        model, compiled = self._model, self._simulator.compiled
+        tables = self._simulator.tables(
+            *(deals if compiled else (part.repeat(len(actions), 0) for part in deals))
+        )
+        if model.remembers or model.memory != Memory():  # What a seat recalls depends on the deal's past.
+            tables.replay(model.memory, list(range(model.rules.players)) if model.remembers else [])
+        if compiled:
+            return compiled.play_out(tables.games, actions)
+        (random,) = self._random.spawn(1)  # The deals stay those of compiled rollouts.
+        return tables.play_out(np.tile(actions, len(deals[0])), random).reshape(-1, len(actions))
+
+    def _win_shares(self, showdowns: np.ndarray) -> np.ndarray:
+        """The moves of one deal meet the same last cards, and the same later rounds."""
+        rules, rounds = self._model.rules, showdowns.ravel()
+        seeds = self._seeds(len(showdowns)).repeat(showdowns.shape[1])
+        if rules.round_limit > 1:
+            shares = equity_in(rules, int(rounds["round"][0])).after(rounds, seeds)
+        else:
+            average_showdowns(rules, rounds, seeds, _SHOWDOWNS)
+            shares = rounds["expected"]["shares"]
+        return shares[:, self._seat].reshape(showdowns.shape).astype(float)
+
+    def _seeds(self, count: int) -> np.ndarray:
+        return self._random.integers(2**64, size=count, dtype=np.uint64)
+
+
+class RefereesPosition(Position):
+    """The same with every card in place that anybody has seen. It scores moves, and never chooses one."""
+
+    def __init__(self, simulator: Simulator, game: Game, seed: int) -> None:
+        super().__init__(simulator, game.history(game.player), seed)
+        self._game, self._log = game._games, game._log
+
+    def _deals(self, count: int) -> Deals:
+        deals = self._game.repeat(count), self._log.repeat(count, axis=0)
+        return redealt(deals, self._seat, self._game["seen_by"] != 0, self._random)
+
+
+@functools.lru_cache(64)
+def equity_in(rules: Rules, round_index: int) -> MatchEquity:
+    """To play a match out would be slow and noisy, so a rollout ends with its round."""
+    return MatchEquity.of_counter(replace(rules, rounds=min(rules.round_limit, round_index + _HORIZON)))
