@@ -1,5 +1,6 @@
 """A belief reads a seat's history alone, deals games that fit it, and learns what choices say."""
 
+import importlib
 import json
 import pickle
 
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 import safetensors.numpy
 
-from helpers import CALL, DISCARD, DRAW, END, FIXTURES, KEEP, VARIANTS, finished, play, stacked, wander
+from helpers import CALL, DISCARD, DRAW, END, FIXTURES, KEEP, ROOT, VARIANTS, finished, play, stacked, wander
 from tsap_agents import Belief
 from tsap_agents._search.belief_deals import deal_copies, new_scratch
 from tsap_agents._search.belief_fit import examples
@@ -127,11 +128,12 @@ def test_a_damaged_or_newer_file_and_an_impossible_history_are_refused(tmp_path)
         path.write_bytes(content)
         with pytest.raises(ValueError, match=message):
             Belief.load(path)
-    with pytest.raises(ValueError, match="event 9 .* impossible"):
+    with pytest.raises(ValueError, match=r"event 9 .* impossible"):
         Belief.shipped().probabilities(Game(players=3).history(0))
 
 
-def test_the_study_finds_the_shipped_belief_better_than_a_uniform_deal(experiment):
-    cards = experiment("belief_quality").losses(Belief.shipped(), "champion-v2", 300)
+def test_the_study_finds_the_shipped_belief_better_than_a_uniform_deal(monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments" / "studies")
+    cards = importlib.import_module("belief_quality").losses(Belief.shipped(), "champion-v2", 300)
     uniform, believed = cards[cards[:, 1] > 0, 2:].mean(0)
     assert believed < uniform - 0.15

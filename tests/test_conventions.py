@@ -13,11 +13,11 @@ import gymnasium
 import numpy as np
 import pytest
 
+import runs
 import tsap_agents as agents
 import tsap_env
 from helpers import ENV_ID, FIXTURES, never_calls
 from released import future
-import runs
 from runs import BRIEF, skip_pictures
 from tsap_agents import LuckModel, SelfPlayPPO, Solution, TrainConfig
 from tsap_env import Batch, Game, Record, Rules

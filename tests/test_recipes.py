@@ -37,9 +37,7 @@ def stages_of(name):
 def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
     monkeypatch.chdir(ROOT)  # Where a recipe's code is imported from.
     config = recipe(path.stem)
-    if (
-        len(stages_of(path.stem)) > 1
-    ):  # It has its first stage's shape, and the third's layers.
+    if len(stages_of(path.stem)) > 1:  # It has its first stage's shape, and the third's layers.
         first, _, third, *_ = stages_of(path.stem)
         shape = {
             "width": first.width,

@@ -21,7 +21,7 @@ TABLES = [
     {"players": 6},
     {"target_points": 60, "wrong_call_penalty": 10},
     {"players": 4, "target_wins": 2, "earliest_call": 3},
-    {"deck": [2] * 7 + [0] * 3 + [1] * 3, "earliest_call": 8},  # It is soon reshuffled.
+    {"deck": [2] * 7 + [0] * 3 + [1] * 3, "earliest_call": 6},  # It is soon reshuffled.
 ]
 
 
@@ -92,11 +92,12 @@ def test_compiled_rollouts_are_those_that_python_plays(rules, name, memory):
     assert np.array_equal(shares, python.play_out(moves, 40)) and shares.std() > 0
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("sample", [False, True])
 def test_the_exact_belief_foretells_what_real_games_with_that_history_win(sample):
     rules = small_game("specials")
     agent = load("champion-v2", rules, sample=sample)
-    batch = Batch(rules, 60_000, opponents=agent, seat=1, history=True, autoreset=False)
+    batch = Batch(rules, 150_000, opponents=agent, seat=1, history=True, autoreset=False)
     histories = batch.histories
     _, firsts, groups, sizes = np.unique(
         histories.reshape(batch.size, -1).view(f"V{histories[0].nbytes}").ravel(), True, True, True
@@ -109,8 +110,12 @@ def test_the_exact_belief_foretells_what_real_games_with_that_history_win(sample
         [position(agent, game, is_exact=is_exact).play_out(np.array([-1]), 2_048).mean() for game in games]
         for is_exact in (True, False)
     )
-    assert exact == pytest.approx(real, abs=0.04)
-    assert learned != pytest.approx(real, abs=0.04)
+    errors = np.sqrt(0.25 / sizes[common] + 0.25 / 2_048)
+    assert (
+        np.abs((np.array(exact) - real) / errors).max()
+        < 3
+        < np.abs((np.array(learned) - real) / errors).max()
+    )
 
 
 class Witness:
@@ -140,6 +145,7 @@ def test_an_agent_with_a_memory_is_shown_the_past_of_each_deal_and_keeps_its_own
     assert sum(witness.decisions.values()) == calls
 
 
+@pytest.mark.slow
 def test_the_gains_of_its_moves_add_up_to_what_it_wins():
     agent = with_search("hasty", rollouts=128)
     result = evaluate(agent, "hasty", games=2_000, per_game=True, correct_luck=True)
@@ -213,29 +219,19 @@ def test_what_cannot_be_searched_is_refused_or_told():
 
 def test_champion_search_is_an_agent_of_the_commands(tsap):
     assert repr(pickle.loads(pickle.dumps(load(" Champion-Search", Rules(players=3))))) == "champion-search"
-    (result,) = json.loads(tsap("eval", "champion-search", "--against", "random", "--games", 4, "--json")[1])
+    result = json.loads(tsap("eval", "champion-search", "--against", "random", "--games", 4, "--json")[1])
     assert (result["agent"], result["games"]) == ("champion-search", 4)
 
 
+@pytest.mark.slow
 def test_exploit_reports_both_bounds(tmp_path, tsap):
     config = TrainConfig(rules=small_game("specials"), steps=1_000, n_steps=16, curve_games=2)
     found = exploit("hasty", config, tmp_path / "run", games=1_000, rollouts=256, progress=False)
     assert (found.games, found.search.games, found.search.against) == (1_000, 1_000, "hasty")
     assert found.search.ci_low > 0.5
-    command = [
-        "exploit",
-        "hasty",
-        "--steps",
-        "1000",
-        "--n-steps",
-        "16",
-        "--curve-games",
-        "2",
-        "--games",
-        "100",
-    ]
+    command = "exploit", "hasty", "--steps", 1_000, "--n-steps", 16, "--curve-games", 2, "--games", 100
     assert "the search" in tsap(*command)[1]
-    told = json.loads(tsap(*command, *"--search-games 100 --rollouts 128 --correct-luck --json".split())[1])
+    told = json.loads(tsap(*command, "--search-games", 100, "--rollouts", 128, "--correct-luck", "--json")[1])
     assert told["search"]["luck_gain"] > 1 and told["search"]["win_share"] > 0.5
     assert json.loads(tsap(*command, "--search-games", 0, "--json")[1])["search"] is None
     assert "rollouts" in tsap(*command, "--search-games", 0, "--rollouts", 8)[2]

@@ -389,4 +389,4 @@ def test_the_study_runs(script, flags, table, column, tmp_path, monkeypatch):
     importlib.import_module(script).main()
     first, *_ = csv.DictReader((tmp_path / table).read_text("utf-8").splitlines())
     assert float(first[column]) == pytest.approx(exploitability("threshold", "tiny"))
-    assert list(tmp_path.glob("*.png"))
+    assert (tmp_path / "equilibrium_calls.png").exists() == (script == "equilibrium")

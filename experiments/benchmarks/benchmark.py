@@ -7,7 +7,18 @@ import argparse
 
 from ratios import HEADING, Ratios
 
-RATIOS = ("decisions", "training", "processes", "exploit", "review", "batch", "reset", "precision", "gpu")
+RATIOS = (
+    "decisions",
+    "training",
+    "processes",
+    "shares",
+    "exploit",
+    "review",
+    "batch",
+    "reset",
+    "precision",
+    "gpu",
+)
 OTHERS = ("environments", "threads", "scaling", "view")
 
 

@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,6 +63,24 @@ def training(steps: int, games: int = 0, **settings: Any) -> Result:
     if games:
         strength = tsap_agents.evaluate(model, "champion-v1", games=games, seed=SEED, correct_luck=True)
         result["strength"] = f"{strength.win_share:.2%} ({strength.ci_low:.2%} to {strength.ci_high:.2%})"
+    return result
+
+
+def shares(steps: int, updates: int) -> Result:
+    """What one of several processes computes in an update: its share of the games and of each minibatch."""
+    config, steps_taken = tsap_agents.TrainConfig(steps=steps), []
+    model = tsap_agents.SelfPlayPPO(config).learn(steps)  # A sure policy costs less than a new one.
+    model.policy.optimizer.register_step_post_hook(lambda *_: steps_taken.append(1))
+    result: Result = {"weights": sum(weight.numel() for weight in model.policy.network.parameters())}
+    for processes in 1, 2, 4, 8, 16:
+        games, rows = config.num_envs // processes, config.batch_size // processes
+        frozen = {"learning_rate": 0.0, "steps": 10**9}
+        model.config = replace(model.config, num_envs=games, batch_size=rows, **frozen)
+        model.learn(2 * games * config.n_steps, reset_num_timesteps=False)
+        steps_taken.clear()
+        began = time.perf_counter()
+        model.learn(updates * games * config.n_steps, reset_num_timesteps=False)
+        result[f"{processes}"] = (time.perf_counter() - began) / updates, len(steps_taken) / updates
     return result
 
 

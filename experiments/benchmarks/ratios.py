@@ -81,6 +81,14 @@ class Ratios:
             "1.6 or more",
         )
 
+    def shares(self) -> None:
+        found = probe(ROOT, "shares", steps=self._sized(2_000_000), updates=max(round(20 * self._scale), 1))
+        timed = {name: value for name, value in found.items() if name.isdigit()}
+        for processes, (seconds, minibatches) in timed.items():
+            path = f"an update, to one share of {processes} ({minibatches:.1f} minibatches)"
+            self._add(path, 1_000 * timed["1"][0], 1_000 * seconds, "ms")
+        self.notes.append(f"Each minibatch sends a gradient of {4 * found['weights']:,} bytes.")
+
     def exploit(self) -> None:
         if self._released:
             sizes = {"steps": self._sized(EXPLOIT_STEPS), "games": self._sized(EXPLOIT_GAMES)}

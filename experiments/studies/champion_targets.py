@@ -10,7 +10,7 @@ from study import SEED, Study, mean_over_deals, measured
 from tsap_agents import call_values, evaluate, load
 from tsap_env import Rules
 
-PREVIOUS = "champion-v1"
+PREVIOUS = "champion-v2"
 EXTRA_NINES = (4,) * 9 + (14, 8, 7, 7)
 MATCH_COST = 6  # Matches get so many times fewer games, and so do larger tables by their rivals.
 
@@ -23,13 +23,16 @@ class Target(NamedTuple):
 
 
 TARGETS = [
-    Target("2 players", Rules(), PREVIOUS, 0.5),
-    *(Target(f"{n} players", Rules(players=n), PREVIOUS, 1 / n + 0.01) for n in range(3, 7)),
+    *(Target(f"{n} players", Rules(players=n), PREVIOUS, 1 / n) for n in range(2, 7)),
+    *(
+        Target(f"earliest call 10, {n} players", Rules(players=n, earliest_call=10), PREVIOUS, 1 / n)
+        for n in (2, 4)
+    ),
     *(
         Target(f"open cards, {n} players", Rules(players=n, open_cards=True), "counter", 1 / n)
         for n in (2, 4)
     ),
-    Target("match to 100 points", Rules(target_points=100), PREVIOUS, 0.515),
+    Target("match to 100 points", Rules(target_points=100), PREVIOUS, 0.5),
     Target("match to 3 wins", Rules(target_wins=3), PREVIOUS, 0.5),
     *(
         Target(f"match to 100, penalty {n}", Rules(target_points=100, wrong_call_penalty=n), "counter", 0.5)
@@ -42,7 +45,7 @@ TARGETS = [
 
 def play(study: Study, target: Target) -> list[dict[str, Any]]:
     cost = (target.rules.players - 1) * (1 if target.rules.round_limit == 1 else MATCH_COST)
-    games = max(study.games // cost, 1)
+    games = max(study.games // cost // (3 if target.rules.earliest_call > 1 else 1), 1)
     rows = []
     for way in "likeliest", "sampled":
         agent = load(study.agent, target.rules, SEED, sample=way == "sampled")
@@ -70,7 +73,7 @@ def main() -> None:
     warnings.filterwarnings("ignore", ".*was trained for")
     rows = [row for target in TARGETS for row in play(study, target)]
     study.table("champion_targets", rows)
-    study.table("hopeless_calls", [hopeless_calls(study, agent) for agent in (study.agent, PREVIOUS)])
+    study.table("hopeless_calls", [hopeless_calls(study, agent) for agent in (study.agent, "champion-v1")])
     print(
         "Missed:", "; ".join(f"{row['game']} ({row['measure']})" for row in rows if not row["met"]) or "none"
     )

@@ -10,7 +10,7 @@ RATES = (0.0, 0.1, 0.25, 0.5, 1.0)
 
 
 def main() -> None:
-    study = Study(__doc__, games=100_000, steps=10_000_000, runs=Path("runs/memory"))
+    study = Study(__doc__, games=100_000, steps=4_000_000, runs=Path("runs/forgetting"))
     steps = study.options.steps
     warnings.filterwarnings("ignore", ".*trained for memory")
 
@@ -35,20 +35,13 @@ def main() -> None:
     axes.legend()
     study.picture("forgetting", figure)
 
-    # The shipped recurrent agent had 20 million steps, so its rival gets as many.
-    forgetful = TrainConfig(memory="none", network="feedforward", steps=2 * steps)
-    agents = {
-        "recurrent": "recurrent",
-        "feed-forward": study.trained("none", forgetful),
-        study.agent: study.agent,
-    }
     rows = [
         measured(
             evaluate(agent, against, games=2 * study.games, memory="none", seed=SEED),
-            agent=name,
+            agent=agent,
             against=against,
         )
-        for name, agent in agents.items()
+        for agent in ("recurrent", study.agent)
         for against in ("threshold", "counter")
     ]
     study.table("no_memory", rows)

@@ -71,7 +71,7 @@ class SearchAgent:
         new = {key: row for key, row in zip(keys, contested, strict=True) if key not in known}
 
         def choose(simulator: Simulator, row: int) -> int:
-            return int(self._search(simulator, pasts[row], prior.of_row(row))[0].argmax())
+            return int(self._search(simulator, observations[row], pasts[row], prior.of_row(row))[0].argmax())
 
         known.update(zip(new, self._each(choose, list(new.values())), strict=True))
         actions[contested] = [known[key] for key in keys]
@@ -93,7 +93,7 @@ class SearchAgent:
         worths, shares, players = prior.means.copy(), np.full(len(pasts), np.nan), self.rules.players
 
         def weigh(simulator: Simulator, row: int) -> None:
-            worths[row], position = self._search(simulator, pasts[row], prior.of_row(row))
+            worths[row], position = self._search(simulator, observations[row], pasts[row], prior.of_row(row))
             if position:
                 best = worths[row].argmax(keepdims=True)
                 shares[row] = position.play_out(best, _ROLLOUTS_FOR_A_VALUE).mean()
@@ -136,11 +136,11 @@ class SearchAgent:
         return prior, np.asarray(histories, np.int16)
 
     def _search(
-        self, simulator: Simulator, history: np.ndarray, prior: Prior
+        self, simulator: Simulator, observation: Any, history: np.ndarray, prior: Prior
     ) -> tuple[np.ndarray, Position | None]:
         # The seed is the history's, so that a move depends neither on its batch nor on the threads.
         try:
-            position = Position(simulator, _unpadded(history), self._digest(history))
+            position = Position(simulator, _unpadded(history), self._digest(history), np.float32(observation))
         except ValueError as error:
             warnings.warn(
                 f"{self!r} moves without a search, for want of a whole history: {error}", stacklevel=1

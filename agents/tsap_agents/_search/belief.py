@@ -156,7 +156,10 @@ class Belief:
         chances, hidden = np.eye(CODES)[games["hands"][0, : self.rules.players]], readings["hidden"][0]
         cards = hidden["cards"][: hidden["count"]]
         (lying,) = np.nonzero(cards["slot"] != NONE)
-        chances[cards["seat"][lying], cards["slot"][lying]] = sums[lying] / len(_SEEDS_FOR_CHANCES)
+        # One even deal is added, as a card's last copy may have gone to other slots in all of those.
+        even = hidden["pools"][cards["deck"]] * (np.arange(CODES) < cards["codes"][:, None])
+        sums = sums[: len(cards)] + even / even.sum(axis=1, keepdims=True)
+        chances[cards["seat"][lying], cards["slot"][lying]] = sums[lying] / (len(_SEEDS_FOR_CHANCES) + 1)
         return np.roll(chances, -seats[0], axis=0)
 
     def sample(self, history: Any, count: int = 1, seed: int = 0) -> list[Game]:

@@ -13,7 +13,7 @@ from tsap_agents._search.belief import Belief
 from tsap_agents._search.exact import Deals, ExactDeals, redealt
 from tsap_agents._search.rollouts import CompiledRollouts
 from tsap_agents._search.tables import Tables
-from tsap_env import Column, Event, Game, Memory, Rules
+from tsap_env import Column, Event, Game, Memory, Rules, layout
 from tsap_env._engine.setup import copy_games
 from tsap_env._engine.state import NONE
 from tsap_env._games.rebuild import rebuild_games
@@ -62,15 +62,21 @@ class Position:
     """It is made from the seat's history alone, so nothing here can know a hidden card.
 
     Raises:
-        ValueError: no game has that history.
+        ValueError: no game has that history, or it leads to another table than `observation` shows.
     """
 
-    def __init__(self, simulator: Simulator, history: np.ndarray, seed: int) -> None:
+    def __init__(self, simulator: Simulator, history: np.ndarray, seed: int, observation: Any = None) -> None:
         self._simulator, self._model, self._random = simulator, simulator.model, np.random.default_rng(seed)
         rules, histories = self._model.rules, history[None]
         self._game, self._log, seats = rebuild_games(histories, rules, self._seeds(1))
         self._seat = int(seats[0])
-        self._mask = Game._of_record(rules, self._game, self._log).action_mask(self._seat)
+        game = Game._of_record(rules, self._game, self._log)
+        self._mask = game.action_mask(self._seat)
+        if (
+            observation is not None
+            and (observation != game.observe(self._seat))[_never_forgotten(rules)].any()
+        ):
+            raise ValueError("the history does not lead to the observation, as in a game from a position")
         if not needs_history(self._model.agent):  # Earlier rounds then matter only by their scores.
             first = np.flatnonzero(history[:, Column.EVENT] == Event.ROUND)[-1]
             self._log = self._log[:, first : len(history)]
@@ -142,6 +148,13 @@ class RefereesPosition(Position):
     def _deals(self, count: int) -> Deals:
         deals = self._game.repeat(count), self._log.repeat(count, axis=0)
         return redealt(deals, self._seat, self._game["seen_by"] != 0, self._random)
+
+
+@functools.lru_cache(64)
+def _never_forgotten(rules: Rules) -> np.ndarray:
+    """Where an observation is the same under every memory setting."""
+    names = "caller", "totals", "wins", "held", "top_discard", "deck_size", "phase", "extra_moves", "turn"
+    return np.r_[*(layout(rules)[name][0] for name in names)]
 
 
 @functools.lru_cache(64)
