@@ -35,7 +35,7 @@ class InPython:
 
 def midgame(**rules):
     """A game of counter's in which nobody has called yet; a match is in its second round."""
-    game = Game(seed=1, **rules)
+    game = Game(seed=4, **rules)
     while game.round == 0 and game.rules.round_limit > 1:
         game.step(game.ask("counter"))
     while game.view(0).turn < max(2, game.rules.earliest_call - 1):
@@ -111,11 +111,8 @@ def test_the_exact_belief_foretells_what_real_games_with_that_history_win(sample
         for is_exact in (True, False)
     )
     errors = np.sqrt(0.25 / sizes[common] + 0.25 / 2_048)
-    assert (
-        np.abs((np.array(exact) - real) / errors).max()
-        < 3
-        < np.abs((np.array(learned) - real) / errors).max()
-    )
+    assert np.abs((np.array(exact) - real) / errors).max() < 3
+    assert np.abs((np.array(learned) - real) / errors).max() > 3
 
 
 class Witness:

@@ -71,11 +71,8 @@ class Position:
         self._game, self._log, seats = rebuild_games(histories, rules, self._seeds(1))
         self._seat = int(seats[0])
         game = Game._of_record(rules, self._game, self._log)
-        self._mask = game.action_mask(self._seat)
-        if (
-            observation is not None
-            and (observation != game.observe(self._seat))[_never_forgotten(rules)].any()
-        ):
+        self._mask, public = game.action_mask(self._seat), _never_forgotten(rules)
+        if observation is not None and (observation != game.observe(self._seat))[public].any():
             raise ValueError("the history does not lead to the observation, as in a game from a position")
         if not needs_history(self._model.agent):  # Earlier rounds then matter only by their scores.
             first = np.flatnonzero(history[:, Column.EVENT] == Event.ROUND)[-1]
