@@ -58,6 +58,7 @@ SAVERS = {
     "games.csv": lambda: logged().per_game.save,
     "cup": lambda: agents.tournament(NAMES, games=2).save,
     "luck.safetensors": lambda: LuckModel.random().save,
+    "belief.safetensors": lambda: agents.Belief.shipped().save,
     "tiny.npz": lambda: Solution.load(SOLUTION).save,
     "model.zip": lambda: SelfPlayPPO(TrainConfig(**SHORT)).save,
 }
@@ -124,6 +125,8 @@ def swept(against):
 READERS = {
     "record": (FIXTURES / "playthroughs/two_players.json", Record.load),
     "luck model": (FIXTURES / "luck_model_v1.safetensors", LuckModel.load),
+    "belief": (FIXTURES / "belief_v1.safetensors", agents.Belief.load),
+    "search": (RUN, agents.with_search),
     "solution": (SOLUTION, Solution.load),
     "zip": (FIXTURES / "release_2/self_play_ppo.zip", SelfPlayPPO.load),
     "agent": (RUN, lambda path: agents.evaluate(path, path, games=2, max_turns=2)),
@@ -195,6 +198,11 @@ TAKERS = {
     "labels": ([1, 2], lambda one: agents.tournament(NAMES, labels=one, **FEW)),
     "calls' against": (NAMES, lambda one: repr(agents.call_values("hasty", one, **THREE))),
     "probe's against": (NAMES, lambda one: agents.probe("recurrent", against=one, max_turns=2, **THREE)),
+    "history": (Game().history(0).tolist(), lambda one: Game.from_history(one).hands),
+    "belief's rules": (
+        [Rules(players=3)],
+        lambda one: agents.Belief.fit("hasty", decisions=64, also=one)._table_sizes,
+    ),
     "dataset's agents": (NAMES, dataset),
     "dataset's memory": (MEMORIES, lambda one: dataset("hasty", memory=one)),
     "table sizes": ([2, 3], lambda one: TrainConfig(table_sizes=one)),
@@ -258,6 +266,8 @@ COPIED = {
     ),
     "crossed agent": (lambda: agents.cross("random", never_calls), played),
     "solution": (lambda: Solution.load(SOLUTION), lambda one: played(one, one.rules)),
+    "search": (lambda: agents.with_search("counter", rollouts=16), played),
+    "belief": (agents.Belief.shipped, lambda one: one.probabilities(Game().history(0)).tolist()),
     "evaluation": (logged, with_its_games),
     "comparison": (lambda: agents.compare(*NAMES, games=4, per_game=True), with_its_games),
     "tournament": (lambda: agents.tournament(NAMES, games=2), asdict),

@@ -36,15 +36,12 @@ def stages_of(name):
 @pytest.mark.parametrize("path", sorted(WEIGHTS.glob("[cr]*.safetensors")), ids=lambda path: path.stem)
 def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
     monkeypatch.chdir(ROOT)  # Where a recipe's code is imported from.
-    config = recipe(path.stem)
-    if len(stages_of(path.stem)) > 1:  # It has its first stage's shape, and the third's layers.
-        first, _, third, *_ = stages_of(path.stem)
-        shape = {
-            "width": first.width,
-            "slot_width": first.slot_width,
-            "network_options": third.network_options,
-        }
-        config = dataclasses.replace(config, init=None, **shape)
+    first, *_ = stages = stages_of(path.stem)
+    config = stages[-1]
+    if len(stages) > 1:  # It has its first stage's shape, and every layer that a stage added.
+        layers = {name: value for stage in stages for name, value in stage.network_options.items()}
+        shape = {} if first.init else {"width": first.width, "slot_width": first.slot_width}
+        config = dataclasses.replace(config, init=first.init, network_options=layers, **shape)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
     model = SelfPlayPPO(config)
     made = checkpoint_of(model)
@@ -64,9 +61,10 @@ def test_champion_v2_never_met_a_baseline(name, earlier):
 
 
 @pytest.mark.parametrize("name", ["champion", "champion-2", "champion-3"])
-def test_the_champion_goes_on_from_it_by_self_play_alone(name):
-    config = recipe(name)
-    assert (config.init, config.opponents, config.next_opponents) == ("champion-v2", None, None)
+def test_the_champion_goes_on_from_it_and_meets_no_baseline(name):
+    stages = stages_of(name)
+    assert stages[0].init == "champion-v2"
+    assert all(stage.opponents in (None, "champion-v2") and not stage.next_opponents for stage in stages)
 
 
 @pytest.mark.filterwarnings("error")
