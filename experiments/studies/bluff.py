@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from study import SEED, Study
+from study import FROZEN, SEED, Study
 from tsap_agents import compare, load
 from tsap_env import NUMBERS, SLOTS, Action, Rules, decode_observations
 from tsap_env.bots import ask
@@ -40,7 +40,7 @@ class Watched:
 
 
 def main() -> None:
-    study = Study(__doc__, games=100_000)
+    study = Study(__doc__, games=100_000, agent=FROZEN)
     rows = []
     for against in "threshold", "counter", study.agent:
         free, honest = (Watched(load(study.agent, RULES), forbid) for forbid in (False, True))

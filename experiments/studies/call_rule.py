@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from study import SEED, Study, mean_over_deals, measured
+from study import FROZEN, SEED, Study, mean_over_deals, measured
 from tsap_agents import call_values, cross, evaluate
 from tsap_env import NUMBERS, Action, Rules, decode_observations
 
@@ -73,7 +73,7 @@ def second_guess(fitting: Columns, scoring: Columns) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    study = Study(__doc__, games=200_000)
+    study = Study(__doc__, games=200_000, agent=FROZEN)
     fitting, scoring = (call_values(study.agent, games=study.games // 4, seed=seed) for seed in (1, SEED))
     study.table("second_guess", second_guess(fitting, scoring))
 

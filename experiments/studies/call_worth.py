@@ -1,11 +1,11 @@
 """Is the call learned? An agent's card play crossed with each baseline's calling, and the reverse."""
 
-from study import SEED, Study, measured, new_figure
+from study import FROZEN, SEED, Study, measured, new_figure
 from tsap_agents import cross, evaluate
 
 
 def main() -> None:
-    study = Study(__doc__, games=100_000)
+    study = Study(__doc__, games=100_000, agent=FROZEN)
     agent, bots = study.agent, ("counter", "threshold", "hasty", "random")
     pairs = [(agent, calls) for calls in (agent, *bots)] + [
         (bot, calls) for bot in bots for calls in (agent, bot)

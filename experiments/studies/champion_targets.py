@@ -73,7 +73,9 @@ def main() -> None:
     warnings.filterwarnings("ignore", ".*was trained for")
     rows = [row for target in TARGETS for row in play(study, target)]
     study.table("champion_targets", rows)
-    study.table("hopeless_calls", [hopeless_calls(study, agent) for agent in (study.agent, "champion-v1")])
+    study.table(
+        "hopeless_calls", [hopeless_calls(study, agent) for agent in (study.agent, PREVIOUS, "champion-v1")]
+    )
     print(
         "Missed:", "; ".join(f"{row['game']} ({row['measure']})" for row in rows if not row["met"]) or "none"
     )

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from study import SEED, Study, mean_over_deals, new_figure
+from study import FROZEN, SEED, Study, mean_over_deals, new_figure
 from tsap_agents import call_values
 
 TARGET = 100
@@ -41,7 +41,7 @@ def cells(chances: dict[str, np.ndarray]) -> list[dict[str, Any]]:
 
 
 def main() -> None:
-    study = Study(__doc__, games=5_000, against="counter")
+    study = Study(__doc__, games=5_000, agent=FROZEN, against="counter")
     warnings.filterwarnings("ignore", ".*was trained for")
     chances = call_values(
         study.agent,

@@ -3,14 +3,14 @@
 import warnings
 from pathlib import Path
 
-from study import SEED, Study, measured, new_figure, plot_shares
+from study import FROZEN, SEED, Study, measured, new_figure, plot_shares
 from tsap_agents import TrainConfig, evaluate
 
 RATES = (0.0, 0.1, 0.25, 0.5, 1.0)
 
 
 def main() -> None:
-    study = Study(__doc__, games=100_000, steps=4_000_000, runs=Path("runs/forgetting"))
+    study = Study(__doc__, games=100_000, agent=FROZEN, steps=4_000_000, runs=Path("runs/forgetting"))
     steps = study.options.steps
     warnings.filterwarnings("ignore", ".*trained for memory")
 

@@ -14,6 +14,7 @@ from matplotlib.ticker import PercentFormatter
 from tsap_agents import Evaluation, TrainConfig, mean_interval, resume, train
 
 SEED = 2026  # Of the deals that figures are measured on. No setting or weight was chosen on them.
+FROZEN = "champion-v2"  # Studies of the game itself use it, so that a new champion does not outdate them.
 
 
 class Study:

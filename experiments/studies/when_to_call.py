@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from matplotlib.figure import Figure
 
-from study import SEED, Study, mean_over_deals, new_figure
+from study import FROZEN, SEED, Study, mean_over_deals, new_figure
 from tsap_agents import TrainConfig, call_values
 from tsap_env import Rules
 from tsap_env.bots import NAMES as BOT_NAMES
@@ -118,7 +118,7 @@ def playing_for_points(study: Study, rules: Rules) -> str | Path:
 
 
 def main() -> None:
-    study = Study(__doc__, games=300_000, steps=3_000_000, runs=Path("runs/calls"))
+    study = Study(__doc__, games=300_000, agent=FROZEN, steps=3_000_000, runs=Path("runs/calls"))
     # In one round a wrong caller has lost already, so a penalty shows only in the margin.
     settings = [("win", players, 0) for players in TABLE_SIZES] + [
         ("margin", 2, penalty) for penalty in PENALTIES
