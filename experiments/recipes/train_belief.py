@@ -23,7 +23,7 @@ VARIANTS = [
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--agent", default="champion", help="default: %(default)s")
+    parser.add_argument("--agent", default="champion-v2", help="default: %(default)s")
     parser.add_argument("--decisions", type=int, default=8_000_000, help="default: %(default)s")
     parser.add_argument("--out", type=Path, default="runs/belief.safetensors", help="default: %(default)s")
     options = parser.parse_args()

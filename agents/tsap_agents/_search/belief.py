@@ -67,7 +67,7 @@ class Belief:
 
     @classmethod
     def shipped(cls, rules: Rules | None = None, **rule_fields: Any) -> "Belief":
-        """The belief that was fitted to the champion, for any rules. Their fields may be keywords."""
+        """The belief that was fitted to `champion-v2`, for any rules. Their fields may be keywords."""
         return cls.load(WEIGHTS / "belief.safetensors", Rules.resolve(rules, **rule_fields))
 
     @classmethod
