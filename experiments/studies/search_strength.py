@@ -2,6 +2,7 @@
 
 With `--belief exact` the search knows its rivals' policy, as in `tsap exploit`: its win share is then a lower
 bound on what can be taken from the agent. `--efforts` are multiples of the default number of rollouts.
+With `--sample 1` the agent draws its actions.
 
 The luck is taken off the same games in two ways: by the luck model, and by the gains of the search's moves.
 """
@@ -46,10 +47,10 @@ def seconds_a_decision(agent: Any, rules: Rules) -> float:
 
 
 def main() -> None:
-    study = Study(__doc__, games=8_000, players=2, efforts="1", belief="learned", name="search")
+    study = Study(__doc__, games=8_000, players=2, efforts="1", belief="learned", name="search", sample=0)
     options, rows = study.options, []
     rules, belief = Rules(players=options.players), None if options.belief == "learned" else options.belief
-    agent = load(study.agent, rules)
+    agent = load(study.agent, rules, SEED, sample=bool(options.sample))
     default: Any = with_search(agent, rules, belief=belief)
     evaluate(default, agent, rules, games=2)  # It compiles.
     for effort in map(float, options.efforts.split(",")):
