@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 
 from helpers import ROOT
+from tsap_agents import SelfPlayPPO, TrainConfig
 from tsap_agents._cli.options import parse
 from tsap_agents._config.settings import config_from
 from tsap_agents._sweeps.grid import read_grid
@@ -38,8 +39,11 @@ def experiment(monkeypatch, tmp_path):
 @pytest.mark.parametrize("code", blocks("python"))
 def test_examples_run(code, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
-    exec(code, {"__name__": "example"})
-    assert capsys.readouterr().out  # Each ends by showing something.
+    exec(code, names := {"__name__": "example"})
+    if "Elman" in names:  # A module for the commands to import.
+        SelfPlayPPO(TrainConfig(network=names["Elman"], memory="none", num_envs=4, n_steps=8)).learn(32)
+    else:
+        assert capsys.readouterr().out  # Each ends by showing something.
 
 
 def commands():
@@ -102,7 +106,7 @@ def test_every_public_name_member_and_field_is_documented(generator):
         if dataclasses.is_dataclass(thing):
             names = [field.name for field in dataclasses.fields(thing) if "help" not in field.metadata]
         elif inspect.ismodule(thing):
-            names = [name for name in thing.__all__ if name.isupper()]
+            names = [name for name in thing.__all__ if name.isupper() and not callable(getattr(thing, name))]
         missing += [
             f"{path}.{name}" for name in names if name[0] != "_" and not re.search(rf"\b{name}\b", text)
         ]

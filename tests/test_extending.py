@@ -63,7 +63,7 @@ def test_the_commands_train_resume_measure_and_exploit_it(kind, runs, tsap):
     shown = json.loads(succeeds(tsap("compare", "run", "run", *network, "--games", 40, "--json")))
     assert shown["difference"] == 0
     # A response that learns nothing is the agent itself, which ties on duplicate deals.
-    still = *FLAGS, "--learning-rate", 0, "--games", 40
+    still = *FLAGS, "--learning-rate", 0, "--games", 40, "--search-games", 0
     assert json.loads(succeeds(tsap("exploit", "run", "--trust", *still, "--json")))["win_share"] == 0.5
 
 

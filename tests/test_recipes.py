@@ -39,7 +39,7 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
     first, *_ = stages = stages_of(path.stem)
     config = stages[-1]
     if len(stages) > 1:  # It has its first stage's shape, and every layer that a stage added.
-        layers = {name: value for stage in stages for name, value in stage.network_options.items()}
+        layers = {name: value for stage in stages for name, value in (stage.network_options or {}).items()}
         shape = {} if first.init else {"width": first.width, "slot_width": first.slot_width}
         config = dataclasses.replace(config, init=first.init, network_options=layers, **shape)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]

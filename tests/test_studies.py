@@ -89,7 +89,7 @@ def test_in_a_match_each_chance_has_the_score():
         ("luck", "--agent counter --games 50", "luck_bias.csv"),
         ("interval_coverage", "--games 400 --repeats 1", "interval_coverage.csv"),
         ("objectives", "--game tiny --games 2 --steps 256 --seeds 2 --runs runs", "objectives.png"),
-        ("search_strength", "--games 4 --efforts 0.02,0.05", "search.png"),
+        ("search_strength", "--games 4 --rollouts 40,100", "search.png"),
         ("belief_quality", "--games 20", "belief_quality.csv"),
         ("train_luck", "--games 30", "luck-2.safetensors"),
     ],

@@ -1,7 +1,7 @@
 """What a search gains on the agent under it, by its effort, and what a move of it costs.
 
 With `--belief exact` the search knows its rivals' policy, as in `tsap exploit`: its win share is then a lower
-bound on what can be taken from the agent. `--efforts` are multiples of the default number of rollouts.
+bound on what can be taken from the agent. `--rollouts` lists the efforts; 0 is the default one.
 With `--sample 1` the agent draws its actions.
 
 The luck is taken off the same games in two ways: by the luck model, and by the gains of the search's moves.
@@ -11,6 +11,7 @@ import time
 from typing import Any
 
 import numpy as np
+from matplotlib.figure import Figure
 
 from study import SEED, Study, measured, new_figure, plot_shares
 from tsap_agents import evaluate, load, mean_interval, with_search
@@ -46,15 +47,30 @@ def seconds_a_decision(agent: Any, rules: Rules) -> float:
     return seconds / steps / batch.size
 
 
+def picture(rows: list[dict[str, Any]]) -> Figure:
+    figure = new_figure()
+    axes = figure.subplots()
+    shares = [{name.removeprefix("by_gains_"): row[name] for name in BY_GAINS} for row in rows]
+    plot_shares(axes, [row["decisions_a_move"] for row in rows], shares, "search")
+    for row in rows:
+        place = row["decisions_a_move"], row["by_gains_win_share"]
+        axes.annotate(f"{row['rollouts']:,}", place, (0, 6), textcoords="offset points", ha="center")
+    axes.axhline(1 / rows[0]["players"], color="grey", linestyle="--")
+    axes.set(xscale="log", xlabel="the mean cost of a move, in batched decisions of the network")
+    axes.set_title(
+        f"Search on {rows[0]['against']}, against it, by the most rollouts for a move", fontsize=10
+    )
+    return figure
+
+
 def main() -> None:
-    study = Study(__doc__, games=8_000, players=2, efforts="1", belief="learned", name="search", sample=0)
+    study = Study(__doc__, games=8_000, players=2, rollouts="0", belief="learned", name="search", sample=0)
     options, rows = study.options, []
     rules, belief = Rules(players=options.players), None if options.belief == "learned" else options.belief
     agent = load(study.agent, rules, SEED, sample=bool(options.sample))
     default: Any = with_search(agent, rules, belief=belief)
     evaluate(default, agent, rules, games=2)  # It compiles.
-    for effort in map(float, options.efforts.split(",")):
-        rollouts = round(effort * default.rollouts)
+    for rollouts in (int(effort) or default.rollouts for effort in options.rollouts.split(",")):
         searcher: Any = with_search(agent, rules, SEED, rollouts=rollouts, belief=belief)
         timed = Timed(searcher)
         result = evaluate(timed, agent, rules, games=study.games, seed=SEED, correct_luck=True, per_game=True)
@@ -69,17 +85,7 @@ def main() -> None:
         print("  a move took {:.1f} ms, as long as {:,.0f} batched decisions".format(*cost.values()))
     study.table(options.name, rows)
     if len(rows) > 1:
-        figure = new_figure()
-        axes = figure.subplots()
-        shares = [{name.removeprefix("by_gains_"): row[name] for name in BY_GAINS} for row in rows]
-        plot_shares(axes, [row["decisions_a_move"] for row in rows], shares, "search")
-        for row in rows:
-            place = row["decisions_a_move"], row["by_gains_win_share"]
-            axes.annotate(f"{row['rollouts']:,}", place, (0, 6), textcoords="offset points", ha="center")
-        axes.axhline(1 / options.players, color="grey", linestyle="--")
-        axes.set(xscale="log", xlabel="the mean cost of a move, in batched decisions of the network")
-        axes.set_title(f"Search on {study.agent}, against it, by the most rollouts for a move", fontsize=10)
-        study.picture(options.name, figure)
+        study.picture(options.name, picture(rows))
 
 
 if __name__ == "__main__":

@@ -279,7 +279,7 @@ def as_histories(history: Any) -> np.ndarray:
     array = np.asarray(history)
     if array.ndim != 2 or array.shape[1] != _COLUMNS or array.dtype.kind not in "iu":
         raise ValueError(
-            f"a history is whole numbers of shape [events, {_COLUMNS}], as Game.history gives it, "
+            f"a history must be whole numbers of shape [events, {_COLUMNS}], as Game.history gives it, "
             f"not {array.dtype} of shape {array.shape}"
         )
     limits = np.iinfo(np.int16)
