@@ -1,7 +1,6 @@
 """The learner's mathematics, against plain versions written from the equations."""
 
 import copy
-import itertools
 from dataclasses import replace
 
 import numpy as np
@@ -190,7 +189,6 @@ def test_a_step_follows_the_gradient_shortened_to_max_grad_norm():
 
 
 def test_target_kl_ends_an_update_before_the_step_that_is_past_it():
-    config = replace(SMALL, target_kl=1e-6, learning_rate=0.05, batch_size=32, n_epochs=3)
-    model, steps = SelfPlayPPO(config), itertools.count()
-    model.policy.optimizer.register_step_post_hook(lambda *_: next(steps))
-    assert (model.learn(1)._n_updates, next(steps)) == (1, 1)
+    model = SelfPlayPPO(replace(SMALL, target_kl=1e-6, batch_size=32, n_epochs=3)).learn(1)
+    steps = {int(state["step"]) for state in model.policy.optimizer.state.values()}
+    assert (model._n_updates, steps) == (1, {1})

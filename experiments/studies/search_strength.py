@@ -57,9 +57,7 @@ def picture(rows: list[dict[str, Any]]) -> Figure:
         axes.annotate(f"{row['rollouts']:,}", place, (0, 6), textcoords="offset points", ha="center")
     axes.axhline(1 / rows[0]["players"], color="grey", linestyle="--")
     axes.set(xscale="log", xlabel="the mean cost of a move, in batched decisions of the network")
-    axes.set_title(
-        f"Search on {rows[0]['against']}, against it, by the most rollouts for a move", fontsize=10
-    )
+    axes.set_title(f"Search on {rows[0]['against']}, against it, by the most rollouts a move", fontsize=10)
     return figure
 
 
