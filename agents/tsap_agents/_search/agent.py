@@ -25,7 +25,7 @@ from tsap_env._support.progress import can_redraw, tqdm
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch
 
-ROLLOUTS = {2: 1_536, 3: 1_024, 4: 768, 5: 512, 6: 384}  # A rollout is longer at a larger table.
+ROLLOUTS = {2: 1_536, 3: 768, 4: 576, 5: 384, 6: 288}  # A rollout is longer at a larger table.
 _ROLLOUTS_FOR_A_VALUE, _ROLLOUTS_FOR_A_GAIN = 512, 128
 _MOST_KEPT = 2**17  # Answers. In a small game most positions come again.
 
@@ -216,7 +216,7 @@ def with_search(
         rules: those that it will play under.
         seed: the source of the deals. With one seed, one history always gets one move.
         rollouts: the most for one move. It stops sooner once the choice is clear, and a move that the agent
-            is sure of takes none. By default from 1,536 with two players to 384 with six.
+            is sure of takes none. By default from 1,536 with two players to 288 with six.
         belief: a `Belief`; by default `Belief.shipped`. With "exact", the rivals are taken to be this very
             agent, and deals are weighed by its policy: that is slower, and wrong for any other rival.
         memory: the setting under which the agent plays in the rollouts.
