@@ -57,7 +57,8 @@ def test_ppo_written_from_the_plain_fields_trains_as_the_built_in_one():
 
 def test_it_replaces_the_whole_loss():
     model = SelfPlayPPO(replace(TINY, objective=lambda batch: {"nothing": 0 * batch.values}))
-    assert torch.equal(weights(model), weights(model.learn(200)))
+    with pytest.warns(UserWarning, match="no term of the objective has a gradient for the policy"):
+        assert torch.equal(weights(model), weights(model.learn(200)))
 
 
 def test_it_is_logged_resumed_and_swept(tmp_path):

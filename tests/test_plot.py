@@ -92,6 +92,13 @@ def test_one_run_keeps_its_own_interval_and_can_be_drawn_by_cpu_time(swept):
     )
 
 
+def test_runs_that_differ_in_much_still_say_that_their_games_differ(swept, tmp_path):
+    changes = {"players": 3, "gamma": 0.9, "gae_lambda": 0.5, "vf_coef": 1.5, "games": 3}
+    sweep(BRIEF | changes, {"seed": [0]}, tmp_path, progress=False)
+    found = labels(plot([swept[1][0], tmp_path]))
+    assert sorted(label.rpartition(", ")[2].split()[0] for label in found) == ["players=2", "players=3"]
+
+
 def test_a_copy_of_a_run_is_no_second_seed_and_labels_may_be_given(swept, tmp_path):
     runs = swept[1]
     copy = shutil.copytree(runs[0], tmp_path / "copy")

@@ -232,3 +232,14 @@ def test_exploit_reports_both_bounds(tmp_path, tsap):
     assert told["search"]["luck_gain"] > 1 and told["search"]["win_share"] > 0.5
     assert json.loads(tsap(*command, "--search-games", 0, "--json")[1])["search"] is None
     assert "rollouts" in tsap(*command, "--search-games", 0, "--rollouts", 8)[2]
+
+
+def test_the_response_is_reported_before_the_search_begins(tmp_path, monkeypatch, capsys):
+    def interrupt(*_, **__):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("tsap_agents._search.agent.SearchAgent._search", interrupt)
+    config = TrainConfig(steps=64, num_envs=8, n_steps=8, curve_games=2)
+    with pytest.raises(KeyboardInterrupt):
+        exploit("counter", config, tmp_path / "run", games=100)
+    assert "The response takes" in capsys.readouterr().err

@@ -16,7 +16,7 @@ COMMANDS = {
     "eval": "measure an agent against the baselines or a named opponent",
     "compare": "measure two agents, or two groups of runs, on the same deals",
     "tournament": "play all pairs of some agents, and rate them",
-    "exploit": "train a best response, to see how beatable an agent is",
+    "exploit": "see how beatable an agent is, by a trained response and by a search",
     "sweep": "train and evaluate a grid of settings and seeds",
     "benchmark": "score a network's memory, between none and a perfect one",
     "plot": "draw the learning curves of runs or of a sweep",

@@ -128,7 +128,7 @@ def warn_if_no_gain(gain: float | None, deals: int) -> None:
     ):
         message = (
             f"correct_luck does not help these rules and agents: it is worth {gain:.2f} times the games. "
-            "The result is still unbiased"
+            "The result is still unbiased" + (", but its interval is narrower without it" if gain < 1 else "")
         )
         warnings.warn(message, NoGainWarning, stacklevel=3)
 

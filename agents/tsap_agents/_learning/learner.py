@@ -1,5 +1,6 @@
 """The algorithm, in the order in which it runs: collect, make targets, apply the objective, step."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import nullcontext
@@ -139,7 +140,15 @@ class Learner:
         means = torch.stack([*terms.values(), *added.values()]) @ weights
         loss = means.sum()
         self.optimizer.zero_grad()
+        if is_watched := self.objective is not ppo and batch.log_probs.requires_grad:
+            batch._logits.retain_grad()
         loss.backward()
+        if is_watched and batch._logits.grad is None:
+            warnings.warn(
+                "no term of the objective has a gradient for the policy: use log_probs, ratio or entropy, "
+                "and not old_log_probs alone",
+                stacklevel=1,
+            )
 
         with torch.no_grad():
             measures = _diagnostics(batch, settings.coefficients["clip_range"])

@@ -5,6 +5,7 @@ import os
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +20,7 @@ from tsap_agents._support.csv import read_csv
 from tsap_agents._support.figures import FORMATS, Curve, curves_figure, save_figure
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.intervals import mean_interval, over_seeds
+from tsap_env import Rules
 from tsap_env._support.checks import one_of, real_number, unknown
 from tsap_env._support.files import AnyPath
 
@@ -189,10 +191,18 @@ def _labels(groups: list[list[_Run]]) -> list[str]:
     keys = [
         key for key in differing(*(_identity(group[0]) for group in groups)) if key not in ("curve", "edits")
     ]
-    labels = [", ".join(f"{key}={record.settings.get(key)}" for key in keys) for record in records]
+    labels = [", ".join(_settings(record, keys)) for record in records]
     if 0 < len(keys) <= _MOST_SETTINGS_IN_A_LABEL and len(set(labels)) == len(labels):
         return labels
-    return [str(group[0].record.folder) + (", ..." if len(group) > 1 else "") for group in groups]
+    rules = [field.name for field in fields(Rules) if field.name in keys]  # Another game is always named.
+    return [
+        ", ".join([str(record.folder), *["..."] * (len(group) > 1), *_settings(record, rules)])
+        for record, group in zip(records, groups, strict=True)
+    ]
+
+
+def _settings(record: RunRecord, keys: list[str]) -> list[str]:
+    return [f"{key}={record.settings.get(key)}" for key in keys]
 
 
 def _curve(label: str, group: list[_Run], metric: str) -> Curve:
