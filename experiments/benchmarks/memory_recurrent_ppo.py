@@ -8,6 +8,7 @@ It gets what helped our trainer: the margin as its reward, a low lambda, and lar
 import argparse
 import time
 import warnings
+from typing import Any
 
 import torch
 from sb3_contrib import RecurrentPPO
@@ -16,12 +17,18 @@ import tsap_agents
 from tsap_env import TASKS, Task
 
 
-def trained(task: Task, seconds: float, seed: int, **changes: float) -> RecurrentPPO:
+def trained(task: Task, seconds: float, seed: int) -> RecurrentPPO:
     games = tsap_agents.make_vec_env(128, 1_000 * seed, rules=task.rules, memory=task.memory, reward="margin")
-    settings = {"n_steps": 64, "batch_size": 2_048, "n_epochs": 2, "learning_rate": 3e-3, "gae_lambda": 0.4}
+    settings: dict[str, Any] = {
+        "n_steps": 64,
+        "batch_size": 2_048,
+        "n_epochs": 2,
+        "learning_rate": 3e-3,
+        "gae_lambda": 0.4,
+    }
     network = {"lstm_hidden_size": 64, "net_arch": [64], "shared_lstm": True, "enable_critic_lstm": False}
     model = RecurrentPPO(
-        "MlpLstmPolicy", games, ent_coef=0.01, policy_kwargs=network, seed=1_000 * seed, **settings | changes
+        "MlpLstmPolicy", games, ent_coef=0.01, policy_kwargs=network, seed=1_000 * seed, **settings
     )
     end = time.process_time() + seconds
     with warnings.catch_warnings():

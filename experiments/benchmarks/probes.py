@@ -74,8 +74,7 @@ def shares(steps: int, updates: int) -> Result:
     result: Result = {"weights": sum(weight.numel() for weight in model.policy.network.parameters())}
     for processes in 1, 2, 4, 8, 16:
         games, rows = config.num_envs // processes, config.batch_size // processes
-        frozen = {"learning_rate": 0.0, "steps": 10**9}
-        model.config = replace(model.config, num_envs=games, batch_size=rows, **frozen)
+        model.config = replace(model.config, num_envs=games, batch_size=rows, learning_rate=0.0, steps=10**9)
         model.learn(2 * games * config.n_steps, reset_num_timesteps=False)
         steps_taken.clear()
         began = time.perf_counter()
@@ -99,7 +98,7 @@ def exploit(steps: int, games: int) -> Result:
 
     The released commit has no search, so that is left out.
     """
-    alike = {"search_games": 0} if hasattr(tsap_agents, "with_search") else {}
+    alike: dict[str, Any] = {"search_games": 0} if hasattr(tsap_agents, "with_search") else {}
 
     def learn(count: int) -> Any:
         config = tsap_agents.TrainConfig.for_response(players=4, steps=count)

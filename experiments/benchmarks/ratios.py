@@ -13,7 +13,7 @@ STRENGTH_GAMES = 100_000
 EXPLOIT_STEPS, EXPLOIT_GAMES = 1_200_000, 16_000  # In the proportion of the command's defaults.
 REVIEWED_ROUNDS = 6
 WIDE_STEPS = 500_000
-WIDE = {"width": 1_024, "slot_width": 128, "num_envs": 4_096, "batch_size": 16_384}
+WIDE: dict[str, Any] = {"width": 1_024, "slot_width": 128, "num_envs": 4_096, "batch_size": 16_384}
 SECONDS_A_TURN = 0.3
 
 
@@ -91,7 +91,7 @@ class Ratios:
 
     def exploit(self) -> None:
         if self._released:
-            sizes = {"steps": self._sized(EXPLOIT_STEPS), "games": self._sized(EXPLOIT_GAMES)}
+            sizes: dict[str, Any] = {"steps": self._sized(EXPLOIT_STEPS), "games": self._sized(EXPLOIT_GAMES)}
             rates = [
                 sizes["steps"] / probe(code, "exploit", **sizes)["seconds"] for code in (ROOT, self._released)
             ]

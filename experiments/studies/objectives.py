@@ -94,7 +94,7 @@ def kept(path: Path, work: Callable[..., Any], *arguments: Any) -> Any:
 
 
 def small_run(game: str, objective: str, point: int, steps: int, seed: int) -> list[Row]:
-    settings = SHARED | GRIDS[objective][point] | {"objective": objective, "steps": steps, "seed": seed}
+    settings: Row = SHARED | GRIDS[objective][point] | {"objective": objective, "steps": steps, "seed": seed}
     measure = Measure([] if seed == TUNING_SEED else [share * steps for share in MARKS])
     SelfPlayPPO(TrainConfig(rules=small_game(game), network=WithTurnedUp, **settings)).learn(steps, measure)
     labels = {"objective": objective, "tuned": str(GRIDS[objective][point]), "run_steps": steps, "seed": seed}

@@ -91,7 +91,7 @@ class TsapAECEnv(AECEnv):
         raise AttributeError(f"the environment has no {name!r}{advice}")
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
+        self.__dict__.update(state)
         for space in self.action_spaces.values():
             space.game = self.game
 

@@ -28,6 +28,6 @@ def settle_precision(config: TrainConfig) -> TrainConfig:
         return config
     is_wide = config.network in BUILT_IN_NETWORKS and not config.init and config.width >= _BFLOAT16_WIDTH
     # Where it is only emulated, bfloat16 is far slower than float32.
-    capabilities = getattr(torch.cpu, "get_capabilities", dict)()  # An older torch cannot tell.
+    capabilities: dict = getattr(torch.cpu, "get_capabilities", dict)()  # An older torch cannot tell.
     native = torch_device(config.device).type == "cpu" and capabilities.get("avx512_bf16")
     return replace(config, precision="bfloat16" if is_wide and native else "float32")

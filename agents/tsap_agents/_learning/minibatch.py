@@ -111,9 +111,8 @@ class Minibatch:
         # Tensors lie as [action, row], along which torch's softmax is faster. Objectives get them turned.
         self._legal = self._tensor(self._seen["masks"].T.astype(np.float32, order="C"))
         self.progress, self.weights = settings.progress, self._tensor(sample.weights.astype(np.float32))
-        self.actions, self.old_values, self.advantages, self.returns = map(
-            self._recorded, (rollout.actions, rollout.values, rollout.advantages, rollout.returns)
-        )
+        self.actions, self.old_values = self._recorded(rollout.actions), self._recorded(rollout.values)
+        self.advantages, self.returns = self._recorded(rollout.advantages), self._recorded(rollout.returns)
         if settings.normalize_advantage:
             self.advantages = (self.advantages - sample.advantage_mean) / (sample.advantage_std + 1e-8)
 

@@ -79,7 +79,9 @@ class RunRecord:
         """A run that went on with edited code, or to another total, is unlike one that had it throughout."""
         first = self.starts[0].get("code") if self.starts else None
         starts = itertools.pairwise(start for start in self.starts if "code" in start)
-        edits = [[now.get("at_step"), now["code"]] for before, now in starts if now["code"] != before["code"]]
+        edits: list[Any] = [
+            [now.get("at_step"), now["code"]] for before, now in starts if now["code"] != before["code"]
+        ]
         edits += list(dict.fromkeys(str(start.get("steps")) for start in self.starts))[:-1]
         return identity(self.settings | {"edits": edits or None}, self.agents, first, ignoring)
 

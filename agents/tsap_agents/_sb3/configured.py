@@ -92,7 +92,7 @@ class ConfiguredPPO(MaskablePPO):
     def save(self, path: Any, exclude: Any = None, include: Any = None) -> None:
         """Write a zip as `MaskablePPO.save` does. It replaces a file of that name, once it is whole."""
         if isinstance(path, io.IOBase):
-            return super().save(path, exclude, include)
+            return super().save(path, exclude, include)  # type: ignore[arg-type]
         path, content = Path(path).expanduser(), io.BytesIO()
         super().save(content, exclude, include)
         path.parent.mkdir(parents=True, exist_ok=True)

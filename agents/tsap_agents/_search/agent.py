@@ -68,7 +68,7 @@ class SearchAgent:
         contested = np.flatnonzero(prior.contenders().sum(axis=1) > 1)
         keys = [self._digest(pasts[row], prior.means[row].tobytes()) for row in contested]
         known = self._answers = self._answers if len(self._answers) < _MOST_KEPT else {}
-        new = {key: row for key, row in zip(keys, contested, strict=True) if key not in known}
+        new = {key: int(row) for key, row in zip(keys, contested, strict=True) if key not in known}
 
         def choose(simulator: Simulator, row: int) -> int:
             return int(self._search(simulator, observations[row], pasts[row], prior.of_row(row))[0].argmax())

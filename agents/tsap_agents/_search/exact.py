@@ -50,14 +50,14 @@ class ExactDeals:
 
     def _step(self) -> None:
         random, self._secrets = self._random, np.roll(self._secrets, 1, axis=0)
-        places = self._secrets[[0, random.integers(len(self._secrets)) * (random.random() < _PAIR_RATE)]]
+        places = self._secrets[[0, int(random.integers(len(self._secrets))) * (random.random() < _PAIR_RATE)]]
         stays, seats = self._seen_by != 0, self._witnesses(places)
         stays[*places.T] = False
         proposals = redealt(_rows_of(self._deals, np.arange(self._chains)), self._seat, stays, random)
         floors = self._likelihoods[:, seats].sum(axis=1) - random.exponential(size=self._chains)
         likelihoods = self._weigh(proposals, seats, floors)
         kept = np.flatnonzero(likelihoods.sum(axis=1) >= floors)
-        self._likelihoods[np.ix_(kept, seats)] = likelihoods[np.ix_(kept, seats)]
+        self._likelihoods[kept[:, None], seats] = likelihoods[kept[:, None], seats]
         for pair in zip(self._deals, proposals, strict=True):
             old, new = (
                 part.view(np.uint8).reshape(self._chains, -1) for part in pair

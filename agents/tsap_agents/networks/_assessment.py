@@ -26,5 +26,6 @@ class Assessment(_Pair):
         assessment.state = state
         return assessment
 
-    def _replace(self, **changes: Any) -> Self:  # type: ignore[misc]
-        return type(self)(**self._asdict() | {"state": self.state} | changes)
+    def _replace(self, **changes: Any) -> Self:
+        fields: dict[str, Any] = self._asdict() | {"state": self.state} | changes
+        return type(self)(**fields)

@@ -130,8 +130,11 @@ class CompiledNetwork:
             raise ValueError(f"the masks or the state do not fit {rows} decisions of this network")
         if not (observation_width and rows):
             observations = _NO_ROWS
+        layers, sizes, match = arguments
         is_finite = _forward_rows(
-            *arguments,
+            layers,
+            sizes,
+            match,
             np.ascontiguousarray(knowledge),
             np.ascontiguousarray(masks),
             encode_observations(knowledge) if observations is None else observations,
@@ -264,7 +267,8 @@ class Snapshots:
     """An agent's compiled network, which twins of the agent share. It is never older than the weights."""
 
     def __init__(self, network: Network, is_lent: bool = False) -> None:
-        self._network, self._compiled, self._is_taken = network, None, False
+        self._network, self._is_taken = network, False
+        self._compiled: CompiledNetwork | None = None
         self.is_lent = is_lent  # Others have the network, and may change it at any time.
 
     def current(self) -> CompiledNetwork | None:

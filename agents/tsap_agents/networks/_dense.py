@@ -17,6 +17,7 @@ from tsap_env._support.jit import COMPILING, inlined, subroutine
 LANES = 16  # Floats in a vector, and in a cache line.
 _BLOCK = 8 * LANES  # Outputs summed at once: as many as stay in registers.
 _WORD = 64  # Inputs that one word of flags covers.
+_intrinsic: Any = intrinsic  # Callers leave out the first argument, which numba's annotations miss.
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 
 
@@ -88,7 +89,7 @@ def _repeated(builder: Any, number: Any) -> Any:
     return builder.shuffle_vector(builder.insert_element(blank, number, ir.IntType(32)(0)), blank, zeros)
 
 
-@intrinsic
+@_intrinsic
 def _nonzero_lanes(_: Any, inputs: Any, at: Any) -> Any:
     """A bit for each of `inputs[at : at + LANES]`."""
 
@@ -101,7 +102,7 @@ def _nonzero_lanes(_: Any, inputs: Any, at: Any) -> Any:
     return (types.int64(inputs, types.int64), generate) if _are_floats(inputs) else None
 
 
-@intrinsic
+@_intrinsic
 def _add_rows(
     _: Any,
     layer: Any,

@@ -16,7 +16,7 @@ MAX_WIDTH = 2_048
 CLOCK_SIZE = 3
 _SEATS = 6
 _ROW = MAX_WIDTH + 3 * LANES  # Room for a layer's outputs, and the features that are joined to them.
-_ZERO, _HALF, _ONE, _TWO = np.float32([0, 0.5, 1, 2])
+_ZERO, _HALF, _ONE, _TWO = np.array([0, 0.5, 1, 2], np.float32)
 
 # Scratch space for any network and table, one record to a thread. Only the pages in use take memory.
 WORKSPACE = struct(

@@ -156,7 +156,7 @@ class SlotNetwork(Network):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "shape" in state:  # Pickled by the first release.
-            new = {"rules": Rules(), "any_players": True, "_full": False, "raw": None, "referee": None}
+            new: dict = {"rules": Rules(), "any_players": True, "_full": False, "raw": None, "referee": None}
             state = state | new | {"_options": state["shape"].options()}
             del state["shape"]
         super().__setstate__(state if "clock" in state["_modules"] else {"clock": None} | state)

@@ -23,9 +23,8 @@ from tsap_env._support.files import parse_document, read_text, stored_fields, wr
 _FORMAT = "tsap-checkpoint"
 _VERSION = 3
 # Ours, which need no trust, by the names that checkpoints have for them.
-_BUILT_IN = {
-    f"tsap_agents.networks:{kind.__name__}": kind for kind in (SlotNetwork, *STOCK_NETWORKS.values())
-}
+_KINDS: list[type[Network]] = [SlotNetwork, *STOCK_NETWORKS.values()]
+_BUILT_IN = {f"tsap_agents.networks:{kind.__name__}": kind for kind in _KINDS}
 _NAMES = {kind: name for name, kind in _BUILT_IN.items()}
 _RANGES = ("rounds", "target_points", "target_wins", "wrong_call_penalty", "max_turns", "earliest_call")
 
