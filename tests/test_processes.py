@@ -154,10 +154,10 @@ def test_torchrun_gives_the_same_weights_and_resumes(tmp_path):
     (tmp_path / "script.py").write_text(
         "import sys, tsap_agents\n"
         "for _ in range(2):\n"
-        "    model = tsap_agents.resume(sys.argv[1], steps=1_536)\n"
+        "    model = tsap_agents.resume(sys.argv[1], steps=1_600)\n"
         "    sys.stdout.write(f'{model.num_timesteps} {sum(map(sum, model.policy.network.heads.weight))}\\n')"
     )
     first, *others = launch("script.py", run).splitlines()
-    assert (first.split()[0], others) == ("1536", [first] * 3)
+    assert (first.split()[0], others) == ("1600", [first] * 3)
     assert launch(*TRAIN, "--resume", run, "--steps=1792").count("Trained for 1,792 steps") == 1
     assert [int(row["steps"]) for row in rows_of(run / "metrics.csv")][:13] == list(range(0, 1_537, 128))

@@ -56,7 +56,7 @@ def picture(rows: list[dict[str, Any]]) -> Figure:
         place = row["decisions_a_move"], row["by_gains_win_share"]
         axes.annotate(f"{row['rollouts']:,}", place, (0, 6), textcoords="offset points", ha="center")
     axes.axhline(1 / rows[0]["players"], color="grey", linestyle="--")
-    axes.set(xscale="log", xlabel="the mean cost of a move, in batched decisions of the network")
+    axes.set(xlabel="the mean cost of a move, in batched decisions of the network")
     axes.set_title(f"Search on {rows[0]['against']}, against it, by the most rollouts a move", fontsize=10)
     return figure
 
