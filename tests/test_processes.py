@@ -160,4 +160,5 @@ def test_torchrun_gives_the_same_weights_and_resumes(tmp_path):
     first, *others = launch("script.py", run).splitlines()
     assert (first.split()[0], others) == ("1600", [first] * 3)
     assert launch(*TRAIN, "--resume", run, "--steps=1792").count("Trained for 1,792 steps") == 1
-    assert [int(row["steps"]) for row in rows_of(run / "metrics.csv")][:13] == list(range(0, 1_537, 128))
+    steps = [int(row["steps"]) for row in rows_of(run / "metrics.csv")]
+    assert steps == [*range(0, 1_281, 128), 1_440, 1_600, 1_792]  # A longer run plays more games at once.
