@@ -126,6 +126,9 @@ def test_they_listen_on_the_loopback_alone_end_when_one_dies_and_can_resume(vict
             }
             sockets = [one for member in team.values() for one in member.net_connections()]
             assert {one.laddr.ip for one in sockets} in ({"127.0.0.1"}, {"::1"})
+            for member in team.values():  # Gloo's threads wait their turn, and the user's is as it was.
+                assert os.SCHED_BATCH in {os.sched_getscheduler(thread.id) for thread in member.threads()}
+                assert os.sched_getscheduler(member.pid) == os.sched_getscheduler(0)
             team[victim].send_signal(signal.SIGKILL)
             _, error = leader.communicate(timeout=60)  # It returns when both have closed the pipe.
         finally:

@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -49,8 +49,24 @@ def connect(on_one_machine: bool, **where: Any) -> None:
         _, loopback = min(socket.if_nameindex())
         os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
     has_nccl, hook = torch.cuda.is_available() and dist.is_nccl_available(), sys.excepthook
-    dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", **where)
+    with _new_threads_wait_their_turn():
+        dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", **where)
     sys.excepthook = hook  # torch's would put a rank before each line of any later traceback.
+
+
+@contextmanager
+def _new_threads_wait_their_turn() -> Iterator[None]:
+    """Threads inherit Linux's batch policy, under which one that wakes does not displace one that runs.
+
+    With every core busy, gloo's threads otherwise hold each other up until the scheduler's next tick, and
+    an all-reduce takes 2.2 ms on average instead of 0.5.
+    """
+    with ExitStack() as stack:
+        with suppress(AttributeError, OSError):  # Another system, or a sandbox.
+            before = os.sched_getscheduler(0), os.sched_getparam(0)
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            stack.callback(os.sched_setscheduler, 0, *before)
+        yield
 
 
 @contextmanager
