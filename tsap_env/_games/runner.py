@@ -151,7 +151,7 @@ class Runner(Readings):
 
     def _let_move(self, agent: Agent, offsets: list[int]) -> bool:
         """Let one agent move in all the games that wait for it. Say whether there were any."""
-        waiting = (self._statuses["waits_for"][:, None] == offsets).any(axis=1)
+        waiting = (np.array(offsets, np.int8)[:, None] == self._statuses["waits_for"]).any(axis=0)
         rows = np.flatnonzero(waiting & self._playing if offsets[0] == LEARNER else waiting)
         if len(rows):
             self._advance(rows, self._ask(agent, rows))
