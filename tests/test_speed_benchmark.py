@@ -27,6 +27,10 @@ def test_it_drives_our_environments(module):
     assert all(sum(step(module("timing").Stopwatch()) for _ in range(50)) > 25 for step, _ in steppers)
 
 
+def test_it_names_the_precision_that_auto_chooses(module):
+    assert module("probes").auto_precision() == {"precision": "float32"}
+
+
 def test_without_history_it_says_what_is_left_out(module, monkeypatch, tmp_path, capsys):
     monkeypatch.setattr(module("checkouts"), "ROOT", tmp_path)
     monkeypatch.setattr(sys, "argv", ["benchmark", "--only", "decisions", "exploit", "reset"])

@@ -59,11 +59,18 @@ def training(steps: int, games: int = 0, **settings: Any) -> Result:
         return tsap_agents.SelfPlayPPO(tsap_agents.TrainConfig(steps=count, **settings)).learn(count)
 
     model, result = _timed(learn, steps, warm_up=2_000)
-    result |= {"rate": model.num_timesteps / result["seconds"], "precision": model.config.precision}
+    result["rate"] = model.num_timesteps / result["seconds"]
     if games:
         strength = tsap_agents.evaluate(model, "champion-v1", games=games, seed=SEED, correct_luck=True)
         result["strength"] = f"{strength.win_share:.2%} ({strength.ci_low:.2%} to {strength.ci_high:.2%})"
     return result
+
+
+def auto_precision() -> Result:
+    """What "auto" chooses on this machine, as a run records it."""
+    config = tsap_agents.TrainConfig(steps=64, num_envs=8, n_steps=8, batch_size=32)
+    with tempfile.TemporaryDirectory() as folder:
+        return {"precision": tsap_agents.train(config, folder, progress=False).config.precision}
 
 
 def shares(steps: int, updates: int) -> Result:

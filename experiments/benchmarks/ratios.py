@@ -137,15 +137,16 @@ class Ratios:
                     )
 
     def precision(self) -> None:
-        steps = self._sized(PRECISION_STEPS)
-        plain, auto, half = (
-            probe(ROOT, "training", steps=steps, precision=name) for name in ("float32", "auto", "bfloat16")
-        )
-        for other in plain, half:
+        steps, chosen = self._sized(PRECISION_STEPS), probe(ROOT, "auto_precision")["precision"]
+        rates = {
+            name: probe(ROOT, "training", steps=steps, precision=name)["rate"]
+            for name in ("float32", "auto", "bfloat16")
+        }
+        for other in "float32", "bfloat16":
             # Where the two are one setting, the ratio shows the noise of a timing.
-            target = "the same setting" if other["precision"] == auto["precision"] else "1 or more"
-            path = f"precision auto, here {auto['precision']}, to {other['precision']}"
-            self._add(path, auto["rate"], other["rate"], "steps/s", target)
+            target = "the same setting" if other == chosen else "1 or more"
+            path = f"precision auto, here {chosen}, to {other}"
+            self._add(path, rates["auto"], rates[other], "steps/s", target)
 
     def gpu(self) -> None:
         if (name := probe(ROOT, "gpu")["name"]) is None:
