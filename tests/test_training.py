@@ -116,6 +116,14 @@ def test_muon_evens_out_the_singular_values():
     assert torch.linalg.svdvals(result)[:-1].tolist() == pytest.approx([0.9] * 23, abs=0.35)
 
 
+def test_a_dead_units_momentum_is_dropped_before_it_makes_subnormal_numbers():
+    matrix = torch.randn(24, 40, generator=torch.Generator().manual_seed(0))
+    matrix[:2] *= torch.tensor([[1e-20], [1e-5]])
+    result = orthogonalized(matrix)
+    assert not result[0].any()
+    assert result[1].all()
+
+
 def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():
     variants = [{}, {}, {"open_cards": True}, {"players": 6, "deck": "random"}]
     model = SelfPlayPPO(replace(TINY, num_envs=14, table_sizes=[2, 3], variants=variants)).learn(1)

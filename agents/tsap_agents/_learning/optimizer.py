@@ -12,13 +12,15 @@ _MOMENTUM = 0.9
 # An odd polynomial that pushes every singular value towards 1, and how often it is applied.
 _LINEAR, _CUBIC, _QUINTIC = 3.4445, -4.775, 2.0315
 _ITERATIONS = 4
+# A dead unit's momentum decays into subnormal numbers, which Intel's CPUs multiply very slowly.
+_NEGLIGIBLE = 1e-9
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
     """Nearly the closest matrix whose singular values are all 1. A column of zeros stays zero."""
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalized(matrix.T).T
-    matrix = matrix / (matrix.norm() + 1e-12)
+    matrix = torch.nn.functional.hardshrink(matrix / (matrix.norm() + 1e-12), _NEGLIGIBLE)
     for _ in range(_ITERATIONS):
         square = matrix @ matrix.T
         polynomial = torch.addmm(square, square, square, beta=_CUBIC, alpha=_QUINTIC)
