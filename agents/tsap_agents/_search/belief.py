@@ -88,7 +88,7 @@ class Belief:
             agent: a name or a path, as for `load`, or any agent. It plays with a perfect memory.
             rules: those of the games. Their fields may be given as keywords instead.
             seed: the source of the deals and of the first weights.
-            decisions: about how many the agent makes. The default takes the champion under a minute.
+            decisions: about how many the agent makes. The default takes the champion about a minute.
             also: more rules to play under, each for an equal share of the decisions.
             progress: show a progress bar.
         """
