@@ -5,16 +5,11 @@
 It uses public names alone, so the tests run the same functions on today's code and compare.
 """
 
-import contextlib
 import functools
 import hashlib
-import importlib
-import inspect
-import io
 import json
 import os
 import pickle
-import re
 import sys
 import warnings
 import zipfile
@@ -23,6 +18,7 @@ from pathlib import Path
 import cloudpickle
 import gymnasium
 import numpy as np
+from sb3_contrib import MaskablePPO
 
 import tsap_agents
 import tsap_env
@@ -31,9 +27,6 @@ from released_code import Subclass, call_fine
 from tsap_agents import SelfPlayPPO, TrainConfig, load
 from tsap_env import Batch, Game, Record, Rules
 
-PUBLIC = [
-    f"tsap_{name}" for name in ("env", "env.bots", "env.envs", "env.openspiel", "agents", "agents.networks")
-]
 MATCH = Rules(players=3, target_points=40, wrong_call_penalty=5)
 # Relative, because a pickled agent keeps the name that it was loaded by.
 FEEDFORWARD = os.path.relpath(FIXTURES / "checkpoint_v1" / "feedforward.safetensors")
@@ -44,6 +37,9 @@ TRAININGS = {
     "opponents": TINY | {"opponents": "counter", "self_play": 0.5, "reward": "margin", "n_epochs": 2},
     "recurrent": TINY | {"memory": "none", "batch_size": 64},
 }
+# Since the third release.
+PINNED = {"two_processes": TINY | {"processes": 2, "batch_size": 64}, "resumed": TINY | {"steps": 1_500}}
+RESUMED_STEPS = 3_000
 # Since the second release. Its subclass had 32 units for a slot, and no memory of its own.
 OWN_CODE = {
     "subclass": {"network": Subclass, "network_options": {"width": 4}, "memory": "none"},
@@ -200,38 +196,21 @@ def predictions(policy):
     return distribution.distribution.logits.detach().numpy().round(6).ravel().tolist()
 
 
-def parameters(function):
-    """Each parameter's name and kind, and the `repr` of its default."""
-    return [
-        [one.name, one.kind.name, "required" if one.default is one.empty else repr(one.default)]
-        for one in inspect.signature(function).parameters.values()
-    ]
+def used_objects():
+    """Models and agents that have been used, and so hold much of the package."""
+    model = SelfPlayPPO(TrainConfig(**TINY, num_envs=2, objective="magnet", opponents="champion"))
+    stock = MaskablePPO("MlpPolicy", tsap_agents.make_vec_env(2), policy_kwargs={"net_arch": [2]})
+    agents = {
+        "search": tsap_agents.with_search("counter", rollouts=16, belief=tsap_agents.Belief.shipped()),
+        "loaded": load(RECURRENT),
+        "stock": tsap_agents.cross(stock.policy, "counter"),
+    }
+    return model.learn(100), agents
 
 
-def members(kind):
-    ours = [base for base in kind.__mro__ if base.__module__.startswith("tsap_")]
-    return sorted({name for base in ours for name in vars(base) if not name.startswith("_")})
-
-
-def interface():
-    """The public names with their parameters, and each command's flags."""
-    names = {}
-    for package in map(importlib.import_module, PUBLIC):
-        for name in package.__all__:
-            thing, path = getattr(package, name), f"{package.__name__}.{name}"
-            has_own = inspect.isfunction(thing) or inspect.isfunction(getattr(thing, "__init__", None))
-            names[path] = parameters(thing) if has_own and name not in ("Agent", "Card") else None
-            for member in members(thing) if inspect.isclass(thing) else ():
-                value = getattr(thing, member)
-                is_function = inspect.isfunction(value) or inspect.ismethod(value)
-                names[f"{path}.{member}"] = parameters(value) if is_function else None
-    flags, cli = {}, importlib.import_module("tsap_agents._cli.main")
-    for command in cli.COMMANDS:
-        with contextlib.redirect_stdout(io.StringIO()) as output, contextlib.suppress(SystemExit):
-            cli.main([command, "--help"])
-        text = output.getvalue()
-        flags[command] = sorted(set(re.findall(r"(?<![\w-])--[a-z][a-z-]+", text.partition("\n\n")[0])))
-    return {"names": names, "flags": flags}
+def scores(agents):
+    options = {"games": 6, "max_turns": 3, "memory": "perfect"}
+    return {name: quietly(tsap_agents.evaluate, one, **options).mean_score for name, one in agents.items()}
 
 
 def write_fixtures(folder):
@@ -255,8 +234,16 @@ def write_fixtures(folder):
         archive.writestr("model", pickle.dumps(model))
         archive.writestr("predictions", pickle.dumps(predictions(model.policy)))
 
-    for name, settings in TRAININGS.items():
+    model, agents = used_objects()
+    model.save(folder / "magnet.zip")
+    expected["scores"] = scores(agents)
+    with zipfile.ZipFile(folder / "used_objects.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, thing in (agents | {"model": model}).items():
+            archive.writestr(name, cloudpickle.dumps(thing))
+
+    for name, settings in (TRAININGS | PINNED).items():
         tsap_agents.train(TrainConfig(**settings), folder / "runs" / name, progress=False)
+    tsap_agents.resume(folder / "runs" / "resumed", steps=RESUMED_STEPS, progress=False)
     for name, code in OWN_CODE.items():
         config = TrainConfig(**TINY | {"steps": 600}, **code)
         quietly(tsap_agents.train, config, folder / "runs" / name, progress=False)
@@ -264,9 +251,7 @@ def write_fixtures(folder):
     tsap_agents.sweep(*OWN_SWEEP, folder / "own_sweep", progress=False)
     for path in [*folder.rglob("events.*"), *folder.rglob(".lock"), *folder.rglob("*.png")]:
         path.unlink()
-    for name, content in ("expected", expected), ("interface", interface()):
-        lines = re.sub(r"\n {3,}|\n  (?=[\]}])", "", json.dumps(content, indent=1))
-        (folder / f"{name}.json").write_text(lines + "\n")
+    (folder / "expected.json").write_text(json.dumps(expected) + "\n")
 
 
 if __name__ == "__main__":
