@@ -11,7 +11,7 @@ import tomllib
 import pytest
 
 from helpers import ROOT
-from tsap_env._support.aliases import MOVED
+from tsap_env._migrations.moved import MOVED
 
 # A module may import only from its own room and those before it. The longest matching prefix decides.
 ENV_ROOMS = (

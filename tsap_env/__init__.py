@@ -35,7 +35,7 @@ from tsap_env._records.record import Record
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
 from tsap_env._show.render import render
 from tsap_env._show.words import card_name
-from tsap_env._support import aliases as _aliases  # noqa: F401 (old files name old modules)
+from tsap_env._migrations import moved as _moved  # noqa: F401 (stored files name classes by their old modules)
 from tsap_env._support.language import LANGUAGES
 from tsap_env._tree.tree import GameTree
 from tsap_env.bots._agent import Agent

@@ -8,11 +8,12 @@ import numpy as np
 
 from tsap_env._engine.setup import copy_games
 from tsap_env._engine.state import GAME
-from tsap_env._engine.stored import sealed, unseal, upgrade_games
+from tsap_env._migrations.records import upgrade_games
+from tsap_env._support.sealing import sealed, unseal
 from tsap_env._games.game import Game
 from tsap_env._games.logs import new_logs
 from tsap_env._games.redeal import redeal
-from tsap_env._games.release_1 import restore_batch
+from tsap_env._migrations.pickles import restore_batch
 from tsap_env._games.results import StepResult
 from tsap_env._games.runner import Runner
 from tsap_env._games.stepping import GO_ON, RESET, RESTART

@@ -11,7 +11,9 @@ from tsap_env._actions import IllegalActionError, as_action, as_actions, illegal
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.setup import Memory, copy_games, new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
-from tsap_env._engine.stored import sealed, unseal, upgrade_games
+from tsap_env._migrations.pickles import restore_game
+from tsap_env._migrations.records import upgrade_games
+from tsap_env._support.sealing import sealed, unseal
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import deal_and_log, longer_logs, new_logs
 from tsap_env._games.position import lay_position
@@ -448,17 +450,7 @@ class Game:
         return sealed(vars(self))
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if unseal(state, "game") > 1:
+        if unseal(state, "game") == 1:
+            restore_game(self, state)
+        else:
             vars(self).update(state, _games=upgrade_games(state["_games"]))
-            return
-        # The first release kept a game's actions, if a seed led to it, and no log. Replaying them makes one.
-        stored, actions = upgrade_games(state["_games"]), state["_actions"]
-        stored["is_redealt"] = actions is None
-        game = Game._of_record(state["_rules"], stored, new_logs(1, 0))
-        if actions is not None:
-            game = Game(game.rules, int(stored["seed"][0]), game._memories(), state["_stack"])
-            game._games["rules"] = stored["rules"]
-            for action in actions:
-                game.step(action)
-            game._games["root_seed"], game._games["episode"] = stored["root_seed"], stored["episode"]
-        vars(self).update(vars(game))

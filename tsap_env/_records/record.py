@@ -9,7 +9,7 @@ from tsap_env._actions import IllegalActionError
 from tsap_env._games.game import Game
 from tsap_env._records.narration import narrate
 from tsap_env._rules import Rules
-from tsap_env._support.files import AnyPath, parse_document, read_text, stored_fields, write_atomically
+from tsap_env._support.files import AnyPath, parse_document, read_text, write_atomically
 from tsap_env._support.language import Message
 
 _FORMAT = "tsap-record"
@@ -98,9 +98,8 @@ class Record:
 
     def to_json(self) -> str:
         """The text that `save` writes: JSON with a format version and a checksum."""
-        game, rules = self.replay(), stored_fields(self.rules)
-        head = {"format": _FORMAT, "format_version": _VERSION if "earliest_call" in rules else 1}
-        return json.dumps(head | asdict(self.of(game)) | {"rules": rules, "checksum": _checksum(game)}) + "\n"
+        game, head = self.replay(), {"format": _FORMAT, "format_version": _VERSION}
+        return json.dumps(head | asdict(self.of(game)) | {"checksum": _checksum(game)}) + "\n"
 
     @classmethod
     def from_json(cls, text: str) -> "Record":
@@ -117,7 +116,7 @@ class Record:
 
     @classmethod
     def load(cls, path: AnyPath) -> "Record":
-        """Read a file that `save` wrote, in UTF-8 or UTF-16.
+        """Read a file that `save` wrote, in any common encoding.
 
         Raises:
             ValueError: the file is missing, damaged, of another kind, or of a newer format.

@@ -1,38 +1,41 @@
 """Reading users' files, and writing ours so that a crash leaves the old one whole."""
 
 import json
+import math
 import os
 import re
 import time
 import zlib
 from contextlib import suppress
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, TypeAlias
+
+import charset_normalizer
 
 from tsap_env._support.language import Message
 
 AnyPath: TypeAlias = str | os.PathLike[str]
 
-MAX_NESTING = 32
 _MAX_TEXT_BYTES = 2**26
+# What editors save English and Russian in. With fewer candidates, a short file is guessed right more often.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1251"]
 _PAUSES = (0.01, 0.05, 0.2)  # In seconds, before each new try at replacing a file.
 
 
-def read_text(path: Path, what: str, *, limit: int = _MAX_TEXT_BYTES, errors: str = "strict") -> str:
-    """UTF-8 with or without a BOM, or the UTF-16 that Windows tools write."""
+def read_text(path: Path, what: str, *, limit: int = _MAX_TEXT_BYTES) -> str:
+    """A text file's content, with "\\n" at the ends of its lines. `what` names the file in an error."""
     try:
         with path.expanduser().open("rb") as file:
             data = file.read(limit + 1)
-        if len(data) > limit:
-            raise ValueError(f"the {what} {path} is too large: over {limit >> 20} MiB")
-        text = data.decode(json.detect_encoding(data), errors)
     except OSError as error:
         values = {"what": Message(what), "path": path, "why": Message(str(error.strerror))}
         raise ValueError(Message("cannot read the {what} {path}: {why}", **values)) from None
-    except UnicodeDecodeError:
-        raise ValueError(f"the {what} {path} is not UTF-8 text") from None
-    return text.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    if len(data) > limit:
+        raise ValueError(f"the {what} {path} is too large: over {limit >> 20} MiB")
+    text = charset_normalizer.from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS).best()
+    if text is None:
+        raise ValueError(f"the {what} {path} is not text: save it as UTF-8")
+    return re.sub(r"\r\n?", "\n", str(text).lstrip("\ufeff"))
 
 
 def check_version(version: Any, newest: int, what: str) -> None:
@@ -44,15 +47,6 @@ def check_version(version: Any, newest: int, what: str) -> None:
             "upgrade tsap-env"
         )
         raise ValueError(Message(template, what=what, version=version, newest=newest))
-
-
-def check_nesting(code: str, what: str) -> None:
-    """Parsers recurse at each bracket. `code` is a document less its strings and comments."""
-    depth = 0
-    for bracket in re.finditer(r"[\[\]{}]", code):
-        depth += 1 if bracket[0] in "[{" else -1
-        if depth > MAX_NESTING:
-            raise ValueError(f"{what} has brackets nested more than {MAX_NESTING} deep, which is the limit")
 
 
 def _without_conflicts(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -67,12 +61,13 @@ def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, An
     """A JSON object that says which of our formats it is, and in which version."""
     if not text.strip():
         raise ValueError(Message("{what} is damaged: it is empty", what=what))
-    check_nesting(re.sub(r'"(?:[^"\\]|\\.)*+"?', "", text), what)
     try:
         document = json.loads(text, object_pairs_hook=_without_conflicts)
     except json.JSONDecodeError as error:
         why = Message("it is not JSON ({error})", error=error)
         raise ValueError(Message("{what} is damaged: {why}", what=what, why=why)) from None
+    except RecursionError:
+        raise ValueError(f"{what} is damaged: its brackets are nested too deeply") from None
     except ValueError as error:
         raise ValueError(f"{what} is damaged: {error}") from None
     if not isinstance(document, dict) or document.get("format") != kind:
@@ -80,11 +75,6 @@ def parse_document(text: str, kind: str, newest: int, what: str) -> dict[str, An
         raise ValueError(Message(template, what=what, kind=kind))
     check_version(document.get("format_version"), newest, what)
     return document
-
-
-def stored_fields(rules: Any) -> dict[str, Any]:
-    """The rules as a file holds them. Without `earliest_call` at its default, older releases read it too."""
-    return {name: value for name, value in asdict(rules).items() if (name, value) != ("earliest_call", 1)}
 
 
 def write_atomically(path: Path, content: bytes | str) -> None:

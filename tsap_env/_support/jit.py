@@ -11,7 +11,7 @@ from typing import Any, TypeAlias, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core.caching import FunctionCache
+from numba.core.caching import FunctionCache, IndexDataCacheFile
 
 from tsap_env._support import subroutines
 from tsap_env._support.uncompiled import as_in_kernel, uncompiled
@@ -76,6 +76,20 @@ def _announce_compiling() -> None:
     on_compiling()
 
 
+class _StampedFiles(IndexDataCacheFile):
+    """numba writes its index before the code, so a failed write leaves the index pointing at old code.
+
+    Here each piece of code carries the sources and the signature that it was compiled for.
+    """
+
+    def save(self, key: Any, data: Any) -> None:
+        super().save(key, (self._source_stamp, key, data))
+
+    def load(self, key: Any) -> Any:
+        stored = super().load(key)
+        return stored[2] if stored and stored[:2] == (self._source_stamp, key) else None
+
+
 class _Cache(FunctionCache):
     """numba's cache, mended in two ways for which it has no setting.
 
@@ -85,7 +99,8 @@ class _Cache(FunctionCache):
 
     def __init__(self, function: Callable[..., Any]) -> None:
         super().__init__(function)
-        self._cache_file._source_stamp = self._cache_file._source_stamp, source_digest(function.__module__)
+        stamp = self._cache_file._source_stamp, source_digest(function.__module__)
+        self._cache_file: Any = _StampedFiles(self._cache_path, self._impl.filename_base, stamp)
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         try:
@@ -94,10 +109,8 @@ class _Cache(FunctionCache):
             found = None
             with contextlib.suppress(OSError):
                 self.flush()
-        # Two processes that compile at once can leave the index pointing at another signature's code.
-        if found is None or tuple(found.signature.args) != tuple(signature):
+        if found is None:
             _announce_compiling()
-            return None
         return found
 
     def save_overload(self, signature: Any, compiled: Any) -> None:

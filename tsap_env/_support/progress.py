@@ -13,4 +13,4 @@ __all__ = ["can_redraw", "tqdm"]
 
 def can_redraw() -> bool:
     """A terminal and a notebook redraw a bar in place. A log would keep every frame of it."""
-    return sys.stderr.isatty() or "ipykernel.zmqshell" in sys.modules
+    return sys.stderr is not None and (sys.stderr.isatty() or "ipykernel.zmqshell" in sys.modules)

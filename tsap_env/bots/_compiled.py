@@ -7,7 +7,7 @@ import numpy as np
 
 from tsap_env._actions import Action
 from tsap_env._engine.state import STREAM
-from tsap_env._engine.stored import upgrade_records
+from tsap_env._migrations.records import upgrade_records
 from tsap_env._observation.vector import decode_observations
 from tsap_env._rules import MAX_PLAYERS, NUMBERS, SLOTS, Rules
 from tsap_env._support.jit import Struct, kernel, struct, subroutine

@@ -9,10 +9,10 @@ import numpy as np
 from gymnasium import spaces
 
 from tsap_env._actions import as_actions
-from tsap_env._engine.stored import sealed, unseal
+from tsap_env._support.sealing import sealed, unseal
 from tsap_env._games.batch import Batch
 from tsap_env._games.game import Game
-from tsap_env._games.release_1 import restore_arena
+from tsap_env._migrations.pickles import upgrade_one_seat
 from tsap_env._games.stepping import forget_results
 from tsap_env._observation.layout import observation_size, observation_space
 from tsap_env._rules import Rules
@@ -138,6 +138,5 @@ class OneSeat:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if unseal(state, "environment") == 1:
-            state |= {"batch": object.__new__(Batch), "shows_history": False}
-            restore_arena(state["batch"], state.pop("arena"))
+            upgrade_one_seat(state, object.__new__(Batch))
         vars(self).update(state)

@@ -10,6 +10,7 @@ from gymnasium.vector.utils import batch_space
 
 from tsap_env._actions import as_actions
 from tsap_env._games.game import Game
+from tsap_env._migrations.pickles import upgrade_vector_env
 from tsap_env._rules import Rules
 from tsap_env._support.checks import check_seed, one_of, whole_number
 from tsap_env.envs._member import Member
@@ -212,7 +213,7 @@ class TsapVectorEnv(VectorEnv):
         return _with_presence(info, present)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_seeds": {}} | state)
+        vars(self).update(upgrade_vector_env(state))
 
 
 def _with_presence(info: dict[str, Any], present: np.ndarray) -> dict[str, Any]:

@@ -6,6 +6,7 @@ import shutil
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -20,7 +21,7 @@ from tsap_agents._players.trust import trusting
 from tsap_agents._support.folders import locked, require_empty
 from tsap_env import Agent, Batch, Rules, observation_space
 from tsap_env._support.checks import check_seed, whole_number
-from tsap_env._support.files import AnyPath, stored_fields, write_atomically
+from tsap_env._support.files import AnyPath, write_atomically
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import needs_history
 
@@ -108,7 +109,7 @@ def write_dataset(
 
     description = {"format": _FORMAT, "format_version": _VERSION, "agents": list(map(label_of, seated))}
     settings = {
-        "rules": stored_fields(rules),
+        "rules": asdict(rules),
         "games": games,
         "seed": seed,
         "memory": memory,

@@ -4,6 +4,7 @@ import copy
 import importlib.util
 import json
 import os
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -18,7 +19,7 @@ from tsap_agents.networks._graph import EXPORTERS, Arrays, Graph, check_stays_in
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, masked, run
 from tsap_env import Batch, Rules, bots
-from tsap_env._support.files import AnyPath, stored_fields, write_atomically
+from tsap_env._support.files import AnyPath, write_atomically
 
 _FORMAT = "tsap-onnx"
 _VERSION = 1
@@ -162,7 +163,7 @@ def _with_metadata(serialized: bytes, agent: NetworkAgent) -> bytes:
     metadata = {
         "format": _FORMAT,
         "format_version": str(_VERSION),
-        "rules": json.dumps(stored_fields(agent.rules)),
+        "rules": json.dumps(asdict(agent.rules)),
         "reward": agent.reward,
     }
     if blank is not None:

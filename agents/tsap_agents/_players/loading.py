@@ -112,7 +112,7 @@ def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> 
                 f"{path} is a pickle, and opening it can run any code. If you trust it, say so: "
                 "--trust-pickle, or in Python open it with tsap_agents.load(path, rules, trust_pickle=True)"
             )
-        from tsap_agents._players.sb3_models import model_agent, open_zip
+        from tsap_agents._sb3.models import model_agent, open_zip
 
         return model_agent(open_zip(path), rules, seed, sample, name)
     from tsap_agents.networks._agent import network_agent
@@ -158,7 +158,7 @@ def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None, sa
     if isinstance(player, str | os.PathLike):
         return load(player, rules, seed, memory=memory, sample=sample)
     if hasattr(player, "predict") and hasattr(player, "observation_space") and not hasattr(player, "act"):
-        from tsap_agents._players.sb3_models import model_agent
+        from tsap_agents._sb3.models import model_agent
 
         return model_agent(player, rules, seed, sample)
     _warn_of_differences(player, rules, memory)

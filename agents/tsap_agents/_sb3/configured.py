@@ -12,7 +12,7 @@ from stable_baselines3.common.vec_env import VecEnv
 
 from tsap_agents._config.config import TrainConfig, games_by_variant
 from tsap_agents._learning.learner import UpdateSettings
-from tsap_agents._players.vec_env import make_vec_env
+from tsap_agents._sb3.vec_env import make_vec_env
 from tsap_env._support.files import write_atomically
 
 _ATTRIBUTES = (

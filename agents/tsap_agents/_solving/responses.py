@@ -6,7 +6,7 @@ Payoffs are win shares less a half, so they sum to zero.
 
 import numpy as np
 
-from tsap_agents._solving.ladder import small_game
+from tsap_agents._support.small_games import small_game
 from tsap_env import GameTree, Rules
 from tsap_env._support.jit import kernel
 

@@ -5,17 +5,18 @@ import json
 import zipfile
 import zlib
 from dataclasses import asdict, replace
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tsap_agents._solving.ladder import SMALL_GAMES
+from tsap_agents._support.small_games import SMALL_GAMES
 from tsap_agents._solving.responses import resolve_game
 from tsap_env import GameTree, Rules
 from tsap_env._support.checks import check_seed
-from tsap_env._support.files import AnyPath, parse_document, stored_fields, write_atomically
+from tsap_env._support.files import AnyPath, parse_document, write_atomically
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch
 
@@ -131,8 +132,7 @@ class Solution:
             ValueError: the name does not end in `.npz`.
         """
         path = checked_destination(path)
-        rules = stored_fields(self.rules)
-        about = {"format": FORMAT, "format_version": 2 if "earliest_call" in rules else 1, "rules": rules}
+        about = {"format": FORMAT, "format_version": FORMAT_VERSION, "rules": asdict(self.rules)}
         about |= {name: getattr(self, name) for name in _FIGURES}
         content = io.BytesIO()
         np.savez_compressed(content, about=json.dumps(about), **self._strategy._asdict())

@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import safetensors
 import safetensors.torch
 import torch
+from dataclasses import asdict
 
 from tsap_agents.networks._imports import name_of
 from tsap_agents.networks._network import BASE_OPTIONS, Network, build, load_weights, network_class, seeded
@@ -18,7 +19,7 @@ from tsap_agents.networks._random_decks import is_like_a_random_deck
 from tsap_agents.networks._slot_network import Shape, SlotNetwork
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import Memory, Rules
-from tsap_env._support.files import parse_document, read_text, stored_fields, write_atomically
+from tsap_env._support.files import parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-checkpoint"
 _VERSION = 3
@@ -116,7 +117,7 @@ def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], str]:
 def describe(network: Network) -> dict[str, Any]:
     """What `rebuild` needs, as plain values."""
     name = _NAMES.get(type(network)) or name_of(type(network))
-    return {"class": name, "options": network._options, "rules": stored_fields(network.rules)}
+    return {"class": name, "options": network._options, "rules": asdict(network.rules)}
 
 
 def description_in(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -151,13 +152,13 @@ def rebuild(kind: type[Network], description: Mapping[str, Any]) -> Network:
 
 def write_checkpoint(path: Path, checkpoint: Checkpoint, steps: int) -> None:
     """The description is the same all through a run, so a crash between the two files does no harm."""
-    named = [checkpoint.network._options, stored_fields(checkpoint.rules), *checkpoint.variants]
+    named = [checkpoint.network._options, asdict(checkpoint.rules), *checkpoint.variants]
     needs_version_3 = any(names.keys() & {BASE_OPTIONS, "call_clock", "earliest_call"} for names in named)
     description = {
         "format": _FORMAT,
         "format_version": 3 if needs_version_3 else 2,  # Older releases read all that they can.
         "network": describe(checkpoint.network),
-        "rules": stored_fields(checkpoint.rules),
+        "rules": asdict(checkpoint.rules),
         "table_sizes": checkpoint.table_sizes,
         "variants": checkpoint.variants,
         "memory": checkpoint.memory,

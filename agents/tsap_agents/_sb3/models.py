@@ -13,7 +13,7 @@ from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from scipy.special import softmax
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from tsap_agents._players.sb3_inputs import StackFrames, Transform, transforms_of, value_scale
+from tsap_agents._sb3.inputs import StackFrames, Transform, transforms_of, value_scale
 from tsap_agents.networks._agent import network_agent
 from tsap_agents.networks._assessment import Assessment
 from tsap_agents.networks._copying import detached_copy

@@ -15,7 +15,7 @@ from typing import Any
 # "old module" -> "new module" for all its names, or "old module:Name" -> "new module:Name" for one.
 MOVED = {
     "tsap_env._agent": "tsap_env.bots._agent",
-    "tsap_env._arena:Arena": "tsap_env._games.release_1:StoredArena",
+    "tsap_env._arena:Arena": "types:SimpleNamespace",
     "tsap_env._batch": "tsap_env._games.batch",
     "tsap_env._bots.compiled": "tsap_env.bots._compiled",
     "tsap_env._bots.search": "tsap_env.bots._search",
@@ -36,7 +36,10 @@ MOVED = {
     "tsap_agents._network.features": "tsap_agents.networks._features",
     "tsap_agents._network.slot_memory": "tsap_agents.networks._slot_memory",
     "tsap_agents._network.slot_network": "tsap_agents.networks._slot_network",
-    "tsap_agents._sb3_models": "tsap_agents._players.sb3_models",
+    "tsap_agents._players.sb3_inputs": "tsap_agents._sb3.inputs",
+    "tsap_agents._players.sb3_models": "tsap_agents._sb3.models",
+    "tsap_agents._players.vec_env": "tsap_agents._sb3.vec_env",
+    "tsap_agents._sb3_models": "tsap_agents._sb3.models",
     "tsap_agents._states": "tsap_agents.networks._states",
     "tsap_agents._studies.crossing": "tsap_agents._players.crossing",
     "tsap_agents._tournament": "tsap_agents._evaluation.tournament",
@@ -53,7 +56,7 @@ MOVED = {
     "tsap_agents._training.policy": "tsap_agents._sb3.policy",
     "tsap_agents._training.ppo": "tsap_agents._sb3.ppo",
     "tsap_agents._training.variants": "tsap_agents._config.variants",
-    "tsap_agents._vec_env": "tsap_agents._players.vec_env",
+    "tsap_agents._vec_env": "tsap_agents._sb3.vec_env",
 }
 
 

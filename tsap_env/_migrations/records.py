@@ -1,36 +1,9 @@
-"""Pickling games, and reading the records that an earlier release pickled."""
-
-import pickle
-import zlib
-from typing import Any
+"""The engine's NumPy records, from an earlier layout to today's."""
 
 import numpy as np
 
 from tsap_env._engine.state import GAME, NONE, NOTES
-from tsap_env._rules import MAX_PLAYERS, SLOTS, Rules
-from tsap_env._support.files import check_version
-
-PICKLE_VERSION = 3  # Of games, batches and environments. The first release's pickles have no number.
-
-
-def sealed(state: dict[str, Any]) -> dict[str, Any]:
-    """An object's state, to pickle. Kernels check no bounds, so its plain data goes under a checksum."""
-    data = {name: one for name, one in state.items() if isinstance(one, np.ndarray | tuple | int | Rules)}
-    content = pickle.dumps(data, protocol=5)
-    others = {name: one for name, one in state.items() if name not in data}
-    return others | {"format_version": PICKLE_VERSION, "data": content, "checksum": zlib.crc32(content)}
-
-
-def unseal(state: dict[str, Any], what: str) -> int:
-    """Undo `sealed` in place, and return the version. Refuse damage, and a state from a later release."""
-    version = state.pop("format_version", 1)
-    check_version(version, PICKLE_VERSION, f"this pickled {what}")
-    if version >= 3 or "data" in state or "checksum" in state:
-        content = state.pop("data", None)
-        if not isinstance(content, bytes) or zlib.crc32(content) != state.pop("checksum", None):
-            raise ValueError(f"this pickled {what} is damaged: it does not match its checksum")
-        state |= pickle.loads(content)
-    return version
+from tsap_env._rules import MAX_PLAYERS, SLOTS
 
 
 def upgrade_records(records: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -1,1 +1,0 @@
-examples/all_seeing_critic.py

@@ -1,1 +1,0 @@
-studies/call_rule.py

@@ -1,1 +1,0 @@
-studies/champion_targets.py

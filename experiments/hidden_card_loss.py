@@ -1,1 +1,0 @@
-examples/hidden_card_loss.py

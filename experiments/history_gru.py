@@ -1,1 +1,0 @@
-examples/history_gru.py

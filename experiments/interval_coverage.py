@@ -1,1 +1,0 @@
-studies/interval_coverage.py

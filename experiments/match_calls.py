@@ -1,1 +1,0 @@
-studies/match_calls.py

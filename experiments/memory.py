@@ -1,1 +1,0 @@
-studies/memory.py

@@ -1,1 +1,0 @@
-examples/past_selves.py

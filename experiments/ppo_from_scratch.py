@@ -1,1 +1,0 @@
-examples/ppo_from_scratch.py

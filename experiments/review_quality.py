@@ -1,1 +1,0 @@
-studies/review_quality.py

@@ -1,1 +1,0 @@
-../recipes/no_surrender.py

@@ -1,1 +1,0 @@
-studies/strength_by_time.py

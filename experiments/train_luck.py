@@ -1,1 +1,0 @@
-recipes/train_luck.py

@@ -1,1 +1,0 @@
-studies/when_to_call.py
