@@ -26,6 +26,7 @@ from tsap_env._engine.state import Origin, Phase, Swapped
 from tsap_env._games.batch import Batch
 from tsap_env._games.chances import replay_chance
 from tsap_env._games.game import Game
+from tsap_env._migrations import moved as _moved  # noqa: F401 (stored files name classes by their old modules)
 from tsap_env._observation.history import Column
 from tsap_env._observation.layout import layout, observation_space
 from tsap_env._observation.vector import decode_observations, encode_observations
@@ -35,7 +36,6 @@ from tsap_env._records.record import Record
 from tsap_env._rules import CODES, NUMBERS, SLOTS, Card, Rules
 from tsap_env._show.render import render
 from tsap_env._show.words import card_name
-from tsap_env._migrations import moved as _moved  # noqa: F401 (stored files name classes by their old modules)
 from tsap_env._support.language import LANGUAGES
 from tsap_env._tree.tree import GameTree
 from tsap_env.bots._agent import Agent

@@ -8,17 +8,17 @@ import numpy as np
 
 from tsap_env._engine.setup import copy_games
 from tsap_env._engine.state import GAME
-from tsap_env._migrations.records import upgrade_games
-from tsap_env._support.sealing import sealed, unseal
 from tsap_env._games.game import Game
 from tsap_env._games.logs import new_logs
 from tsap_env._games.redeal import redeal
-from tsap_env._migrations.pickles import restore_batch
 from tsap_env._games.results import StepResult
 from tsap_env._games.runner import Runner
 from tsap_env._games.stepping import GO_ON, RESET, RESTART
+from tsap_env._migrations.pickles import restore_batch
+from tsap_env._migrations.records import upgrade_games
 from tsap_env._rules import Rules
 from tsap_env._support.checks import MAX_SEED, check_seed, is_whole
+from tsap_env._support.sealing import sealed, unseal
 from tsap_env.bots import as_opponents
 from tsap_env.bots._names import agent_itself
 

@@ -11,15 +11,14 @@ from tsap_env._actions import IllegalActionError, as_action, as_actions, illegal
 from tsap_env._engine.deal import start_game
 from tsap_env._engine.setup import Memory, copy_games, new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
-from tsap_env._migrations.pickles import restore_game
-from tsap_env._migrations.records import upgrade_games
-from tsap_env._support.sealing import sealed, unseal
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import deal_and_log, longer_logs, new_logs
 from tsap_env._games.position import lay_position
 from tsap_env._games.rebuild import as_histories, rebuild_games
 from tsap_env._games.redeal import redeal
 from tsap_env._games.stepping import GO_ON, RESTART
+from tsap_env._migrations.pickles import restore_game
+from tsap_env._migrations.records import upgrade_games
 from tsap_env._observation.history import REFEREE, Witnessed, describe_history, histories_of, witnessed_events
 from tsap_env._observation.knowledge import KNOWLEDGE, gather_knowledge
 from tsap_env._observation.layout import observation_size
@@ -28,6 +27,7 @@ from tsap_env._observation.view import View, read_view
 from tsap_env._rules import CODES, Rules
 from tsap_env._support.checks import check_seed, is_whole, whole_number
 from tsap_env._support.jit import kernel
+from tsap_env._support.sealing import sealed, unseal
 from tsap_env.bots import ask, needs_history
 from tsap_env.bots._names import agent_itself
 

@@ -9,16 +9,16 @@ import numpy as np
 from gymnasium import spaces
 
 from tsap_env._actions import as_actions
-from tsap_env._support.sealing import sealed, unseal
 from tsap_env._games.batch import Batch
 from tsap_env._games.game import Game
-from tsap_env._migrations.pickles import upgrade_one_seat
 from tsap_env._games.stepping import forget_results
+from tsap_env._migrations.pickles import upgrade_one_seat
 from tsap_env._observation.layout import observation_size, observation_space
 from tsap_env._rules import Rules
 from tsap_env._show.render import Renderer
 from tsap_env._support.checks import check_seed, one_of
 from tsap_env._support.jit import kernel
+from tsap_env._support.sealing import sealed, unseal
 from tsap_env.bots._simple import plainest_action
 
 

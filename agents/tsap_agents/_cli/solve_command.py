@@ -5,9 +5,9 @@ from dataclasses import asdict
 from tsap_agents._cli.console import print_json, print_table
 from tsap_agents._cli.options import JSON_OPTION, RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only
 from tsap_agents._players.loading import load
-from tsap_agents._support.small_games import SMALL_GAMES
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import real, whole
+from tsap_agents._support.small_games import SMALL_GAMES
 from tsap_env import Rules
 from tsap_env._support.checks import unknown
 

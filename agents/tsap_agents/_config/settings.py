@@ -12,8 +12,8 @@ import numpy as np
 import tomli_w
 
 from tsap_agents._config.config import CODE_SETTINGS, TrainConfig, plain_settings
-from tsap_agents._support.small_games import small_game
 from tsap_agents._support.readers import Reader, names, read_value, reader_of
+from tsap_agents._support.small_games import small_game
 from tsap_env import Rules
 from tsap_env._support.checks import unknown
 

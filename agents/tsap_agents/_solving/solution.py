@@ -5,15 +5,14 @@ import json
 import zipfile
 import zlib
 from dataclasses import asdict, replace
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from tsap_agents._support.small_games import SMALL_GAMES
 from tsap_agents._solving.responses import resolve_game
+from tsap_agents._support.small_games import SMALL_GAMES
 from tsap_env import GameTree, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath, parse_document, write_atomically

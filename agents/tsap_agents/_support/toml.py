@@ -9,7 +9,7 @@ from tsap_env._support.files import read_text
 
 _MAX_BYTES = 2**20
 _HOW_TO_WRITE = (
-    'Write key = value, with text in straight quotes ("none"), a path in single quotes (\'C:\\runs\'), '
+    "Write key = value, with text in straight quotes (\"none\"), a path in single quotes ('C:\\runs'), "
     "true or false in small letters, a list in brackets ([2, 3]), a number as 0.003, 1e7 or 10_000_000, "
     "plain spaces, and a comment after #"
 )

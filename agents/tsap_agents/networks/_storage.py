@@ -4,14 +4,13 @@ import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import fields, replace
+from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import safetensors
 import safetensors.torch
 import torch
-from dataclasses import asdict
 
 from tsap_agents.networks._imports import name_of
 from tsap_agents.networks._network import BASE_OPTIONS, Network, build, load_weights, network_class, seeded
