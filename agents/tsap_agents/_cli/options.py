@@ -20,6 +20,7 @@ from tsap_agents._config.settings import (
     plain_key,
 )
 from tsap_agents._players.names import names_code
+from tsap_agents._players.trust import Trust
 from tsap_agents._runs.run_record import CONFIG_FILE, RECORD_FILE, read_record
 from tsap_agents._support.readers import Reader, names, path, read_value, switch, text, whole
 from tsap_env._support.checks import unknown
@@ -103,6 +104,11 @@ def shared(*keys: str) -> dict[str, Option]:
 
 def only(settings: Mapping[str, Any], *keys: str) -> Settings:
     return {key: settings[key] for key in keys if key in settings}
+
+
+def trust_in(settings: Mapping[str, Any]) -> Trust:
+    """What --trust and --trust-pickle allow."""
+    return Trust.of(**only(settings, *TRUST_OPTIONS))
 
 
 def required(settings: Mapping[str, Any], key: str, example: str) -> Any:

@@ -9,7 +9,7 @@ from typing import Any, cast
 
 import tsap_agents
 from tsap_agents._players.names import SEARCHING, built_in, locate, names_code, spelling, warn_if_also_a_run
-from tsap_agents._players.trust import granted, trusting
+from tsap_agents._players.trust import NO_TRUST, Trust, granted
 from tsap_agents.networks._imports import import_name
 from tsap_env import Agent, Rules
 from tsap_env._support.checks import check_seed
@@ -84,30 +84,34 @@ def load(
     rules, seed = Rules.resolve(rules, **rule_fields), check_seed(seed)
     if not isinstance(name, str | os.PathLike):
         raise TypeError(f"load takes an agent's name or a path, not {name!r}")
-    with trusting(trust_pickle, trust, network):
-        if built_in(name) in BOT_NAMES:
-            warn_if_also_a_run(name)
-            agent = make_bot(str(name), rules, seed)
-        elif built_in(name) == SEARCHING:
-            import torch
+    return _open(name, rules, seed, memory, sample, Trust.of(trust, trust_pickle, network))
 
-            champion = load("champion", rules, seed, memory=memory)
-            agent = tsap_agents.with_search(champion, rules, seed, threads=min(torch.get_num_threads(), 256))
-        elif names_code(name):
-            agent = _from_code(str(name), rules, seed, memory, sample)
-        else:
-            agent = _from_file(locate(name, rules.players), spelling(name), rules, seed, sample)
+
+def _open(name: AnyPath, rules: Rules, seed: int, memory: str | None, sample: bool, trust: Trust) -> Agent:
+    trust = Trust(*(given or ambient for given, ambient in zip(trust, granted(), strict=True)))
+    if built_in(name) in BOT_NAMES:
+        warn_if_also_a_run(name)
+        agent = make_bot(str(name), rules, seed)
+    elif built_in(name) == SEARCHING:
+        import torch
+
+        champion = load("champion", rules, seed, memory=memory)
+        agent = tsap_agents.with_search(champion, rules, seed, threads=min(torch.get_num_threads(), 256))
+    elif names_code(name):
+        agent = _from_code(str(name), rules, seed, memory, sample, trust)
+    else:
+        agent = _from_file(locate(name, rules.players), spelling(name), rules, seed, sample, trust)
     if sample and not getattr(agent, "sample", False):
         warnings.warn(f"sample has no effect on {name}, which chooses its actions itself", stacklevel=2)
     _warn_of_differences(agent, rules, memory)
     return agent
 
 
-def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> Agent:
+def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool, trust: Trust) -> Agent:
     if path.suffix.lower() == ".npz":
         return cast(Agent, tsap_agents.Solution.load(path, rules, seed))  # Its `act` names histories alone.
     if path.suffix.lower() == ".zip":
-        if not granted().pickles:
+        if not trust.pickles:
             raise ValueError(
                 f"{path} is a pickle, and opening it can run any code. If you trust it, say so: "
                 "--trust-pickle, or in Python open it with tsap_agents.load(path, rules, trust_pickle=True)"
@@ -118,13 +122,13 @@ def _from_file(path: Path, name: str, rules: Rules, seed: int, sample: bool) -> 
     from tsap_agents.networks._agent import network_agent
     from tsap_agents.networks._storage import read_checkpoint
 
-    checkpoint = read_checkpoint(path, granted().network, granted().imports)
+    checkpoint = read_checkpoint(path, trust.network, trust.imports)
     agent = network_agent(checkpoint.network, rules, seed, sample, name, checkpoint.reward)
     agent._origin = checkpoint, []
     return agent
 
 
-def _from_code(name: str, rules: Rules, seed: int, memory: str | None, sample: bool) -> Agent:
+def _from_code(name: str, rules: Rules, seed: int, memory: str | None, sample: bool, trust: Trust) -> Agent:
     found = import_name(name)
     if inspect.isclass(found) or inspect.isfunction(found):
         parameters = inspect.signature(found).parameters.values()
@@ -134,7 +138,7 @@ def _from_code(name: str, rules: Rules, seed: int, memory: str | None, sample: b
             make: Any = found
             found = make(rules=rules) if wants_rules else make(*[rules] * len(needed))
     try:
-        return to_agent(found, rules, seed, memory, sample)
+        return to_agent(found, rules, seed, memory, sample, trust)
     except TypeError as error:
         raise ValueError(f"{name} is no agent: {error}") from None
 
@@ -153,10 +157,17 @@ def _warn_of_differences(agent: Any, rules: Rules, memory: str | None) -> None:
         warnings.warn(OtherRulesWarning(repr(agent), news), stacklevel=3)
 
 
-def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None, sample: bool = False) -> Agent:
+def to_agent(
+    player: Any,
+    rules: Rules,
+    seed: int,
+    memory: str | None = None,
+    sample: bool = False,
+    trust: Trust = NO_TRUST,
+) -> Agent:
     """An agent from whatever a user may hand us as one."""
     if isinstance(player, str | os.PathLike):
-        return load(player, rules, seed, memory=memory, sample=sample)
+        return _open(player, rules, check_seed(seed), memory, sample, trust)
     if hasattr(player, "predict") and hasattr(player, "observation_space") and not hasattr(player, "act"):
         from tsap_agents._sb3.models import model_agent
 
@@ -165,5 +176,9 @@ def to_agent(player: Any, rules: Rules, seed: int, memory: str | None = None, sa
     return as_agent(player._seated(rules) if _is_ours(player) else player, rules)
 
 
-def load_opponents(opponents: Any, rules: Rules, seed: int, memory: str) -> list[Agent]:
-    return as_opponents(opponents, rules, lambda player, rules: to_agent(player, rules, seed, memory))
+def load_opponents(
+    opponents: Any, rules: Rules, seed: int, memory: str, trust: Trust = NO_TRUST
+) -> list[Agent]:
+    return as_opponents(
+        opponents, rules, lambda player, rules: to_agent(player, rules, seed, memory, trust=trust)
+    )
