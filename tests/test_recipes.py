@@ -10,7 +10,6 @@ import pytest
 
 from helpers import ROOT
 from tsap_agents import SelfPlayPPO, TrainConfig, load
-from tsap_agents._config.config import RELEASE_1_DEFAULTS
 from tsap_agents._config.config_file import read_config_file
 from tsap_agents._config.settings import TRAIN_READERS, config_from
 from tsap_agents._players.names import WEIGHTS
@@ -49,8 +48,8 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
         assert getattr(shipped, name) == getattr(made, name), name
     made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.
     assert 0 <= steps - config.steps < config.num_envs * config.n_steps
-    is_of_release_1 = {name: getattr(config, name) for name in RELEASE_1_DEFAULTS} == RELEASE_1_DEFAULTS
-    assert is_of_release_1 == path.stem.startswith(("champion-v1", "recurrent"))
+    has_first_defaults = (config.features, config.optimizer, config.subtract_luck) == ("basic", "adam", False)
+    assert has_first_defaults == path.stem.startswith(("champion-v1", "recurrent"))
 
 
 @pytest.mark.parametrize(("name", "earlier"), [("", (1, 2)), ("-2", (1, 2, 3))])
@@ -60,8 +59,8 @@ def test_champion_v2_never_met_a_baseline(name, earlier):
     assert all(stage.opponents is stage.next_opponents is None for stage in stages)
 
 
-@pytest.mark.parametrize("name", ["champion", "champion-2", "champion-3"])
-def test_the_champion_goes_on_from_it_and_meets_no_baseline(name):
+@pytest.mark.parametrize("name", ["champion-v3", "champion-v3-2", "champion-v3-3"])
+def test_champion_v3_goes_on_from_it_and_meets_no_baseline(name):
     stages = stages_of(name)
     assert stages[0].init == "champion-v2"
     assert all(stage.opponents in (None, "champion-v2") and not stage.next_opponents for stage in stages)

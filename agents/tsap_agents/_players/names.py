@@ -11,7 +11,16 @@ from tsap_env._support.files import AnyPath
 from tsap_env._support.language import Message
 from tsap_env.bots import NAMES as BOT_NAMES
 
-SHIPPED = ("champion", "champion-v1", "champion-v2", "recurrent")  # Each has weights.
+# Each shipped agent's weights for two players, for three, and for four or more.
+# A name with a version is frozen: published figures rest on it.
+_WEIGHT_FILES = {
+    "champion": ("champion-v3-2", "champion-v3-3", "champion-v3"),
+    "champion-v1": ("champion-v1-2", "champion-v1", "champion-v1"),
+    "champion-v2": ("champion-v2-2", "champion-v2", "champion-v2"),
+    "champion-v3": ("champion-v3-2", "champion-v3-3", "champion-v3"),
+    "recurrent": ("recurrent", "recurrent", "recurrent"),
+}
+SHIPPED = tuple(_WEIGHT_FILES)
 SEARCHING = "champion-search"
 NAMES = (*BOT_NAMES, *SHIPPED, SEARCHING)
 MODEL_FILE = "model.safetensors"
@@ -67,11 +76,11 @@ def warn_if_also_a_run(name: AnyPath) -> None:
 
 def locate(name: AnyPath, players: int = 2) -> Path:
     """The file that holds a trained agent."""
-    if built_in(name) in SHIPPED:
+    if (shipped := built_in(name)) in _WEIGHT_FILES:
         warn_if_also_a_run(name)
-        stem = built_in(name)
-        specialist = WEIGHTS / f"{stem}-{players}.safetensors"
-        return specialist if specialist.exists() else WEIGHTS / f"{stem}.safetensors"
+        for_two, for_three, for_more = _WEIGHT_FILES[shipped]
+        stem = {2: for_two, 3: for_three}.get(players, for_more)
+        return WEIGHTS / f"{stem}.safetensors"
     if built_in(name) == SEARCHING:
         raise ValueError(f"{name!r} is a search, and has no weights of its own: name champion")
     if built_in(name):
