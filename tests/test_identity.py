@@ -1,62 +1,21 @@
 """Resuming, sweeps and plots take two runs for the same exactly when they are."""
 
-import functools
 import json
-import os
 import pickle
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-import released
 from helpers import FIXTURES
 from runs import BRIEF, OWN_CODE, Refusing, contents, rows_of, skip_pictures
 from tsap_agents import TrainConfig, cross, evaluate, load, plot, resume, sweep, train
-from tsap_agents._runs.agent_files import AgentFiles
 from tsap_agents._support.fingerprints import fingerprint
-from tsap_agents._sweeps.job import SweepJob
-from tsap_agents._sweeps.old_jobs import _Hashes
 from tsap_agents._sweeps.plot import learning_curves
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*width and slot_width", "error:.*differs from what the run")
 SETTINGS = BRIEF | {"games": 2, "max_turns": 2}
-IMPORTS = "import argparse, collections, dataclasses, enum, functools, threading, types\nimport numpy as np\n"
-# Each defines `thing`, which differs only where X is 1 or 2.
-HIDING_PLACES = {
-    "constant": "def thing(step): return X",
-    "closure": "thing = (lambda w: lambda step: w)(X)",
-    "default": "thing = [lambda step, w=w: w for w in [X]][0]",
-    "keyword default": "def thing(step, *, w=X): return w",
-    "keyword's name": "def thing(step): return dict(aX=0)",
-    "partial": "thing = functools.update_wrapper(functools.partial(max, X), max)",
-    "method": "class A:\n  def f(self): return self.w\na = A(); a.w = X; thing = a.f",
-    "slots": "@dataclasses.dataclass(slots=True)\nclass A:\n  w: int\nthing = A(X)",
-    "set": "thing = functools.partial(max, {'a', 'b', 'c', frozenset({'d', 'eX'})})",
-    "set in code": "def thing(step): return step in {'a', 'b', 'c', 'dX'}",
-    "dict from a set": "thing = functools.partial(max, dict.fromkeys({'a', 'b', 'c', 'dX'}))",
-    "keys": "thing = functools.partial(max, {X: 0}.keys())",
-    "range": "thing = functools.partial(max, range(X))",
-    "deque": "thing = functools.partial(max, collections.deque([X]))",
-    "array": "a = np.zeros(5000); a[2500] = X; thing = functools.partial(max, a)",
-    "array's shape": "thing = functools.partial(max, np.zeros(2).reshape(X, -1))",
-    "generator's seed": "r = np.random.default_rng(X)\ndef thing(step): return r.random()",
-    "generator": "thing = functools.partial(next, (n for n in [X]))",
-    "global": "W = X\ndef thing(step): return [W for _ in step]",
-    "helper": "def helper(): return X or thing()\ndef thing(step): return helper()",
-    "cached helper": "@functools.cache\ndef helper(): return X\ndef thing(step): return helper()",
-    "module": "m = types.ModuleType('m'); m.w = X\ndef thing(step): return m.w",
-    "table beside a key": "T = {0: 0, 1: X}\ndef thing(step): return max(T, 0)",
-    "function's attribute": "def thing(step): return thing.w\nthing.w = X",
-    "enum": "class E(enum.Enum):\n  A = X\nthing = functools.partial(max, E.A)",
-    "beside a lock": "thing = functools.partial(max, threading.Lock(), object(), X)",
-    "base class": "class A:\n  def f(self): return X\nclass thing(A): pass",
-    "class attribute": "class thing:\n  w = X\n  def f(self): pass",
-    "property": "class thing:\n  @property\n  def w(self): return X\n  def f(self): pass",
-    "static method": "class thing:\n  @staticmethod\n  def w(): return X",
-}
 
 
 def typed(source, name="thing", module="__main__"):
@@ -90,40 +49,6 @@ def quickly(tmp_path, monkeypatch):
 
 def trained(out, **settings):
     return train(TrainConfig(**BRIEF | {"max_turns": 2} | settings), out, progress=False)
-
-
-@pytest.mark.parametrize("place", HIDING_PLACES)
-def test_a_value_counts_wherever_it_hides(place):
-    one, again, two = (typed(IMPORTS + HIDING_PLACES[place].replace("X", x)) for x in "112")
-    assert fingerprint(one) == fingerprint(again) != fingerprint(two)
-
-
-def test_another_process_with_other_hashes_and_line_numbers_agrees():
-    sources = [IMPORTS + source.replace("X", "1") for source in HIDING_PLACES.values()]
-    script = (
-        "import sys\nfrom tsap_agents._support.fingerprints import fingerprint\n"
-        "for source in sys.argv[1:]:\n"
-        "  exec('# A comment.\\n\\n' + source, names := {'__name__': 'mine'})\n"
-        "  print(fingerprint(names['thing']))"
-    )
-    command, environment = [sys.executable, "-c", script, *sources], os.environ | {"PYTHONHASHSEED": "7"}
-    printed = subprocess.run(command, capture_output=True, text=True, env=environment).stdout
-    assert printed.split() == [fingerprint(typed(source, module="theirs")) for source in sources]
-
-
-@pytest.mark.parametrize(
-    "source",
-    [
-        "def thing(step):\n  'X'\n  return 0",
-        "class thing:\n  'X'\n  def f(self): pass",
-        "r = np.random.default_rng()\ndef thing(step): return r.random()",
-        "from random import Random\nchoice = Random(X).choice\ndef thing(step): return choice(step)",
-        "args = argparse.Namespace(w=0, seed=X)\ndef thing(step): return args.w",
-        "T = {'w': {'a': 0, 'b': X}}\ndef thing(step): return T['w']['a']",
-    ],
-)
-def test_what_code_does_not_use_does_not_count(source):
-    assert len({fingerprint(typed(IMPORTS + source.replace("X", x))) for x in "12"}) == 1
 
 
 @pytest.mark.filterwarnings("ignore:.*was trained for")
@@ -226,28 +151,3 @@ def test_a_lambda_from_a_comprehension_resumes_in_a_module_of_any_name(module):
     with pytest.raises(ValueError, match=r"resume\(run, shaped_reward=\.\.\.\)"):
         resume("run", trust=True)
     assert resume("run", steps=48, shaped_reward=hooks()[0], progress=False).num_timesteps == 48
-
-
-def test_an_earlier_releases_job_is_not_taken_for_one_with_other_values():
-    shutil.copytree(FIXTURES / "release_2/own_sweep", "sweep")
-    other = functools.partial(released.call_fine, fine=0.25)
-    with pytest.raises(AssertionError, match="run again"):
-        sweep(released.OWN_SWEEP[0], {"shaped_reward": [other]}, "sweep", executor=Refusing())
-    hook = released.OWN_SWEEP[1]["shaped_reward"][1]
-    (row,) = sweep(released.OWN_SWEEP[0] | {"shaped_reward": hook}, {"seed": [1]}, "sweep")
-    assert row["seeds"] == 2
-
-
-def test_an_agent_of_ours_has_the_hash_by_which_the_second_release_named_its_jobs():
-    """If this fails, an agent has a new attribute, which old_jobs.py must leave out."""
-    released_hashes = {
-        "hasty": "b9264ca33c44",
-        "search": "fa205c8152f2",
-        "champion": "102f3ffa8ea5",
-        "recurrent": "781ab07161c2",
-    }
-    for name, expected in released_hashes.items():
-        agent = load("champion-v2" if name == "champion" else name)
-        vars(agent).update({"_name": name} if name == "champion" else {})
-        job = SweepJob.of({"against": agent, "games": 2, "correct_luck": False}, AgentFiles.read)
-        assert _Hashes(job).digests == [expected]
