@@ -30,4 +30,6 @@ from ._support.intervals import mean_interval as mean_interval
 from ._support.small_games import small_game as small_game
 from ._sweeps.grid import sweep as sweep
 from ._sweeps.plot import plot as plot
+from ._text.advice import Advice as Advice
+from ._text.advice import advise as advise
 from .networks._network import Network as Network

@@ -2,7 +2,7 @@
 
 import copy
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,7 @@ from tsap_env._engine.setup import Memory, copy_games, new_games, parse_memories
 from tsap_env._engine.state import NONE, Phase
 from tsap_env._engine.turn import decide, write_mask
 from tsap_env._games.logs import deal_and_log, longer_logs, new_logs
+from tsap_env._games.past import read_past
 from tsap_env._games.position import lay_position
 from tsap_env._games.rebuild import as_histories, rebuild_games
 from tsap_env._games.redeal import redeal
@@ -209,6 +210,31 @@ class Game:
         memories = parse_memories(memory, rules.players)
         games, logs, _ = rebuild_games(as_histories(history), rules, seeds, memories)
         return cls._of_record(rules, games, logs)
+
+    @classmethod
+    def from_transcript(
+        cls,
+        lines: str | Iterable[str],
+        rules: Rules | None = None,
+        seed: int = 0,
+        memory: str | Sequence[str] = "perfect",
+        **rule_fields: Any,
+    ) -> "Game":
+        """A game that fits one seat's transcript, as `from_history` makes one. The seat keeps its number.
+
+            Game.from_transcript(["you: first", "you: see 3 7", "pile 5", "you: draw 1"])
+
+        Args:
+            lines: what `text.transcript` gives or a person has typed, as one string or line by line.
+            rules: as for `Game`, like `memory`. By default they are those that the transcript states.
+            seed: the source of the hidden cards and of later deals.
+
+        Raises:
+            ValueError: a line cannot be read or is impossible, or the transcript stops in the middle of a
+                move, a deal or a showdown. The message gives the line and the reason.
+        """
+        past = read_past(lines, rules, rule_fields)
+        return cls.from_history(past.whole_history(), past.rules, seed, memory)
 
     @classmethod
     def _of_record(cls, rules: Rules, games: np.ndarray, logs: np.ndarray) -> "Game":

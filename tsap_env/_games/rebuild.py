@@ -39,7 +39,9 @@ _SCRATCH = struct(
 )
 
 
-class _Fault(IntEnum):
+class Fault(IntEnum):
+    """Why a history does not fit. UNFINISHED is one that is possible, but stops between two decisions."""
+
     NOTHING = 0
     UNFINISHED = 1
     OUT_OF_RANGE = 2
@@ -50,11 +52,11 @@ class _Fault(IntEnum):
 
 
 _REASONS = {
-    _Fault.OUT_OF_RANGE: "a value is out of its range",
-    _Fault.NO_SUCH_CARD: "the deck had no such card left",
-    _Fault.ILLEGAL: "it is no legal action of the seat to move",
-    _Fault.DIFFERENT: 'after the events before it, the seat would witness "{expected}"',
-    _Fault.AFTER_THE_END: "the game is over",
+    Fault.OUT_OF_RANGE: "a value is out of its range",
+    Fault.NO_SUCH_CARD: "the deck had no such card left",
+    Fault.ILLEGAL: "it is no legal action of the seat to move",
+    Fault.DIFFERENT: 'after the events before it, the seat would witness "{expected}"',
+    Fault.AFTER_THE_END: "the game is over",
 }
 
 
@@ -161,39 +163,45 @@ def _decide(game: Struct, event: np.ndarray, mask: np.ndarray) -> bool:
 
 
 @subroutine
+def _play_event(game: Struct, history: np.ndarray, row: int, cards: np.ndarray, scratch: Struct) -> int:
+    """Give the engine this row's card or decision. Return a `Fault`."""
+    if game.phase == Phase.OVER:
+        return Fault.AFTER_THE_END.value
+    if is_waiting(game):
+        return Fault.NOTHING.value if _deal(game, row, cards, scratch.pool) else Fault.NO_SUCH_CARD.value
+    return Fault.NOTHING.value if _decide(game, history[row], scratch.mask) else Fault.ILLEGAL.value
+
+
+@subroutine
 def _replay(
     game: Struct, log: np.ndarray, history: np.ndarray, observer: int, cards: np.ndarray, scratch: Struct
 ) -> int:
-    """Play the history, and compare each event that the engine reports with it. Return a `_Fault`."""
+    """Play the history, and compare each event that the engine reports with it. Return a `Fault`."""
     start_game(game)
     pool, row, first_of_deck = scratch.pool, 0, 0
     while True:
         for position in range(game.event_count):
             if row == len(history):
                 is_possible = _choose_cards(history, first_of_deck, row, cards, pool)
-                return _Fault.UNFINISHED.value if is_possible else _Fault.NO_SUCH_CARD.value
+                return Fault.UNFINISHED.value if is_possible else Fault.NO_SUCH_CARD.value
             witness(game.events[position], game.rules.players, observer, scratch.expected)
             for column in range(_COLUMNS):
                 if scratch.expected[column] != history[row, column]:
-                    return _Fault.DIFFERENT.value
+                    return Fault.DIFFERENT.value
             if game.events[position].kind in (Event.ROUND.value, Event.RESHUFFLE.value):
                 if not _choose_cards(history, first_of_deck, row, cards, pool):
-                    return _Fault.NO_SUCH_CARD.value
+                    return Fault.NO_SUCH_CARD.value
                 _count_deck(game, pool)
                 first_of_deck = row
             row += 1
         keep_events(game, log)
         if row == len(history):
             if not _choose_cards(history, first_of_deck, row, cards, pool):
-                return _Fault.NO_SUCH_CARD.value
-            return _Fault.UNFINISHED.value if is_waiting(game) else _Fault.NOTHING.value
-        if game.phase == Phase.OVER:
-            return _Fault.AFTER_THE_END.value
-        if is_waiting(game):
-            if not _deal(game, row, cards, pool):
-                return _Fault.NO_SUCH_CARD.value
-        elif not _decide(game, history[row], scratch.mask):
-            return _Fault.ILLEGAL.value
+                return Fault.NO_SUCH_CARD.value
+            return Fault.UNFINISHED.value if is_waiting(game) else Fault.NOTHING.value
+        fault = _play_event(game, history, row, cards, scratch)
+        if fault:
+            return fault
 
 
 @subroutine
@@ -227,7 +235,7 @@ def _rebuild(
         history, players = histories[row, :length], game.rules.players
         for position in range(length):
             if not _is_in_range(history[position], players):
-                return row, _Fault.OUT_OF_RANGE.value
+                return row, Fault.OUT_OF_RANGE.value
         # Seat 0 begins the first round, and the history counts it from the observer.
         seat = (players - history[0, Column.SEAT.value]) % players if length else 0
         seats[row], game.root_seed = seat, seeds[row]
@@ -238,7 +246,7 @@ def _rebuild(
         _replace_stand_ins(game, seat, cards, scratch)
         resample_history(game, seat, seeds[row], scratch.pool, _EVEN_WEIGHTS)
         rewrite_log(game, seat, logs[row], scratch.hands)
-    return NONE, _Fault.NOTHING.value
+    return NONE, Fault.NOTHING.value
 
 
 @functools.lru_cache(16)
@@ -256,21 +264,33 @@ def _attempt(histories: np.ndarray, blank: bytes, seeds: np.ndarray) -> tuple[in
     return row, fault, scratch["expected"], (games, logs, seats)
 
 
+def check_history(history: np.ndarray, rules: Rules) -> tuple[Fault, np.ndarray, int]:
+    """Replay a history as far as it fits.
+
+    Returns:
+        Its fault; for DIFFERENT, the row that the engine reported instead; and the seat that was to move
+        there, counted from the observer.
+    """
+    blank, seeds = _blank_record(rules, ()), np.zeros(1, np.uint64)
+    _, fault, expected, (games, _, seats) = _attempt(history[None], blank, seeds)
+    return Fault(fault), expected[0], int(games["player"][0] - seats[0]) % rules.players
+
+
 def _complaint(history: np.ndarray, blank: bytes) -> str:
-    """A late event can show that an early card was one too many, so the shortest bad start is sought."""
+    """Name the first impossible event. A late event can expose an early card, so prefixes are tried."""
     history = history[: np.flatnonzero(history[:, Column.EVENT]).max(initial=-1) + 1]
 
     def fault_until(last: int) -> tuple[int, np.ndarray]:
         if history[last, Column.EVENT] == Event.PADDING:
-            return _Fault.OUT_OF_RANGE, history[:0]
+            return Fault.OUT_OF_RANGE, history[:0]
         return _attempt(history[None, : last + 1], blank, np.zeros(1, np.uint64))[1:3]
 
     first = bisect.bisect(range(len(history)), False, key=lambda last: fault_until(last)[0] in _REASONS)
     if first == len(history):
         return f"the history stops after {first} events, where no seat is to decide and the game is not over"
     fault, expected = fault_until(first)
-    event = history[first].tolist() if fault == _Fault.OUT_OF_RANGE else describe_history(history[[first]])
-    reason = _REASONS[_Fault(fault)].format(expected=describe_history(expected))
+    event = history[first].tolist() if fault == Fault.OUT_OF_RANGE else describe_history(history[[first]])
+    reason = _REASONS[Fault(fault)].format(expected=describe_history(expected))
     return f'event {first} of the history, "{event}", is impossible under these rules: {reason}'
 
 

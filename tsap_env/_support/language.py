@@ -1,4 +1,4 @@
-"""Speaking English and Russian. phrases.toml has all the words: of transcripts, the terminal and the page."""
+"""Speaking English and Russian. The two TOML files beside this one have all the words."""
 
 import functools
 import tomllib
@@ -10,7 +10,12 @@ LANGUAGES = ("en", "ru")
 
 @functools.cache
 def catalogue() -> dict[str, Any]:
-    return tomllib.loads(files(__package__).joinpath("phrases.toml").read_text("utf-8"))
+    """The "phrases" by key, each in all languages, and under "ru" the Russian for each English message."""
+    general, of_text = (
+        tomllib.loads(files(__package__).joinpath(name).read_text("utf-8"))
+        for name in ("phrases.toml", "text_phrases.toml")
+    )
+    return general | {"phrases": general["phrases"] | of_text["phrases"]}
 
 
 class _Person(int):
@@ -29,6 +34,7 @@ class Message(str):
 
     template: str
     values: dict[str, Any]
+    key: str | None = None  # Set by `phrase`.
 
     def __new__(cls, template: str, /, **values: Any) -> "Message":
         message = super().__new__(cls, template.format(**values) if values else template)
@@ -39,11 +45,21 @@ class Message(str):
         return str, (str(self),)  # The values may be anything, and an error must reach another process.
 
 
+def phrase(key: str, /, *, you: bool = False, **values: object) -> Message:
+    """As `say`, for when the language is not known yet: the English text, ready for `translated`."""
+    message = Message(catalogue()["phrases"][key][0], you=_Person(you), **values)
+    message.key = key
+    return message
+
+
 def translated(thing: Any, language: str) -> Any:
     """A `Message`, or an exception with one, in a language. Anything else stays as it is."""
     message = thing.args[0] if isinstance(thing, BaseException) and thing.args else thing
     if language == "en" or not isinstance(message, Message):
         return thing
-    template = catalogue()[language].get(message.template, message.template)
+    if message.key is None:
+        template = catalogue()[language].get(message.template, message.template)
+    else:
+        template = catalogue()["phrases"][message.key][LANGUAGES.index(language)]
     values = {name: translated(value, language) for name, value in message.values.items()}
     return template.format(**values) if values else template

@@ -1,0 +1,14 @@
+from ._moves import move_name as move_name
+from ._moves import moves as moves
+from ._moves import parse_move as parse_move
+from ._prompts import house_rules as house_rules
+from ._prompts import observation_prompt as observation_prompt
+from ._prompts import prompt as prompt
+from ._prompts import rules as rules
+from ._questions import Answer as Answer
+from ._questions import Question as Question
+from ._questions import enter as enter
+from ._questions import new_transcript as new_transcript
+from ._questions import question as question
+from ._questions import transcript as transcript
+from ._questions import undo as undo
