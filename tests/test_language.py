@@ -2,6 +2,7 @@
 
 import ast
 import pickle
+import re
 from string import Formatter
 
 from helpers import ROOT
@@ -20,6 +21,18 @@ def test_both_languages_have_the_same_blanks():
     ] == []
 
 
+def test_no_plural_follows_a_number_that_may_be_one():
+    after_a_count = r"\{(count|all|value|total|done)\} [a-z]+s\b"
+    phrases = catalogue()["phrases"]
+    assert [key for key, (english, _) in phrases.items() if re.search(after_a_count, english)] == []
+
+
+def test_a_number_has_each_plural_form_of_its_language():
+    for texts in catalogue()["phrases"].values():
+        for text, count in zip(texts, (2, 3), strict=True):
+            assert all(len(forms.split("|")) == count for forms in re.findall(r"\{count:(.*?)\}", text))
+
+
 def test_every_translated_template_is_still_in_the_source():
     """So that rewording an error cannot silently lose its Russian."""
     sources = [*(ROOT / "tsap_env").rglob("*.py"), *(ROOT / "agents").rglob("*.py")]
@@ -34,4 +47,4 @@ def test_a_message_is_english_text_whose_values_are_never_translated():
     error = ValueError(Message("{what} is damaged: {why}", what=what, why=lambda: "cannot be pickled"))
     assert str(pickle.loads(pickle.dumps(error))) == str(error)
     assert str(error).startswith("the record {record} error is damaged")
-    assert translated(error, "ru").startswith("запись {record} error: файл повреждён")
+    assert translated(error, "ru").startswith("файл записи {record} error повреждён")

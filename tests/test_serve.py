@@ -63,6 +63,7 @@ def test_frames_follow_the_game(rules):
             board = referee.frames[-1]["board"]
             assert (board["cards"], board["held"]) == ([list(hand) for hand in game.hands], game.held)
             assert (board["deck"], board["discards"]) == (len(game.deck), list(game.discards[-2:]))
+            assert board["turn"] == seat.board.turn == game.view(1).turn
             assert seat.board.cards == [list(hand) for hand in game.view(1).cards]
         referee.follow()
         board = referee.frames[-1]["board"]
@@ -118,7 +119,7 @@ def test_agents_sit_clockwise_from_the_person(client):
         ("/api/games", {"agents": [0], "seat": 0, "seed": 1}, 400, "unknown field 'seed'"),
         ("/api/games", {"agents": [0, 0], "rules": {"rounds": 21}}, 400, "from 1 to 20"),
         ("/api/games", {"agents": [0, 0], "rules": {"open_cards": "no"}}, 400, "open_cards"),
-        ("/api/records", b"\xff\x00\x01", 400, "damaged"),
+        ("/api/records", b"\xff\x00\x01", 400, "not the record"),
         ("/api/records", b" " * (MAX_REQUEST_BYTES + 1), 413, "256 KiB"),
         ("GAME/moves", {"action": CALL, "step": 0}, 400, "illegal"),
         ("GAME/moves", {"action": True, "step": 0}, 400, "action"),
@@ -223,9 +224,7 @@ def test_a_records_table_must_fit_its_players(client, table):
     assert (refusal["code"], '"table"' in refusal["error"]) == ("record", True)
 
 
-def test_the_released_agents_keep_their_numbers(client):
-    released = ["champion", "champion-v1", "recurrent", "search", "counter", "threshold", "hasty", "random"]
-    assert [agent["name"] for agent in client.get("/api/offer").json["agents"]][:8] == released
+def test_every_built_in_agent_has_a_name_in_both_languages(client):
     phrases = client.get("/static/phrases.json").json
     assert all(f"agent.{name}" in phrases for name in Offer().names)
 
@@ -249,7 +248,7 @@ def test_watching_shows_each_mind_as_it_played(client):
     show, record = client.get(f"{game}/positions").json, Record.from_json(client.get(f"{game}/record").text)
     decisions = [position for position in show["positions"] if position["mover"] is not None]
     assert [position["action"] for position in decisions] == list(record.actions)
-    assert len(show["positions"]) == len(decisions) + 2  # A showdown for each round.
+    assert len(show["positions"]) == len(decisions) + 3  # Each round's showdown, and the result.
     for position in decisions:
         thoughts = position["thoughts"]
         assert thoughts["adviser"] == [None, "champion"][position["mover"]]
@@ -268,7 +267,7 @@ def test_a_seats_view_hides_the_others_cards_and_thoughts(client):
     show = client.get(f"{game}/positions?seat=1").json
     assert check_no_leak([json.dumps({"frames": show["frames"]})], record, 1)
     assert {position["mover"] for position in show["positions"] if position["thoughts"]} == {1}
-    for query in "seat=3", "seat=x", "adviser=99", "adviser=5":
+    for query in "seat=3", "seat=x", "adviser=99":
         assert client.get(f"{game}/positions?{query}").status_code == 400
 
 
@@ -278,9 +277,23 @@ def test_named_runs_are_offered_and_a_missing_one_stops_the_start(tmp_path, tsap
     for suffix in ".safetensors", ".json":
         shutil.copy(locate("champion-v1").with_suffix(suffix), run / f"model{suffix}")
     client = serve(str(run))
-    assert client.get("/api/offer").json["agents"][1] == {"id": 1, "name": str(run), "thinks": True}
+    assert client.get("/api/offer").json["agents"][1] == {"id": 1, "name": str(run)}
     assert client.get(deal(client, [str(run), "counter"]) + "/positions").json["positions"][0]["thoughts"]
     assert "no run or checkpoint" in tsap("serve", "runs/lost", "--port", 0)[2]
+
+
+def test_a_small_deck_offers_only_the_tables_that_it_fills_and_a_solution_is_watched():
+    solution = FIXTURES / "solution_v1.npz"
+    offer = Offer([str(solution)], tsap_agents.Solution.load(solution).rules)
+    client = make_app(Api(offer, seed=5)).test_client()
+    assert client.get("/api/offer").json["players"] == [2]
+    show = client.get(deal(client, [solution.name] * 2) + "/positions").json
+    assert (show["positions"][0]["thoughts"]["moves_by"], 1 in show["advisers"]) == ("champion", False)
+
+
+def test_a_reason_that_has_no_russian_is_still_given(client):
+    refusal = client.post("/api/records", json=json.loads(RECORD.read_text()) | {"rules": {"bet": 1}}).json
+    assert re.match("файл записи повреждён.*'bet'", refusal["ru"])
 
 
 def test_a_taken_port_and_a_missing_extra_each_get_one_line(tsap, monkeypatch):

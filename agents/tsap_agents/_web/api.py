@@ -10,7 +10,7 @@ from flask import Blueprint, Response, request
 
 from tsap_agents._web.games import LiveGame, OpenGame, OpenGames
 from tsap_agents._web.names import CATS
-from tsap_agents._web.offer import PLAYERS, Offer
+from tsap_agents._web.offer import Offer
 from tsap_agents._web.positions import positions_of
 from tsap_agents._web.records import record_text, seating_in
 from tsap_agents._web.refusal import Refusal
@@ -50,16 +50,14 @@ class Api:
         return routes
 
     def describe_offer(self) -> Json:
-        last_game = self.games.get(request.args.get("game", ""))
         return {
-            "agents": self.offer.describe(),
+            "agents": [{"id": number, "name": name} for number, name in enumerate(self.offer.names)],
             "names": CATS,
-            "players": list(PLAYERS),
+            "players": self.offer.players,
             "memories": _MEMORIES,
             "rules": asdict(self.offer.rules),
             "max_record_bytes": MAX_REQUEST_BYTES,
-            "resumable": None if last_game is None or last_game.is_over else last_game.id,
-            "is_open": last_game is not None,
+            "is_open": self.games.get(request.args.get("game", "")) is not None,
         }
 
     def deal(self) -> Json:
@@ -81,6 +79,8 @@ class Api:
     def open_record(self) -> Json:
         data = request.get_data()
         text = data.decode(json.detect_encoding(data), "replace")
+        if "tsap-record" not in text:
+            raise Refusal(400, "record", Message("it is not the record of a game"))
         try:
             record = Record.from_json(text)
             seating = seating_in(text, record.rules.players)
@@ -118,17 +118,20 @@ class Api:
         return Response(text, mimetype="application/json", headers=headers)
 
     def positions(self, name: str) -> Json:
-        return positions_of(self.games.find(name), _number("seat"), _number("adviser"))
+        opened = self.games.find(name)
+        seat, adviser = _number("seat", len(opened.agents)), _number("adviser", len(self.offer.names))
+        return positions_of(opened, seat, adviser)
 
     def review(self, name: str) -> Json:
-        return self._review(name).grade_round(_number("round"), request.environ.get("werkzeug.socket"))
+        number = request.args.get("round", type=int)
+        return self._review(name).grade_round(number, request.environ.get("werkzeug.socket"))
 
     def review_progress(self, name: str) -> Json:
         return self._review(name).progress
 
     def _review(self, name: str) -> SeatReview:
         opened = self.games.find(name)
-        record, seat = opened.record, whole_number("seat", _number("seat"), 0, len(opened.agents) - 1)
+        record, seat = opened.record, _number("seat", len(opened.agents)) or 0
         return opened.reviews.get(seat) or opened.reviews.setdefault(seat, SeatReview(record, seat))
 
     def _rules(self, given: Any, players: int) -> Rules:
@@ -153,9 +156,7 @@ def _fields(given: Any, *names: str) -> Json:
     return given
 
 
-def _number(name: str) -> int | None:
-    if name not in request.args:
-        return None
-    if (number := request.args.get(name, type=int)) is None:
-        raise ValueError(f"{name} must be a whole number, not {request.args[name][:40]!r}")
-    return number
+def _number(name: str, count: int) -> int | None:
+    """The choice among `count` things that the query makes, if it makes one."""
+    text = request.args.get(name)
+    return None if text is None else whole_number(name, request.args.get(name, text[:40], int), 0, count - 1)

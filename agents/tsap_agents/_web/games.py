@@ -22,13 +22,7 @@ MAX_OPEN_GAMES = 32
 
 
 class OpenGame:
-    """A game that is being played or can be looked at.
-
-    Args:
-        offer: where its agents come from.
-        game: the game itself.
-        seating: who plays or played it.
-    """
+    """A game that is being played or can be looked at."""
 
     def __init__(self, offer: Offer, game: Game, seating: Seating) -> None:
         self.id = secrets.token_hex(12)
@@ -87,14 +81,12 @@ class LiveGame(OpenGame):
         if self._timeline is None or self.you is None:
             raise Refusal(400, "nobody_plays", "no person plays in this game: it can only be watched")
         legal = self.game.legal_actions() if self.game.player == self.you and not self.is_over else []
-        view = self.game.view(self.you)
         return {
             "game": self.describe(),
             "step": self.step,
             "frames": self._timeline.frames[first_frame:],
             "moves": [describe_move(action, self.you, len(self.agents)) for action in legal],
-            "extra_moves": view.extra_moves,
-            "turn": view.turn,
+            "extra_moves": self.game.view(self.you).extra_moves,
             "is_over": self.is_over,
         }
 
@@ -115,7 +107,8 @@ class LiveGame(OpenGame):
         if untrained and self.offer.names[CHAMPION] not in self.other_rules:
             self.other_rules.append(self.offer.names[CHAMPION])
         advice = Adviser(agent).advise(self.game)
-        return {"moves": describe_odds(advice.probabilities, seat, len(self.agents)), "chance": advice.chance}
+        moves = describe_odds(advice.probabilities, seat, len(self.agents))
+        return {"moves": moves, "chance": advice.chance, "other_rules": self.other_rules}
 
     def _require_turn(self) -> int:
         if self.is_over or self.you is None:
@@ -157,9 +150,9 @@ class OpenGames:
     def add(self, game: OpenGame) -> Json:
         with self._lock:
             if len(self._games) == MAX_OPEN_GAMES:
-                del self._games[max(self._games.values(), key=lambda one: one.is_over).id]
+                del self._games[max(self._games.values(), key=lambda game: game.is_over).id]
             self._games[game.id] = game
-        return {"id": game.id}
+        return {"id": game.id, "you": game.you}
 
     def get(self, name: str) -> OpenGame | None:
         with self._lock:

@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 
 from tsap_agents._players.loading import OtherRulesWarning, load
 from tsap_agents._players.names import SEARCHING, SHIPPED, built_in, spelling
+from tsap_agents._solving.solution import Solution
 from tsap_agents._web.refusal import Refusal
 from tsap_env import Agent, Rules, bots
 from tsap_env._support.checks import whole_number
+from tsap_env._support.language import Message
 
 PLAYERS = range(2, 7)
 CHAMPION = 0
-# Programs know these by their numbers, so a new agent goes last.
-_RELEASED = "champion-v1", "recurrent", *reversed(bots.NAMES)
 _WARNING_FILTERS = threading.Lock()  # All threads share them.
 
 
@@ -43,20 +43,24 @@ class Offer:
     def __init__(self, runs: Sequence[str] = (), rules: Rules | None = None, **trust: Any) -> None:
         self.rules, self._trust = Rules.resolve(rules), trust
         runs = list(dict.fromkeys(run for run in runs if not built_in(run)))
-        self._sources = list(dict.fromkeys([SHIPPED[0], *runs, *_RELEASED, *SHIPPED, SEARCHING]))
+        self._sources = [SHIPPED[CHAMPION], *runs, SEARCHING, *SHIPPED[1:], *reversed(bots.NAMES)]
         short = [Path(source).name for source in self._sources]
         self.names = [
             name if name and short.count(name) == 1 else spelling(source)
             for name, source in zip(short, self._sources, strict=True)
         ]
         self.searcher = self._sources.index(SEARCHING)
-        # The search is too slow to be asked at every position of a game.
-        self._with_probabilities = {*SHIPPED, *(run for run in runs if hasattr(self._try(run), "assess"))}
+        self.players = self._table_sizes("random", self.rules)  # A small deck seats only a few.
+        with warnings.catch_warnings(action="ignore", category=OtherRulesWarning):
+            for run in runs:  # This gives the file's own warnings, or the reason why it fits no table.
+                load(run, self.rules, players=min(self._table_sizes(run, self.rules), default=2), **trust)
 
-    def describe(self) -> list[dict[str, Any]]:
+    def advisers(self, rules: Rules) -> list[int]:
+        """Who can show thoughts under these rules. A solution has no values, and the search is too slow."""
         return [
-            {"id": number, "name": self.names[number], "thinks": source in self._with_probabilities}
+            number
             for number, source in enumerate(self._sources)
+            if source in SHIPPED or (not built_in(source) and _has_values(self._try(source, rules)))
         ]
 
     def check(self, number: Any) -> int:
@@ -65,15 +69,24 @@ class Offer:
     def load(self, number: int, rules: Rules, seed: int = 0, memory: str = "perfect") -> Loaded:
         try:
             with recording_warnings() as caught:
-                agent = load(self._sources[self.check(number)], rules, seed, memory=memory, **self._trust)
+                agent = load(self._sources[number], rules, seed, memory=memory, **self._trust)
         except ValueError as error:
-            raise Refusal(400, "agent", error) from None
-        others = [one.message for one in caught if isinstance(one.message, OtherRulesWarning)]
-        return Loaded(agent, {name for one in others for name, _, _ in one.differences})
+            sizes = self._table_sizes(self._sources[number], rules)
+            template = "{agent} plays only at a table of {sizes} players, not of {players}"
+            values = {"agent": self.names[number], "sizes": ", ".join(map(str, sizes))}
+            reason = Message(template, players=rules.players, **values) if sizes else error
+            raise Refusal(400, "agent", reason) from None
+        others = [warning.message for warning in caught if isinstance(warning.message, OtherRulesWarning)]
+        return Loaded(agent, {name for warning in others for name, _, _ in warning.differences})
 
-    def _try(self, run: str) -> Agent:
-        with warnings.catch_warnings(action="ignore", category=OtherRulesWarning):
-            for players in reversed(PLAYERS[1:]):
-                with suppress(ValueError):
-                    return load(run, self.rules, players=players, **self._trust)
-            return load(run, self.rules, **self._trust)
+    def _table_sizes(self, source: str, rules: Rules) -> list[int]:
+        return [size for size in PLAYERS if self._try(source, rules, players=size) is not None]
+
+    def _try(self, source: str, rules: Rules, **changes: Any) -> Agent | None:
+        with suppress(ValueError), recording_warnings():
+            return load(source, rules, **changes, **self._trust)
+        return None
+
+
+def _has_values(agent: Agent | None) -> bool:
+    return hasattr(agent, "assess") and not isinstance(agent, Solution)

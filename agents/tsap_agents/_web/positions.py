@@ -13,14 +13,10 @@ _LENGTH = {"rounds", "target_points", "target_wins"}
 
 
 class _Analyst:
-    """One seat's thoughts: its own agent's where that has probabilities, or else an adviser's."""
+    """One seat's thoughts, as the agent with this `number` in the offer would think them."""
 
-    def __init__(self, opened: OpenGame, game: Game, seat: int, adviser: int | None, memory: str) -> None:
+    def __init__(self, opened: OpenGame, game: Game, seat: int, number: int, memory: str) -> None:
         offer = opened.offer
-        trained = {agent["name"]: agent["id"] for agent in offer.describe() if agent["thinks"]}
-        if adviser is not None and offer.check(adviser) not in trained.values():
-            raise ValueError(f"{offer.names[adviser]} has no probabilities to show: choose a trained agent")
-        number = trained.get(opened.seating.agents[seat], CHAMPION) if adviser is None else adviser
         agent, untrained = offer.load(number, game.rules, memory=memory)
         self.other_rules = [offer.names[number]] if untrained else []
         self._adviser, self._stand_in = Adviser(agent), None
@@ -58,20 +54,21 @@ def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> J
     """Each decision and each showdown. A seat's view has only its own thoughts: others' give cards away."""
     record = opened.record
     # A person's memory setting is only what their screen kept. They saw it all.
-    memories = tuple("perfect" if seat == opened.you else one for seat, one in enumerate(record.memory))
+    memories = tuple("perfect" if seat == opened.you else kept for seat, kept in enumerate(record.memory))
     game = replace(record, memory=memories).replay(0)
     timeline = Timeline(game, viewer)
     seats = range(game.rules.players) if viewer is None else [viewer]
-    analysts = {seat: _Analyst(opened, game, seat, adviser, memories[seat]) for seat in seats}
+    advisers = {opened.offer.names[number]: number for number in opened.offer.advisers(game.rules)}
+    analysts = {}
+    for seat in seats:
+        wanted = opened.seating.agents[seat] if adviser is None else opened.offer.names[adviser]
+        analysts[seat] = _Analyst(opened, game, seat, advisers.get(wanted or "", CHAMPION), memories[seat])
     notes = opened.other_rules + [name for analyst in analysts.values() for name in analyst.other_rules]
     positions: list[Json] = []
 
     def add(frames: int, **decision: object) -> None:
-        place = {
-            "step": len(positions),
-            "frames": frames,
-            "round": timeline.frames[frames - 1]["board"]["round"],
-        }
+        board = timeline.frames[frames - 1]["board"]
+        place = {"step": len(positions), "frames": frames, "round": board["round"]}
         positions.append(place | dict.fromkeys(("decision", "mover", "action", "thoughts")) | decision)
 
     for number, action in enumerate(record.actions):
@@ -81,12 +78,13 @@ def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> J
         game.step(action)
         for follower in (timeline, *(analyst.witnessed for analyst in analysts.values())):
             follower.follow()
-        if game.round != round_before:
-            add(len(timeline.frames) - 1)  # The showdown, before the next deal.
+        if game.round != round_before or (game.done and game.rules.round_limit > 1):
+            add(len(timeline.frames) - 1)  # The showdown, before the next deal or the match's result.
     add(len(timeline.frames))
     return {
         "game": opened.describe(),
         "frames": timeline.frames,
         "positions": positions,
+        "advisers": list(advisers.values()),
         "other_rules": list(dict.fromkeys(notes)),
     }

@@ -6,6 +6,7 @@ import threading
 from dataclasses import asdict
 
 from tsap_agents._evaluation.review import Reviewer
+from tsap_agents._players.loading import OtherRulesWarning
 from tsap_agents._web.offer import recording_warnings
 from tsap_agents._web.refusal import Refusal
 from tsap_agents._web.timeline import Json, describe_move
@@ -15,8 +16,9 @@ from tsap_env._support.checks import whole_number
 
 class SeatReview:
     def __init__(self, record: Record, seat: int) -> None:
-        with recording_warnings():  # The page has told of any other rules.
+        with recording_warnings() as caught:
             self._reviewer = Reviewer(record, seat)
+        self._is_untrained = any(warning.category is OtherRulesWarning for warning in caught)
         self._seat, self._players = seat, record.rules.players
         self._lock = threading.Lock()
         self.progress: Json = {"done": 0, "total": None}
@@ -40,6 +42,7 @@ class SeatReview:
                 asdict(grade) | {"played": self._move(grade.action), "better": self._move(grade.better)}
                 for grade in grades
             ],
+            "other_rules": ["champion"] if self._is_untrained else [],
             "summary": None if review is None else {name: getattr(review, name) for name in figures},
         }
 

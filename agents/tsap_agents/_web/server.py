@@ -7,13 +7,13 @@ import socket
 from pathlib import PurePosixPath
 
 from flask import Flask, Response, abort, request, send_from_directory
-from werkzeug.exceptions import HTTPException
+from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, make_server
 
 from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
-from tsap_agents._web.refusal import Refusal, in_russian
+from tsap_agents._web.refusal import Refusal
 from tsap_agents._web.timeline import Json
-from tsap_env._support.language import catalogue
+from tsap_env._support.language import catalogue, translated
 
 HOST = "127.0.0.1"
 # Left to `mimetypes`, these come from the system's tables, which on Windows any program may have changed.
@@ -68,16 +68,23 @@ def _refuse_strangers() -> None:
 
 
 def _explain(error: Exception) -> tuple[Json, int]:
-    if isinstance(error, Refusal):
-        return {"code": error.code, "error": str(error), "ru": in_russian(error)}, error.status
-    if not isinstance(error, HTTPException):
-        return {"code": "bad_request", "error": str(error), "ru": in_russian(error)}, 400
-    if error.code == 413:
-        return {
-            "code": "too_large",
-            "error": f"a request may have at most {MAX_REQUEST_BYTES >> 10} KiB",
-        }, 413
-    return {"code": "http", "error": f"{error.name}: {request.method} {request.path}"}, error.code or 500
+    """The reason in both languages. What the catalogue lacks stays English, as that is better than none."""
+    refusal = _as_refusal(error)
+    russian = str(translated(refusal.reason, "ru"))
+    return {"code": refusal.code, "error": str(refusal), "ru": russian}, refusal.status
+
+
+def _as_refusal(error: Exception) -> Refusal:
+    match error:
+        case Refusal():
+            return error
+        case RequestEntityTooLarge():
+            return Refusal(413, "too_large", f"a request may have at most {MAX_REQUEST_BYTES >> 10} KiB")
+        case InternalServerError():
+            return Refusal(500, "crash", repr(error.original_exception))
+        case HTTPException():
+            return Refusal(error.code or 500, "http", f"{error.name}: {request.method} {request.path}")
+    return Refusal(400, "bad_request", error)
 
 
 def listen(port: int) -> socket.socket:

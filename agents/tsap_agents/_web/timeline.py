@@ -26,6 +26,7 @@ class Board:
     deck: int
     totals: list[int]
     wins: list[int]
+    turn: int = 0  # How many times play has gone round the table.
     discards: list[int] = field(default_factory=list)
     holder: int | None = None
     held: int | None = None
@@ -48,7 +49,9 @@ class Timeline:
     def follow(self) -> None:
         events = self._game.events(self._viewer, self._read)
         self._read += len(events)
-        for event, following in zip_longest(events, (one.event for one in events[1:])):
+        if self._game.round == self.board.round and not self._game.done:
+            self.board.turn = self._game.view(self._viewer or 0).turn
+        for event, following in zip_longest(events, (later.event for later in events[1:])):
             self._apply(event)
             if event.event == Event.ROUND:
                 opening = event

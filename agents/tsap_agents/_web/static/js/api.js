@@ -2,26 +2,41 @@
 
 import { has, language, t } from "./words.js";
 
+/** A failure whose message tells the person why, in their language. */
 export class Refusal extends Error {}
 
-async function request(path, options) {
-  let response, answer;
+let unanswered = 0;
+
+function noteWaiting(change) {
+  unanswered += change;
+  document.body.classList.toggle("waiting", unanswered > 0);
+}
+
+function explain({ code, error, ru }) {
+  if (has(`error.${code}`)) return t(`error.${code}`);
+  const failure = t(has(`failure.${code}`) ? `failure.${code}` : "failure.other");
+  return `${failure}: ${language() === "ru" ? ru : error}.`;
+}
+
+/** `read` turns a good response into the result. */
+async function request(path, options, read = (response) => response.json()) {
+  noteWaiting(+1);
   try {
-    response = await fetch(`api/${path}`, options);
-    answer = await response.json();
-  } catch {
-    throw new Refusal(t("error.offline"));
+    const response = await fetch(`api/${path}`, options);
+    if (!response.ok) throw new Refusal(explain(await response.json()));
+    return await read(response);
+  } catch (error) {
+    throw error instanceof Refusal || options.signal?.aborted ? error : new Refusal(t("error.offline"));
+  } finally {
+    noteWaiting(-1);
   }
-  if (response.ok) return answer;
-  if (has(`error.${answer.code}`)) throw new Refusal(t(`error.${answer.code}`));
-  const failure = t(has(`failure.${answer.code}`) ? `failure.${answer.code}` : "failure.other");
-  const reason = language() === "en" ? answer.error : answer[language()];
-  throw new Refusal(reason ? `${failure}: ${reason}.` : `${failure}.`);
 }
 
 /** When `signal` aborts, the connection closes, and the server stops a review that it was making. */
 export const get = (path, query = {}, signal = null) =>
   request(`${path}?${new URLSearchParams(query)}`, { signal });
+
+export const getFile = (path) => request(path, {}, (response) => response.blob());
 
 /** `body` is a file, which goes as it is, or an object. */
 export const post = (path, body = {}) =>
@@ -30,3 +45,14 @@ export const post = (path, body = {}) =>
     headers: { "Content-Type": "application/json" },
     body: body instanceof Blob ? body : JSON.stringify(body),
   });
+
+/** A source of signals for requests of which only the newest matters. Each signal aborts the one before. */
+export function newestOnly(screenSignal) {
+  let newest = new AbortController();
+  screenSignal.addEventListener("abort", () => newest.abort());
+  return () => {
+    newest.abort();
+    newest = new AbortController();
+    return newest.signal;
+  };
+}

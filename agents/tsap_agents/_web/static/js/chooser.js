@@ -1,98 +1,134 @@
 // Choosing one of the legal moves, by taps, buttons or keys.
 
-import { button, el, onKeys } from "./dom.js";
+import { button, el } from "./dom.js";
+import { onKeys } from "./keys.js";
 import { tapsOf } from "./moves.js";
-import { placeOf } from "./table.js";
-import { t } from "./words.js";
+import { seatName, t } from "./words.js";
 
 // The call comes first, so that it never stands where Discard just stood.
 const BUTTONS = { call: "C", discard: "X", end: "E" };
+// The prompt is about the first of these kinds of move that is legal.
+const PROMPTS = ["take", "keep", "peek", "swap", "draw", "discard", "end"];
+const DIGITS = [1, 2, 3, 4, 5];
 
+/** A move is made in up to three steps: `first` is a place, `rival` a seat, and then comes the last place. */
 export class Chooser {
   /** `show(text, buttons)` sets the prompt; `onMove` gets the chosen move. */
   constructor(table, show, onMove, signal) {
-    Object.assign(this, { table, show, onMove, moves: [], first: null });
+    Object.assign(this, { table, show, onMove, moves: [], first: null, rival: null });
     const keys = {
       KeyD: () => this.tap("deck"),
       KeyT: () => this.tap("discards"),
-      Escape: () => this.first && this.tap(this.first),
+      Escape: () => this.#goBack(),
       ArrowLeft: () => this.#moveFocus(-1),
       ArrowRight: () => this.#moveFocus(1),
     };
-    for (const [kind, key] of Object.entries(BUTTONS))
-      keys[`Key${key}`] = () => this.#choose(this.#find(kind));
-    for (let slot = 0; slot < table.game.slots; slot++) keys[`Digit${slot + 1}`] = () => this.#tapSlot(slot);
+    for (const [kind, key] of Object.entries(BUTTONS)) keys[`Key${key}`] = () => this.#press(kind);
+    for (const digit of DIGITS) keys[`Digit${digit}`] = () => this.#typeDigit(digit);
     onKeys(keys, signal);
   }
 
-  ask(moves, extraMoves) {
-    Object.assign(this, { moves, extraMoves, first: null });
-    this.#refresh();
+  ask(moves) {
+    this.moves = moves;
+    this.#select(null);
   }
 
   tap(place) {
-    if (place === this.first) this.first = null;
-    else if (!this.#targets().includes(place)) return;
-    else {
-      const fitting = (taps) => this.moves.find((move) => `${tapsOf(move)}` === `${taps}`);
-      const move = fitting([this.first, place]) ?? fitting([place]);
-      if (move) return this.#choose(move);
-      this.first = place;
-    }
-    this.#refresh();
-  }
-
-  #find(kind) {
-    return this.moves.find((move) => move.kind === kind);
-  }
-
-  #targets() {
-    const all = this.moves.map(tapsOf).filter((taps) => taps.length);
-    return this.first
-      ? all.filter(([first]) => first === this.first).map(([, second]) => second)
-      : all.map(([first]) => first);
-  }
-
-  #choose(move) {
+    if (place === this.first) return this.#select(null);
+    const move = this.#fitting().find((move) => this.#nextTap(move) === place);
     if (!move) return;
-    Object.assign(this, { moves: [], first: null });
+    if (tapsOf(move).at(-1) === place) this.choose(move);
+    else this.#select(place);
+  }
+
+  pickRival(seat) {
+    this.#select(this.first, seat);
+  }
+
+  choose(move) {
+    Object.assign(this, { moves: [], first: null, rival: null });
     this.table.offer([]);
+    this.table.offerRivals([]);
     this.onMove(move);
   }
 
-  #refresh() {
-    this.table.offer(this.#targets(), this.first);
-    const kind = ["take", "keep", "peek", "swap", "draw", "discard", "end"].find((kind) => this.#find(kind));
-    const text = t(`ask.${kind}${this.first ? ".second" : ""}`);
-    const buttons = Object.entries(BUTTONS).filter(([name]) => this.#find(name) && !this.first);
-    this.show(
-      this.extraMoves && this.#find("draw") && !this.first
-        ? `${t("ask.extra", { count: this.extraMoves })} ${text}`
-        : text,
-      [
-        buttons.map(([name, key]) =>
-          button(
-            [t(name === "call" ? name : `button.${name}`), el("kbd", {}, key)],
-            () => this.#choose(this.#find(name)),
-            { "data-move": name },
-          ),
-        ),
-        this.first && button([t("button.back"), el("kbd", {}, "Esc")], () => this.tap(this.first)),
-      ],
-    );
+  /** The moves that the steps so far can still lead to. */
+  #fitting(rival = this.rival) {
+    return this.moves
+      .filter((move) => this.first === null || tapsOf(move)[0] === this.first)
+      .filter((move) => rival === null || move.other_seat === rival);
   }
 
-  /** A digit means a slot of the seat that has the focus, or else of the first seat on offer. */
-  #tapSlot(slot) {
-    const focused = document.activeElement?.dataset.place;
-    const slots = this.#targets().filter((place) => place.includes(":"));
-    const near = slots.includes(focused) ? focused : slots[0];
-    if (near) this.tap(placeOf(near.split(":")[0], slot));
+  #nextTap(move) {
+    return tapsOf(move)[this.first === null ? 0 : 1];
+  }
+
+  #targets() {
+    return [...new Set(this.#fitting().map((move) => this.#nextTap(move)))].filter(Boolean);
+  }
+
+  /** The rivals to choose among, if there is such a choice. */
+  #rivals() {
+    const seats = new Set(this.#fitting(null).map((move) => move.other_seat));
+    return this.first !== null && seats.size > 1 ? [...seats] : [];
+  }
+
+  #needsRival() {
+    return this.rival === null && this.#rivals().length > 0;
+  }
+
+  #find(kind) {
+    return this.#fitting().find((move) => move.kind === kind);
+  }
+
+  /** A key works only while its button is shown. */
+  #press(kind) {
+    if (this.#find(kind)) this.choose(this.#find(kind));
+  }
+
+  #goBack() {
+    if (this.first !== null) this.#select(this.rival === null ? null : this.first);
+  }
+
+  #select(first, rival = null) {
+    Object.assign(this, { first, rival });
+    this.table.offer(this.#targets(), first);
+    this.table.offerRivals(this.#rivals(), rival);
+    this.show(this.#question(), this.#buttons());
+  }
+
+  #question() {
+    if (this.#needsRival()) return t("ask.swap.rival");
+    if (this.rival !== null) return t("ask.swap.slot", { who: seatName(this.table.game, this.rival) });
+    const kind = PROMPTS.find((kind) => this.#find(kind));
+    return t(`ask.${kind}${this.first === null ? "" : ".second"}`);
+  }
+
+  #buttons() {
+    if (this.first !== null) {
+      return button([t("button.back"), el("kbd", {}, "Esc")], () => this.#goBack(), { name: "back" });
+    }
+    const buttonFor = ([kind, key]) => {
+      const label = [t(kind === "call" ? kind : `button.${kind}`), el("kbd", {}, key)];
+      return button(label, () => this.#press(kind), { "data-move": kind });
+    };
+    return Object.entries(BUTTONS)
+      .filter(([kind]) => this.#find(kind))
+      .map(buttonFor);
+  }
+
+  /** A digit means a rival while one must be chosen, and else a slot. Only one seat's slots are then on offer. */
+  #typeDigit(digit) {
+    if (this.#needsRival()) return this.pickRival(this.#rivals()[digit - 1] ?? null);
+    const place = this.#targets().find((name) => name.endsWith(`:${digit - 1}`));
+    if (place) this.tap(place);
   }
 
   #moveFocus(step) {
-    const targets = [...new Set(this.#targets())];
-    const position = targets.indexOf(document.activeElement?.dataset.place);
-    this.table.places.get(targets.at(position < 0 ? 0 : (position + step) % targets.length))?.focus();
+    const choices = this.#needsRival()
+      ? this.#rivals().map((seat) => this.table.seats[seat].pick)
+      : this.#targets().map((name) => this.table.places.get(name));
+    const position = choices.indexOf(document.activeElement);
+    choices.at(position < 0 ? 0 : (position + step) % choices.length)?.focus();
   }
 }

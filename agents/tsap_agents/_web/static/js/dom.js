@@ -30,12 +30,13 @@ export function button(label, onclick, attributes = {}) {
   return el("button.button", { type: "button", onclick, ...attributes }, label);
 }
 
-/** A labelled list of [value, text] options. */
+/** A labelled list. An option is [value, text], and a group of them is [[options], title]. */
 export function select(label, name, options, chosen, onchange) {
-  const items = options.map(([value, text]) =>
-    el("option", { value, selected: `${value}` === `${chosen}` }, text),
-  );
-  const list = el("select", { name, onchange: () => onchange(list.value) }, items);
+  const item = ([value, text]) =>
+    Array.isArray(value)
+      ? el("optgroup", { label: text }, value.map(item))
+      : el("option", { value, selected: `${value}` === `${chosen}` }, text);
+  const list = el("select", { name, onchange: () => onchange(list.value) }, options.map(item));
   return el("label.field", {}, el("span", {}, label), list);
 }
 
@@ -48,20 +49,4 @@ export function toggle(label, name, checked, onchange) {
     onchange: () => onchange(box.checked),
   });
   return el("label.toggle", {}, box, el("span", {}, label));
-}
-
-/** Call `keys[event.code]`, so that shortcuts work under any keyboard layout, until `signal` aborts.
- * Only the arrows repeat when held. */
-export function onKeys(keys, signal) {
-  const listener = (event) => {
-    const typing = event.target.matches?.("select, input:not([type=checkbox])");
-    if (typing || event.ctrlKey || event.metaKey || event.altKey || document.querySelector("dialog[open]"))
-      return;
-    // The number pad gives its digits where they mean something, and else its arrows, Home and End.
-    const act = keys[event.code.replace("Numpad", "Digit")] ?? keys[event.key];
-    if (!act) return;
-    event.preventDefault();
-    if (!event.repeat || event.key.startsWith("Arrow")) act();
-  };
-  document.addEventListener("keydown", listener, { signal });
 }

@@ -1,50 +1,31 @@
-// The page's frame, and the choice of a screen by the address.
+// The choice of a screen by the address, which is #/name/part/part.
 
-import { Refusal, get } from "./api.js";
+import { get } from "./api.js";
 import { portrait } from "./art.js";
 import { el, fill } from "./dom.js";
+import { isAbandoned, reasonOf } from "./failures.js";
+import { Header } from "./header.js";
 import { playScreen } from "./play.js";
 import { reviewScreen } from "./review.js";
-import { setRules, showRules } from "./rules.js";
+import { setRules } from "./rules.js";
 import { setupScreen } from "./setup.js";
 import { recall } from "./store.js";
 import { watchScreen } from "./watch.js";
-import { language, setLanguage, t } from "./words.js";
+import { t } from "./words.js";
 
-const SCREENS = new Map([
-  ["play", playScreen],
-  ["watch", watchScreen],
-  ["review", reviewScreen],
-]);
+// A screen gets `{root, signal, offer}` and the address's parts. It fills `root`, and stops when `signal` aborts.
+const SCREENS = {
+  play: (page, id) => (id ? playScreen(page, id) : setupScreen(page, "play")),
+  watch: (page, id, ...parts) => (id ? watchScreen(page, id, ...parts) : setupScreen(page, "watch")),
+  review: reviewScreen,
+};
+const TABS = { play: "#/", watch: "#/watch" };
+
+const header = new Header(TABS, route);
 const root = document.querySelector("main");
 // By screen, where the focus and the scroll were when the person left it.
 const bookmarks = new Map();
 let leaving = new AbortController();
-
-/** `waiting` is the id of the person's game, if they have left it for this screen. */
-function drawFrame(mode, waiting = null) {
-  document.documentElement.lang = language();
-  document.title = t("title");
-  const other = language() === "en" ? "ru" : "en";
-  const tab = (name, href) => el("a", { href, "aria-current": name === mode && "page" }, t(`nav.${name}`));
-  fill(
-    document.querySelector("body > header"),
-    el("a.brand", { href: "#/", "aria-label": t("title") }, portrait(0, "happy"), el("span", {}, t("title"))),
-    waiting && el("a.button.resume", { href: `#/play/${waiting}` }, el("span", {}, t("setup.resume"))),
-    el(
-      "nav",
-      {},
-      tab("play", "#/"),
-      tab("watch", "#/watch"),
-      el("button", { type: "button", name: "rules", onclick: showRules }, t("nav.rules")),
-      el(
-        "button",
-        { type: "button", name: "language", lang: other, onclick: () => route(setLanguage(other)) },
-        t("nav.language"),
-      ),
-    ),
-  );
-}
 
 function leaveBookmark(screen) {
   const focused = document.activeElement;
@@ -59,27 +40,30 @@ function returnTo({ focus, top }) {
   if (focus) document.querySelector(focus)?.focus({ preventScroll: true });
 }
 
+function showFailure(error) {
+  const home = el("a.button", { href: "#/play", "data-main": true }, t("button.again"));
+  fill(root, el("div.notice", { role: "alert" }, portrait(1, "grumpy"), el("p", {}, reasonOf(error)), home));
+}
+
 async function route() {
   leaving.abort();
   const { signal } = (leaving = new AbortController());
-  const [name, id, ...parts] = location.hash.slice(2).split("/");
-  const screen = `${name}/${id}`;
+  const [asked, ...rest] = location.hash.slice(2).split("/");
+  const [name, ...parts] = Object.hasOwn(SCREENS, asked) ? [asked, ...rest] : ["play"];
+  const screen = `${name}/${parts[0]}`;
   signal.addEventListener("abort", () => leaveBookmark(screen));
-  drawFrame(name || "play");
+  document.querySelector("dialog")?.remove();
+  header.show(name);
   fill(root, el("p.notice.busy", { role: "status" }, t("loading")));
   try {
     const game = recall("progress")?.id ?? "";
     const offer = await get("offer", { game }, signal);
-    if (offer.is_open && screen !== `play/${game}`) drawFrame(name || "play", game);
+    header.leadBackTo(offer.is_open && screen !== `play/${game}` ? game : null);
     setRules(offer.rules);
-    if (SCREENS.has(name) && id) await SCREENS.get(name)({ root, signal, offer }, id, ...parts);
-    else setupScreen(root, offer, name === "watch" ? "watch" : "play");
+    await SCREENS[name]({ root, signal, offer }, ...parts);
     if (bookmarks.has(screen)) returnTo(bookmarks.get(screen));
   } catch (error) {
-    if (!(error instanceof Refusal)) throw error;
-    if (signal.aborted) return;
-    const home = el("a.button", { href: "#/play", "data-main": true }, t("button.again"));
-    fill(root, el("div.notice", { role: "alert" }, portrait(1, "grumpy"), el("p", {}, error.message), home));
+    if (!isAbandoned(error)) showFailure(error);
   }
 }
 

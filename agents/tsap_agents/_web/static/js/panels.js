@@ -1,6 +1,8 @@
 // Panels that several screens share.
 
-import { el, fill } from "./dom.js";
+import { getFile } from "./api.js";
+import { button, el } from "./dom.js";
+import { attempt } from "./failures.js";
 import { moveName } from "./narrate.js";
 import { agentName, percent, t } from "./words.js";
 
@@ -23,18 +25,16 @@ export function likelyMoves(game, moves, played = null) {
   return el("ol.bars", {}, shown.map(bar));
 }
 
+/** A warning about these agents, if there are any. */
 export function otherRulesNote(agents) {
   const names = agents.map(agentName).join(", ");
   return agents.length > 0 && el("p.note.warning", {}, t("otherRules", { names }));
 }
 
-export const recordLink = (game) =>
-  el("a.button", { href: `api/games/${game.id}/record`, download: true }, t("button.download"));
-
-/** Show an error in the screen's own place for errors, where it covers nothing. */
-export function toast(error) {
-  const note = el("p.toast", { role: "alert", onclick: () => note.remove() }, error.message);
-  const place = document.querySelector(".errors");
-  if (place) fill(place, note);
-  setTimeout(() => note.remove(), 9000);
+async function download(game) {
+  const href = URL.createObjectURL(await getFile(`games/${game.id}/record`));
+  el("a", { href, download: "tsap-game.json" }).click();
 }
+
+export const downloadButton = (game) =>
+  button(t("button.download"), () => attempt(() => download(game)), { name: "download" });

@@ -3,19 +3,21 @@
 import { animate, flip, still } from "./animate.js";
 import { get, post } from "./api.js";
 import { Chooser } from "./chooser.js";
-import { button, el, fill, onKeys, toggle } from "./dom.js";
-import { probabilityMarks } from "./moves.js";
-import { lastRound, logLines, moveName, tell, winners } from "./narrate.js";
-import { pace, paceChooser, pause, sleep } from "./pace.js";
-import { likelyMoves, otherRulesNote, panel, recordLink, toast } from "./panels.js";
+import { turnNotice } from "./clock.js";
+import { confirmed } from "./dialogs.js";
+import { button, el, fill, toggle } from "./dom.js";
+import { attempt } from "./failures.js";
+import { gestureEnds, ignoreDoubleTaps } from "./gestures.js";
+import { Hint } from "./hint.js";
+import { onKeys } from "./keys.js";
+import { lastRound, logLines, tell, winners } from "./narrate.js";
+import { pace, paceChooser, pause } from "./pace.js";
+import { downloadButton, otherRulesNote, panel } from "./panels.js";
 import { setRules } from "./rules.js";
 import { ScoreSheet } from "./sheet.js";
 import { recall, remember } from "./store.js";
 import { Table, placeOf } from "./table.js";
-import { percent, stake, t } from "./words.js";
-
-// After a choice, nothing new is on offer for so long, or the second half of a double tap would take it.
-const GESTURE_MILLISECONDS = 500;
+import { t } from "./words.js";
 
 class Play {
   constructor(state, signal) {
@@ -28,25 +30,25 @@ class Play {
     if (!state.is_over) remember("progress", { id: this.game.id, shown: this.shown });
     this.assist = recall("assist", false);
     this.glimpsed = () => false;
-    this.table = new Table(this.game, this.game.you, (place) => this.chooser.tap(place));
+    this.table = new Table(this.game, this.game.you, {
+      onTap: (place) => this.chooser.tap(place),
+      onRival: (seat) => this.chooser.pickRival(seat),
+    });
     this.chooser = new Chooser(
       this.table,
       (...prompt) => this.#ask(...prompt),
       (move) => this.#send(move),
       signal,
     );
-    [this.prompt, this.hint, this.sheet, this.log] = [
-      el("div.prompt"),
-      el("div.hint"),
-      new ScoreSheet(this.game),
-      el("ol.lines"),
-    ];
-    onKeys({ KeyH: () => this.chooser.moves.length && this.#showHint() }, signal);
+    this.hint = new Hint(this.table, this.chooser, signal);
+    this.prompt = el("div.prompt");
+    this.sheet = new ScoreSheet(this.game);
+    this.log = el("ol.lines");
+    onKeys({ Enter: () => this.prompt.querySelector("[data-main]")?.click() }, signal);
     this.leave = button(t("button.leave"), () => this.#leave(), { name: "leave" });
     const options = [toggle(t("assist"), "assist", this.assist, (on) => this.#setAssist(on)), this.leave];
     const stage = el("div.stage", {}, this.table.frame, el("div.errors"), this.prompt);
-    // The system may count a double click over a longer time than ours.
-    stage.addEventListener("click", (event) => event.detail > 1 && event.stopPropagation(), true);
+    ignoreDoubleTaps(stage);
     this.element = el(
       "div.screen.play",
       {},
@@ -54,7 +56,7 @@ class Play {
       el(
         "aside",
         {},
-        this.hint,
+        this.hint.element,
         el("section.panel.options", {}, options, paceChooser(), otherRulesNote(this.game.other_rules)),
         panel("sheet", this.sheet.element),
         panel("log", this.log),
@@ -74,7 +76,7 @@ class Play {
     if (this.signal.aborted) return;
     this.#paint(this.state.is_over ? null : this.game.you);
     if (this.state.is_over) this.#finish();
-    else this.chooser.ask(this.state.moves, this.state.extra_moves);
+    else this.chooser.ask(this.state.moves);
   }
 
   /** The note is also what leads back to the game, so looking at an older one must leave it alone. */
@@ -94,17 +96,22 @@ class Play {
     this.#arrive(this.shown + 1);
     const next = this.frames.slice(this.shown).find((later) => later.event.kind !== "end")?.event;
     if (event.kind === "deal") await this.#showOuterCards(board);
-    else if (next?.kind === "deal") await this.#wait(tell(this.game, frame), "next");
+    else if (event.kind === "score" && this.game.is_match) await this.#showSums(frame, next);
+    else if (next && own && event.kind === "peek") await this.#wait(t("ask.remember.peek"), "seen");
     else if (next) await this.#linger(frame, own);
+  }
+
+  /** The next deal, or the totals of the match, will take the place of the round's sums. */
+  #showSums(frame, next) {
+    return this.#wait(tell(this.game, frame), next.kind === "deal" ? "next" : "result");
   }
 
   /** Leave an event on the table until it has been taken in, as another is about to follow. */
   async #linger({ event, board }, own) {
-    const isNews = !own || event.kind === "peek" || !event.is_move;
+    const isNews = !own || !event.is_move;
     const isWhole = board.holder === null;
     if (isNews && isWhole && event.is_move && pace() === "step") await this.#wait("", "continue");
     else if (isNews && still()) await pause(isWhole ? 1300 : 400);
-    else if (own && event.kind === "peek") await pause(900);
   }
 
   #arrive(shown) {
@@ -156,14 +163,19 @@ class Play {
     fill(this.prompt, el("p", { "aria-live": "polite" }, text), el("div.buttons", {}, buttons));
   }
 
-  #ask(text, buttons) {
-    const { caller } = this.frames.at(-1).board;
-    const isLast = caller !== null || this.state.turn + 1 === this.game.rules.max_turns;
-    this.#say(
-      [isLast && el("em.last", {}, `${t("ask.last")} `), text],
-      buttons,
-      button([t("button.hint"), el("kbd", {}, "H")], () => this.#showHint(), { name: "hint" }),
-    );
+  #ask(question, buttons) {
+    const { rules } = this.game;
+    const { moves, extra_moves } = this.state;
+    const notice = turnNotice(rules, this.frames.at(-1).board);
+    const risksPenalty = rules.wrong_call_penalty > 0 && moves.some(({ kind }) => kind === "call");
+    const text = [
+      notice && el("em.warns", {}, `${notice} `),
+      extra_moves > 0 && `${t("ask.extra", { count: extra_moves })} `,
+      question,
+      risksPenalty && ` ${t("ask.penalty", { count: rules.wrong_call_penalty })}`,
+      this.hint.legend,
+    ];
+    this.#say(text, buttons, this.hint.button);
   }
 
   async #wait(text, name) {
@@ -178,35 +190,22 @@ class Play {
 
   #endGesture() {
     this.#say("");
-    this.gesture = sleep(GESTURE_MILLISECONDS);
+    this.gesture = gestureEnds();
   }
 
   async #send(move) {
     this.#endGesture();
-    this.table.mark([]);
-    fill(this.hint);
-    const { id } = this.game;
-    try {
-      this.state = await post(`games/${id}/moves`, { action: move.action, step: this.state.step });
-      this.frames = this.frames.concat(this.state.frames);
-    } catch (error) {
-      toast(error);
+    this.hint.clear();
+    const path = `games/${this.game.id}`;
+    const next = await attempt(() => post(`${path}/moves`, { action: move.action, step: this.state.step }));
+    if (next) {
+      Object.assign(this, { state: next, frames: this.frames.concat(next.frames) });
+    } else {
       // Another tab may have moved: carry on from wherever the game stands.
-      const state = await get(`games/${id}`).catch(() => null);
+      const state = await get(path).catch(() => null);
       if (state) Object.assign(this, { state, frames: state.frames });
     }
     await this.catchUp();
-  }
-
-  async #showHint() {
-    const { step } = this.state;
-    const hint = await get(`games/${this.game.id}/hint`).catch(toast);
-    if (!hint || step !== this.state.step || !this.chooser.moves.length) return;
-    this.table.mark(probabilityMarks(hint.moves));
-    const chance = t("hint.chance", { stake: stake(this.game), chance: percent(hint.chance) });
-    fill(this.hint, panel("hint", likelyMoves(this.game, hint.moves), el("p.note", {}, chance)));
-    const best = hint.moves.reduce((one, other) => (other.probability > one.probability ? other : one));
-    this.table.caption.textContent = t("hint.best", { move: moveName(this.game, best) });
   }
 
   #setAssist(on) {
@@ -216,7 +215,8 @@ class Play {
   }
 
   async #leave() {
-    if (!confirm(t("ask.leave")) || !(await post(`games/${this.game.id}/leave`).catch(toast))) return;
+    if (!(await confirmed(t("ask.leave"), t("button.leave"), t("button.stay")))) return;
+    if (!(await attempt(() => post(`games/${this.game.id}/leave`)))) return;
     this.#noteProgress(null);
     dispatchEvent(new Event("hashchange"));
   }
@@ -227,10 +227,10 @@ class Play {
     const review = el("a.button", { href: `#/review/${id}/${you}`, "data-main": true }, t("button.review"));
     const again = el("a.button", { href: "#/" }, t("button.again"));
     this.#say(
-      board.winners.length ? winners(this.game, board) : t("result.left"),
+      board.winners.length ? winners(this.game, board) : t("result.stopped"),
       review,
       again,
-      recordLink(this.game),
+      downloadButton(this.game),
     );
     this.prompt.classList.add("over");
     this.leave.remove();

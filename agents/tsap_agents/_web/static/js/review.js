@@ -1,10 +1,11 @@
 // The screen that grades a seat's decisions.
 
-import { get } from "./api.js";
-import { el, fill, select } from "./dom.js";
+import { get, newestOnly } from "./api.js";
+import { button, el, fill, select } from "./dom.js";
+import { attempt } from "./failures.js";
 import { gradeMarks, signedMoves } from "./moves.js";
 import { moveName } from "./narrate.js";
-import { panel, recordLink } from "./panels.js";
+import { downloadButton, otherRulesNote, panel } from "./panels.js";
 import { Viewer } from "./viewer.js";
 import { percent, seatName, signedPercent, stake, t } from "./words.js";
 
@@ -50,8 +51,15 @@ function gradeCard(game, grade) {
   ];
 }
 
+/** A grade in one line, for a screen on which its card is out of sight. */
+function verdict(game, grade) {
+  if (!grade.better) return t("review.fine");
+  const better = t("review.better", { move: moveName(game, grade.better) });
+  return `${t(grade.is_mistake ? "review.mistake" : "review.unclear")} ${better}`;
+}
+
 /** Grade a round at a time, and meanwhile show how far the server has got. Returns the summary. */
-async function gradeRounds(id, seat, rounds, signal, status, onGrades) {
+async function gradeRounds(id, seat, rounds, signal, status, onRound) {
   const bar = el("progress", { "aria-label": t("review.busy") });
   const count = el("p.note", {}, t("review.busy"));
   fill(status, bar, count);
@@ -64,80 +72,127 @@ async function gradeRounds(id, seat, rounds, signal, status, onGrades) {
   const polling = setInterval(poll, 500);
   try {
     for (let round = 0; ; round++) {
-      const { grades, summary } = await get(`games/${id}/review`, { seat, round }, signal);
-      onGrades(grades);
-      if (round === rounds - 1) return summary;
+      const graded = await get(`games/${id}/review`, { seat, round }, signal);
+      onRound(graded);
+      if (round === rounds - 1) return graded.summary;
     }
   } finally {
     clearInterval(polling);
   }
 }
 
-export async function reviewScreen({ root, signal }, id, seatText, step = 0) {
-  const seat = Number(seatText);
-  const show = await get(`games/${id}/positions`, { seat }, signal);
-  const { game, positions, frames } = show;
-  const watch = el("a.button", { name: "watch" }, t("button.watch"));
-  const grades = [];
-  const [summary, strip, current, mistakes] = [el("div"), el("div.strip"), el("div.current"), el("div")];
-  const onArrive = (position) => {
-    const grade = grades.find((one) => one.step === position.step);
-    viewer.table.mark(grade ? gradeMarks(grade) : []);
-    fill(current, grade && !grade.is_mistake && el("div.grade", {}, gradeCard(game, grade)));
-    for (const link of root.querySelectorAll("[data-step]")) {
-      link.setAttribute("aria-current", Number(link.dataset.step) === position.step);
-    }
-    watch.href = `#/watch/${id}/${seat}/own/${position.step}`;
-    history.replaceState(null, "", `#/review/${id}/${seat}/${position.step}`);
-  };
-  const viewer = new Viewer(show, seat, onArrive, signal);
-  const link = (style, grade, content, title) => {
-    const onclick = () => {
-      viewer.goTo(grade.step);
-      viewer.element.scrollIntoView({ block: "nearest" });
-    };
-    return el(
-      `button.${style}`,
-      { type: "button", name: style, "data-step": grade.step, title, "aria-label": title, onclick },
-      content,
-    );
-  };
-  const seats = game.seats.map((_, other) => [other, seatName(game, other)]);
-  const links = el("div.buttons", {}, watch, recordLink(game));
-  const whose = el("p.note", {}, t("review.whose", { who: seatName(game, seat), stake: stake(game) }));
-  const chooser = select(
-    t("review.seat"),
-    "seat",
-    seats,
-    seat,
-    (to) => (location.hash = `#/review/${id}/${to}`),
-  );
-  const panels = [
-    panel("summary", chooser, whose, summary),
-    panel("decisions", strip, current, mistakes),
-    el("section.panel", {}, el("p.note", {}, t("review.method")), links),
-  ];
-  fill(root, el("div.screen.review", {}, viewer.element, el("aside", {}, panels)));
-  viewer.goTo(Number(step) || 0);
+class Review {
+  constructor(show, seat, signal) {
+    const { game } = show;
+    Object.assign(this, { game, seat, grades: [], nextSignal: newestOnly(signal) });
+    this.viewer = new Viewer(show, seat, (position) => this.#describe(position), signal);
+    this.verdict = el("p.verdict");
+    this.viewer.element.querySelector(".controls").prepend(this.verdict);
+    this.whose = el("p.note");
+    this.warning = el("div");
+    this.summary = el("div");
+    this.strip = el("div.strip");
+    this.current = el("div.current");
+    this.mistakes = el("div");
+    this.watch = el("a.button", { name: "watch" }, t("button.watch"));
+    const seats = game.seats.map((_, other) => [other, seatName(game, other)]);
+    this.seats = select(t("review.seat"), "seat", seats, seat, (chosen) => this.#changeSeat(Number(chosen)));
+    const links = el("div.buttons", {}, this.watch, downloadButton(game));
+    const panels = [
+      panel("summary", this.seats, this.whose, this.warning, this.summary),
+      panel("decisions", this.strip, this.mistakes, this.current),
+      el("section.panel", {}, el("p.note", {}, t("review.method")), links),
+    ];
+    this.element = el("div.screen.review", {}, this.viewer.element, el("aside", {}, panels));
+  }
 
-  // Links are only ever added, so that one which has the focus keeps it.
-  const add = (found) => {
-    const grade = { ...found, step: positions.findIndex(({ decision }) => decision === found.position) };
-    const [style, sign] = grade.is_mistake ? ["dot.bad", "✗"] : ["dot", ""];
-    grades.push(grade);
-    strip.append(link(style, grade, sign, moveName(game, grade.played)));
-    if (grade.is_mistake) mistakes.append(link("grade.mistake", grade, gradeCard(game, grade)));
-  };
-  const rounds = positions.at(-1).round + 1;
-  const figures = await gradeRounds(id, seat, rounds, signal, summary, (found) => found.forEach(add));
-  const clear = grades.filter((grade) => grade.is_mistake);
-  fill(summary, ledger(figures, frames.at(-1).board.winners.length > 0));
-  mistakes.prepend(
-    el(
-      "p.note",
-      {},
-      t(clear.length ? "review.count" : "review.none", { count: clear.length, all: grades.length }),
-    ),
-  );
-  viewer.goTo(viewer.step || (clear[0]?.step ?? 0));
+  async grade(signal = this.nextSignal()) {
+    const { game, seat, viewer } = this;
+    this.grades = [];
+    for (const part of [this.strip, this.mistakes]) fill(part);
+    fill(this.whose, t("review.whose", { who: seatName(game, seat), stake: stake(game) }));
+    viewer.refresh();
+    const rounds = viewer.positions.at(-1).round + 1;
+    const onRound = (graded) => this.#addRound(graded);
+    const figures = await attempt(() => gradeRounds(game.id, seat, rounds, signal, this.summary, onRound));
+    if (figures) this.#conclude(figures);
+    else if (!signal.aborted) this.#offerRetry();
+  }
+
+  #offerRetry() {
+    const retry = button(t("button.retry"), () => this.grade(), { name: "retry" });
+    fill(this.summary, retry);
+  }
+
+  async #changeSeat(seat) {
+    const signal = this.nextSignal();
+    const show = await attempt(() => get(`games/${this.game.id}/positions`, { seat }, signal));
+    if (show) {
+      this.seat = seat;
+      this.viewer.changeView(show, seat);
+      await this.grade(signal);
+    } else if (!signal.aborted) {
+      this.seats.control.value = this.seat;
+      if (this.summary.querySelector("progress")) this.#offerRetry(); // The request ended the grading.
+    }
+  }
+
+  /** Links are only ever added, so that one which has the focus keeps it. */
+  #addRound({ grades, other_rules }) {
+    const { game, viewer } = this;
+    fill(this.warning, otherRulesNote(other_rules));
+    for (const grade of grades) {
+      grade.step = viewer.positions.findIndex(({ decision }) => decision === grade.position);
+      const [style, sign] = grade.is_mistake ? ["dot.bad", "✗"] : ["dot", ""];
+      this.grades.push(grade);
+      this.strip.append(this.#link(style, grade, sign, moveName(game, grade.played)));
+      if (grade.is_mistake) this.mistakes.append(this.#link("grade.mistake", grade, gradeCard(game, grade)));
+    }
+    viewer.refresh();
+  }
+
+  #conclude(figures) {
+    const { viewer, grades } = this;
+    const clear = grades.filter((grade) => grade.is_mistake);
+    fill(this.summary, ledger(figures, viewer.frames.at(-1).board.winners.length > 0));
+    this.mistakes.prepend(el("p.note", {}, t("review.count", { count: clear.length, all: grades.length })));
+    // A person who has begun to look through the game is left where they are.
+    if (viewer.step === 0 && clear.length) viewer.goTo(clear[0].step);
+  }
+
+  #link(style, { step }, content, title) {
+    const onclick = () => {
+      this.viewer.goTo(step);
+      this.viewer.element.scrollIntoView({ block: "nearest" });
+    };
+    const attributes = {
+      type: "button",
+      name: style,
+      "data-step": step,
+      title,
+      "aria-label": title,
+      onclick,
+    };
+    return el(`button.${style}`, attributes, content);
+  }
+
+  #describe({ step }) {
+    const { game, seat } = this;
+    const grade = this.grades.find((graded) => graded.step === step);
+    this.viewer.table.mark(grade ? gradeMarks(grade) : []);
+    fill(this.verdict, grade && verdict(game, grade));
+    fill(this.current, grade && !grade.is_mistake && el("div.grade", {}, gradeCard(game, grade)));
+    for (const link of this.element.querySelectorAll("[data-step]")) {
+      link.setAttribute("aria-current", Number(link.dataset.step) === step);
+    }
+    this.watch.href = `#/watch/${game.id}/${seat}/own/${step}`;
+    history.replaceState(null, "", `#/review/${game.id}/${seat}/${step}`);
+  }
+}
+
+export async function reviewScreen({ root, signal }, id, seat = 0, step = 0) {
+  const review = new Review(await get(`games/${id}/positions`, { seat }, signal), Number(seat), signal);
+  fill(root, review.element);
+  review.viewer.goTo(step);
+  await review.grade();
 }

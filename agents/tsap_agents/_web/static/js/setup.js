@@ -1,9 +1,10 @@
 // The first screens: choosing the table for a game to play or to watch.
 
-import { post } from "./api.js";
+import { Refusal, get, post } from "./api.js";
 import { cardArt, portrait } from "./art.js";
+import { confirmed } from "./dialogs.js";
 import { button, el, fill, select, toggle } from "./dom.js";
-import { toast } from "./panels.js";
+import { attempt } from "./failures.js";
 import { goal, setRules, showRules } from "./rules.js";
 import { recall, remember } from "./store.js";
 import { agentName, language, t } from "./words.js";
@@ -18,6 +19,15 @@ const LENGTHS = [
   { target_wins: 3 },
 ];
 const EARLIEST_CALLS = [1, 3, 6, 16];
+// By their win shares in docs/results.md. Any other agent is one of the user's runs.
+const LEVELS = {
+  runs: [],
+  easiest: ["random"],
+  easy: ["hasty", "threshold"],
+  medium: ["counter", "search"],
+  hard: ["champion", "champion-v1", "champion-v2", "champion-v3", "recurrent"],
+  hardest: ["champion-search"],
+};
 const DEFAULTS = { players: 2, agents: [], length: 0, call: 1, open: false, seat: 0, memory: "perfect" };
 
 function hero(mode) {
@@ -49,15 +59,45 @@ function playerCount(offer, chosen, onchange) {
   return el("fieldset.counts", {}, el("legend", {}, t("setup.players")), offer.players.map(choice));
 }
 
+const levelOf = (agent) => Object.keys(LEVELS).find((level) => LEVELS[level].includes(agent)) ?? "runs";
+
+/** The agents in groups, from the easiest to the hardest. The label tells the level of the chosen one. */
+function agentChooser(offer, chair, chosen, onchange) {
+  const groups = Object.keys(LEVELS).map((level) => {
+    const members = offer.agents.filter(({ name }) => levelOf(name) === level);
+    return [members.map(({ name }) => [name, agentName(name)]), t(`level.${level}`)];
+  });
+  const label = el("span");
+  const showLevel = (agent) =>
+    fill(label, `${offer.names[chair][language()]}: `, t(`level.${levelOf(agent)}`));
+  const choose = (agent) => {
+    showLevel(agent);
+    onchange(agent);
+  };
+  const options = groups.filter(([members]) => members.length);
+  return select(showLevel(chosen), `agent-${chair}`, options, chosen, choose);
+}
+
+/** Deal the person a game. One that they have not finished is given up, but only if they agree. */
+async function dealToPerson(table) {
+  const old = recall("progress")?.id ?? "";
+  const { is_open } = await get("offer", { game: old });
+  if (is_open && !(await confirmed(t("ask.replace"), t("button.replace"), t("setup.resume")))) return old;
+  const { id } = await post("games", table);
+  remember("progress", { id, shown: 0 });
+  if (is_open) await post(`games/${old}/leave`);
+  return id;
+}
+
 function recordOpener(offer) {
+  const open = async (file) => {
+    if (file.size > offer.max_record_bytes) throw new Refusal(t("error.too_large"));
+    const { id, you } = await post("records", file);
+    location.hash = `#/watch/${id}/${you ?? "referee"}`;
+  };
   const onchange = async () => {
-    const [file] = input.files;
-    const opened =
-      file.size > offer.max_record_bytes
-        ? toast(new Error(t("error.too_large")))
-        : await post("records", file).catch(toast);
+    await attempt(() => open(input.files[0]));
     input.value = "";
-    if (opened) location.hash = `#/watch/${opened.id}`;
   };
   const input = el("input.unseen", {
     type: "file",
@@ -69,12 +109,12 @@ function recordOpener(offer) {
 }
 
 /** `mode` is "play" or "watch". */
-export function setupScreen(root, offer, mode) {
+export function setupScreen({ root, offer }, mode) {
   const choices = { ...DEFAULTS, ...recall(`setup.${mode}`) };
   const rules = () => ({ ...LENGTHS[choices.length], open_cards: choices.open, earliest_call: choices.call });
   const choose = (changes) => {
     remember(`setup.${mode}`, Object.assign(choices, changes));
-    setRules({ ...offer.rules, ...rules() });
+    setRules({ ...offer.rules, ...rules() }, mode);
   };
   // Agents are remembered by name: their numbers change with the runs that the server offers.
   const agentAt = (chair) =>
@@ -82,45 +122,41 @@ export function setupScreen(root, offer, mode) {
   const chairs = () => Array.from({ length: choices.players - (mode === "play") }, (_, chair) => chair);
   const cats = el("div.cats");
   const showCats = () => {
-    const isTrained = ({ name, thinks }) => thinks || name.startsWith("champion");
-    const agents = offer.agents.toSorted((one, other) => isTrained(other) - isTrained(one));
-    const options = agents.map(({ name }) => [name, agentName(name)]);
     const cat = (chair) => {
       const onchange = (name) => choose({ agents: Object.assign([...choices.agents], { [chair]: name }) });
-      const list = select(
-        offer.names[chair][language()],
-        `agent-${chair}`,
-        options,
-        agentAt(chair).name,
-        onchange,
-      );
       return el(
         "div.cat",
         { "data-seat": chair + (mode === "play") },
         el("span.portrait", {}, portrait(chair)),
-        list,
+        agentChooser(offer, chair, agentAt(chair).name, onchange),
       );
     };
     fill(cats, chairs().map(cat));
+  };
+  const choosePlayers = (players) => {
+    choose({ players });
+    showCats();
   };
   // The server's own --earliest-call holds for every table.
   const { earliest_call, max_turns } = offer.rules;
   const turns = earliest_call > 1 ? [earliest_call] : EARLIEST_CALLS.filter((turn) => turn <= max_turns);
   if (!turns.includes(choices.call)) choices.call = turns[0];
-  setRules({ ...offer.rules, ...rules() });
+  if (!offer.players.includes(choices.players)) choices.players = offer.players[0];
+  setRules({ ...offer.rules, ...rules() }, mode);
   const calls = turns.map((count) => [count, t("setup.call.turn", { count })]);
   const start = el("button.button", { "data-main": true, name: "start" }, t(`setup.${mode}.start`));
+  const deal = async () => {
+    const table = { agents: chairs().map((chair) => agentAt(chair).id), rules: rules() };
+    if (mode === "play") return dealToPerson({ ...table, seat: choices.seat ? choices.players - 1 : 0 });
+    return (await post("games", { ...table, memory: choices.memory })).id;
+  };
   const onsubmit = async (event) => {
     event.preventDefault();
-    start.disabled = true;
-    const opened = await post("games", {
-      agents: chairs().map((chair) => agentAt(chair).id),
-      rules: rules(),
-      ...(mode === "play" ? { seat: choices.seat ? choices.players - 1 : 0 } : { memory: choices.memory }),
-    }).catch(toast);
-    if (opened && mode === "play") remember("progress", { id: opened.id, shown: 0 });
-    if (opened) location.hash = `#/${mode}/${opened.id}`;
-    else start.disabled = false;
+    if (start.ariaBusy === "true") return;
+    start.ariaBusy = "true";
+    const id = await attempt(deal);
+    if (id) location.hash = `#/${mode}/${id}`;
+    else start.ariaBusy = "false";
   };
   const lengths = LENGTHS.map((length, index) => [index, goal(length)]);
   const order = [
@@ -131,7 +167,7 @@ export function setupScreen(root, offer, mode) {
   const form = el(
     "form.panel",
     { onsubmit },
-    playerCount(offer, choices.players, (players) => showCats(choose({ players }))),
+    playerCount(offer, choices.players, choosePlayers),
     cats,
     el(
       "div.pair",

@@ -10,12 +10,10 @@ export class ScoreSheet {
   constructor(game) {
     this.game = game;
     this.scroller = el("div.scroll", { tabindex: 0 });
-    // The goal stands in for the rules about the game's length.
-    const notes = houseRules(game.rules, ["rounds", "target_points", "target_wins"]);
     this.element = el(
       "div",
       {},
-      [goal(game.rules), ...notes].map((note) => el("p.note", {}, note)),
+      [goal(game.rules), ...houseRules(game.rules)].map((note) => el("p.note", {}, note)),
       this.scroller,
     );
   }

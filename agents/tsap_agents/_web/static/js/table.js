@@ -1,6 +1,7 @@
 // The card table: it draws a board from the server. Places are named "deck", "discards", "held" and "seat:slot".
 
 import { cardArt, paw, portrait } from "./art.js";
+import { clockText } from "./clock.js";
 import { el, fill } from "./dom.js";
 import { roundScore } from "./narrate.js";
 import { agentName, capital, cardName, seatName, t } from "./words.js";
@@ -17,12 +18,12 @@ const CHAIRS = {
 export const placeOf = (seat, slot) => `${seat}:${slot}`;
 
 export class Table {
-  /** `bottom` is the seat drawn nearest; `onTap` gets the name of a place. */
-  constructor(game, bottom, onTap = () => {}) {
-    this.game = game;
-    this.onTap = onTap;
-    this.places = new Map();
-    this.seats = game.seats.map((_, seat) => this.#seat(seat, bottom));
+  /** `bottom` is the seat drawn nearest; `onTap` gets the name of a place, and `onRival` a seat. */
+  constructor(game, bottom, { onTap, onRival } = {}) {
+    Object.assign(this, { game, onTap, onRival, places: new Map() });
+    this.seats = game.seats.map((_, seat) => this.#seat(seat));
+    this.turnTo(bottom);
+    this.clock = el("p.clock");
     this.deckSize = el("span");
     this.caption = el("p.caption", { role: "status" });
     const pile = (name, ...more) =>
@@ -33,9 +34,17 @@ export class Table {
       { "data-players": game.seats.length, "aria-label": t("table") },
       this.seats.map(({ element }) => element),
       middle,
-      this.caption,
+      el("div.words", {}, this.clock, this.caption),
     );
     this.frame = el("div.felt", {}, this.element);
+  }
+
+  /** Draw this seat nearest. */
+  turnTo(bottom) {
+    const { length } = this.seats;
+    this.seats.forEach(({ element }, seat) => {
+      element.dataset.chair = ["s", ...CHAIRS[length]][(seat - bottom + length) % length];
+    });
   }
 
   #place(name) {
@@ -46,10 +55,8 @@ export class Table {
     return place;
   }
 
-  #seat(seat, bottom) {
-    const { length } = this.game.seats;
+  #seat(seat) {
     const { agent, cat } = this.game.seats[seat];
-    const chair = ["s", ...CHAIRS[length]][(seat - bottom + length) % length];
     const [score, flag] = [el("span.score"), el("span.flag")];
     const slots = Array.from({ length: this.game.slots }, (_, slot) =>
       el("div.slot", {}, this.#place(placeOf(seat, slot)), el("small", { "aria-hidden": "true" }, slot + 1)),
@@ -61,14 +68,22 @@ export class Table {
       agent && el("small", { title: agent }, agentName(agent)),
     );
     const face = el("span.portrait", {}, cat === null ? paw() : portrait(cat));
+    const pick = el("button.pick", {
+      type: "button",
+      "data-rival": seat,
+      "aria-label": seatName(this.game, seat),
+      hidden: true,
+      onclick: () => this.onRival(seat),
+    });
     const element = el(
       "div.seat",
-      { "data-chair": chair, "data-seat": seat },
+      { "data-seat": seat },
+      pick,
       el("header", {}, face, who, score),
       el("div.hand", {}, slots),
       flag,
     );
-    return { element, score, flag };
+    return { element, score, flag, pick };
   }
 
   /** Put a card in a place: its code, null for a back, or undefined for none. */
@@ -101,6 +116,7 @@ export class Table {
     this.put("held", board.holder === null ? undefined : board.held);
     this.put("discards", board.discards.at(-1));
     this.deckSize.textContent = board.deck;
+    this.clock.textContent = clockText(this.game, board);
   }
 
   #paintSeat(board, seat, mover) {
@@ -127,6 +143,15 @@ export class Table {
       place.disabled = !names.includes(name) && name !== chosen;
       place.classList.toggle("chosen", name === chosen);
     }
+  }
+
+  /** Let these seats be tapped as wholes. Until one is chosen, each shows the digit that chooses it. */
+  offerRivals(seats, chosen = null) {
+    this.seats.forEach(({ element, pick }, seat) => {
+      pick.hidden = !seats.includes(seat) || seat === chosen;
+      fill(pick, !pick.hidden && chosen === null && el("kbd", {}, seats.indexOf(seat) + 1));
+      element.classList.toggle("chosen", seat === chosen);
+    });
   }
 
   /** Replace all the marks by these: each is [place, style, content, title]. */

@@ -1,7 +1,8 @@
 // Stepping through a finished game. Watching and reviewing both build on it.
 
 import { animate, still } from "./animate.js";
-import { button, el, onKeys } from "./dom.js";
+import { button, el } from "./dom.js";
+import { onKeys } from "./keys.js";
 import { tell } from "./narrate.js";
 import { pause } from "./pace.js";
 import { setRules } from "./rules.js";
@@ -12,9 +13,9 @@ export class Viewer {
   /** Position i is the table before action i. `onArrive` gets each position that is shown. */
   constructor({ game, frames, positions }, bottom, onArrive, signal) {
     Object.assign(this, { game, frames, positions, onArrive, signal, step: 0, journey: 0, playing: false });
-    setRules(game.rules);
+    setRules(game.rules, "watch");
     this.table = new Table(game, bottom);
-    const oninput = () => this.goTo(Number(this.slider.value));
+    const oninput = () => this.goTo(this.slider.value);
     this.slider = el("input", {
       type: "range",
       name: "step",
@@ -33,7 +34,7 @@ export class Viewer {
     });
     const buttons = [control("back", "←", back), this.playButton, control("forward", "→", forward)];
     const controls = el("div.prompt.controls", {}, el("div.buttons", {}, buttons), this.slider, this.counter);
-    this.element = el("div.stage", {}, this.table.frame, controls);
+    this.element = el("div.stage", {}, this.table.frame, el("div.errors"), controls);
     const [Home, End] = [() => this.goTo(0), () => this.goTo(positions.length - 1)];
     onKeys({ ArrowLeft: back, ArrowRight: forward, Home, End, KeyP: () => this.#togglePlaying() }, signal);
   }
@@ -43,9 +44,24 @@ export class Viewer {
     return this.frames.slice(0, this.positions[this.step].frames);
   }
 
+  /** `step` may come from the address, so anything leads to the nearest position. */
   goTo(step) {
     this.#stop().journey++;
-    this.#arrive(Math.max(0, Math.min(step, this.positions.length - 1)));
+    const nearest = Math.round(Number(step)) || 0;
+    this.#arrive(Math.max(0, Math.min(nearest, this.positions.length - 1)));
+  }
+
+  /** Show the same game as another viewer saw it. The step stays, and playback goes on. */
+  changeView({ frames, positions }, bottom) {
+    Object.assign(this, { frames, positions });
+    this.journey++;
+    this.table.turnTo(bottom);
+    this.#arrive(this.step);
+  }
+
+  /** Tell `onArrive` of this position again. An animation does so by itself when it ends. */
+  refresh() {
+    if (!this.moving) this.onArrive(this.positions[this.step]);
   }
 
   #arrive(step) {
@@ -53,7 +69,8 @@ export class Viewer {
     const position = this.positions[step];
     const { past } = this;
     this.table.paint(past.at(-1).board, position.mover);
-    this.table.caption.textContent = tell(this.game, past.at(-1));
+    const isGivenUp = step === this.positions.length - 1 && !past.at(-1).board.winners.length;
+    this.table.caption.textContent = isGivenUp ? t("watch.givenUp") : tell(this.game, past.at(-1));
     this.table.point(past.at(-1).event);
     this.counter.textContent = `${step} / ${this.positions.length - 1}`;
     this.onArrive(position);

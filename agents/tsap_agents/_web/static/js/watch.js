@@ -1,12 +1,13 @@
 // The screen on which one watches agents think.
 
-import { get } from "./api.js";
+import { get, newestOnly } from "./api.js";
 import { Chart } from "./chart.js";
 import { el, fill, select } from "./dom.js";
+import { attempt } from "./failures.js";
 import { probabilityMarks } from "./moves.js";
 import { lastRound, logLines } from "./narrate.js";
 import { paceChooser } from "./pace.js";
-import { likelyMoves, otherRulesNote, panel, recordLink } from "./panels.js";
+import { downloadButton, likelyMoves, otherRulesNote, panel } from "./panels.js";
 import { ScoreSheet } from "./sheet.js";
 import { placeOf } from "./table.js";
 import { Viewer } from "./viewer.js";
@@ -20,8 +21,13 @@ function memoryMarks(thoughts) {
   );
 }
 
-function thinking(game, { mover, action, thoughts }) {
-  if (mover === null) return el("p.note", {}, t("watch.nobody"));
+function whyNobodyMoves({ scores, winners }) {
+  if (winners.length) return t("watch.over");
+  return t(scores ? "watch.showdown" : "watch.givenUp");
+}
+
+function thinking(game, { mover, action, thoughts }, board) {
+  if (mover === null) return el("p.note", {}, whyNobodyMoves(board));
   const who = seatName(game, mover);
   if (!thoughts) return el("p.note", {}, t("watch.private", { who }));
   const legend = Object.entries(SIGNS).map(([kind, sign]) =>
@@ -39,58 +45,78 @@ function thinking(game, { mover, action, thoughts }) {
 }
 
 /** `view` is a seat or "referee"; `adviser` is "own" or the number of an agent on offer. */
-export async function watchScreen({ root, signal, offer }, id, view = "referee", adviser = "own", step = 0) {
+function fetchPositions(id, { view, adviser }, signal) {
   const query = { ...(view !== "referee" && { seat: view }), ...(adviser !== "own" && { adviser }) };
-  const show = await get(`games/${id}/positions`, query, signal);
-  const { game, positions } = show;
-  const seat = view === "referee" ? (game.you ?? 0) : Number(view);
-  const [mind, sheet, log] = [el("div"), new ScoreSheet(game), el("ol.lines")];
-  const charts = ["chance", "call"].map((measure) => new Chart(game, measure, (to) => viewer.goTo(to)));
-  const review = el("a.button", { name: "review" }, t("button.review"));
-  const address = (changes) => {
-    const parts = { view, adviser, step: viewer.step, ...changes };
-    return `#/watch/${id}/${parts.view}/${parts.adviser}/${parts.step}`;
-  };
-  const onArrive = (position) => {
-    const { thoughts } = position;
+  return get(`games/${id}/positions`, query, signal);
+}
+
+class Watch {
+  constructor({ signal, offer }, show, { view, adviser }) {
+    const { game, advisers } = show;
+    // The server lets the first adviser, the champion, stand in for one that does not fit this game.
+    const fits = adviser === "own" || advisers.includes(Number(adviser));
+    this.game = game;
+    this.shown = { view, adviser: fits ? adviser : advisers[0] };
+    this.nextSignal = newestOnly(signal);
+    this.viewer = new Viewer(show, this.#seat, (position) => this.#describe(position), signal);
+    this.charts = ["chance", "call"].map((measure) => new Chart(game, measure, (to) => this.viewer.goTo(to)));
+    this.mind = el("div");
+    this.warning = el("div", {}, otherRulesNote(show.other_rules));
+    this.sheet = new ScoreSheet(game);
+    this.log = el("ol.lines");
+    this.review = el("a.button", { name: "review" }, t("button.review"));
+    const seats = game.seats.map((_, seat) => [seat, seatName(game, seat)]);
+    const agents = advisers.map((number) => [number, agentName(offer.agents[number].name)]);
+    const list = (name, options) =>
+      select(t(`watch.${name}`), name, options, this.shown[name], () => this.#changeView());
+    this.views = list("view", [["referee", t("watch.referee")], ...seats]);
+    this.advisers = list("adviser", [["own", t("watch.own")], ...agents]);
+    const figures = this.charts.map((chart) => chart.element);
+    const panels = [
+      el("section.panel.options", {}, this.views, paceChooser(["slow", "normal", "fast"]), this.advisers),
+      panel("mind", this.warning, this.mind, figures),
+      panel("sheet", this.sheet.element, el("div.buttons", {}, this.review, downloadButton(game))),
+      panel("log", this.log),
+    ];
+    this.element = el("div.screen.watch", {}, this.viewer.element, el("aside", {}, panels));
+  }
+
+  /** The seat that is drawn nearest. */
+  get #seat() {
+    return this.shown.view === "referee" ? (this.game.you ?? 0) : Number(this.shown.view);
+  }
+
+  async #changeView() {
+    const chosen = { view: this.views.control.value, adviser: this.advisers.control.value };
+    const signal = this.nextSignal();
+    const show = await attempt(() => fetchPositions(this.game.id, chosen, signal));
+    if (show) {
+      this.shown = chosen;
+      fill(this.warning, otherRulesNote(show.other_rules));
+      this.viewer.changeView(show, this.#seat);
+    } else if (!signal.aborted) {
+      this.views.control.value = this.shown.view;
+      this.advisers.control.value = this.shown.adviser;
+    }
+  }
+
+  #describe(position) {
+    const { game, viewer, shown } = this;
+    const { thoughts, step } = position;
+    const { past } = viewer;
     viewer.table.mark(thoughts ? [...probabilityMarks(thoughts.moves), ...memoryMarks(thoughts)] : []);
-    const round = positions.filter((other) => other.round === position.round);
-    fill(mind, thinking(game, position));
-    for (const chart of charts) chart.show(round, position.step);
-    sheet.show(viewer.past);
-    review.href = `#/review/${id}/${seat}/${position.step}`;
-    fill(log, logLines(game, lastRound(viewer.past)));
-    history.replaceState(null, "", address({}));
-  };
-  const viewer = new Viewer(show, seat, onArrive, signal);
-  const views = [
-    ["referee", t("watch.referee")],
-    ...game.seats.map((_, other) => [other, seatName(game, other)]),
-  ];
-  const thinkers = offer.agents
-    .filter((agent) => agent.thinks)
-    .map((agent) => [agent.id, agentName(agent.name)]);
-  const options = el(
-    "section.panel.options",
-    {},
-    select(t("watch.view"), "view", views, view, (to) => (location.hash = address({ view: to }))),
-    select(
-      t("watch.adviser"),
-      "adviser",
-      [["own", t("watch.own")], ...thinkers],
-      adviser,
-      (to) => (location.hash = address({ adviser: to })),
-    ),
-    paceChooser(["slow", "normal", "fast"]),
-  );
-  const links = el("div.buttons", {}, review, recordLink(game));
-  const figures = charts.map((chart) => chart.element);
-  const panels = [
-    options,
-    panel("mind", mind, figures),
-    panel("sheet", sheet.element, links, otherRulesNote(show.other_rules)),
-    panel("log", log),
-  ];
-  fill(root, el("div.screen.watch", {}, viewer.element, el("aside", {}, panels)));
-  viewer.goTo(Number(step) || 0);
+    fill(this.mind, thinking(game, position, past.at(-1).board));
+    const round = viewer.positions.filter((other) => other.round === position.round);
+    for (const chart of this.charts) chart.show(round, step);
+    this.sheet.show(past);
+    fill(this.log, logLines(game, lastRound(past)));
+    this.review.href = `#/review/${game.id}/${this.#seat}/${step}`;
+    history.replaceState(null, "", `#/watch/${game.id}/${shown.view}/${shown.adviser}/${step}`);
+  }
+}
+
+export async function watchScreen(page, id, view = "referee", adviser = "own", step = 0) {
+  const watch = new Watch(page, await fetchPositions(id, { view, adviser }, page.signal), { view, adviser });
+  fill(page.root, watch.element);
+  watch.viewer.goTo(step);
 }

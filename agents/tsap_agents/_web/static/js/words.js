@@ -21,10 +21,18 @@ export function setLanguage(code) {
 
 export const has = (key) => Object.hasOwn(PHRASES, key);
 
+const PLURALS = { en: ["one", "other"], ru: ["one", "few", "many"] };
+
+/** A number chooses among plural forms, and `you` between the forms for others and for the person. */
+function formFor(value) {
+  if (typeof value !== "number") return value ? 1 : 0;
+  return PLURALS[current].indexOf(new Intl.PluralRules(current).select(value));
+}
+
 /** A phrase with its blanks filled, as tsap_env/_support/phrases.toml describes them. */
 export const t = (key, values = {}) =>
   PHRASES[key][LANGUAGES.indexOf(current)].replace(/\{(\w+)(?::(.*?))?\}/g, (_, name, forms) =>
-    forms ? forms.split("|")[Number(values[name] === true)] : values[name],
+    forms ? forms.split("|")[formFor(values[name])] : values[name],
   );
 
 export const capital = (text) => text[0].toUpperCase() + text.slice(1);
