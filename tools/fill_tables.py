@@ -212,7 +212,7 @@ def call_rule() -> Table:
     conditions = {"own sum": "your sum is at most", "own sum less the rival's": "your lead is at least"}
     for row in read("call_rule"):
         limits = ", ".join(str(abs(limit)) for limit in row["limits"])
-        by_turn = " on turns 1, 2, 3 and later" if "," in limits else ""
+        by_turn = " on turns 1, 2, 3 and 4 or later" if "," in limits else ""
         rule = f"{conditions[row['calls']]} {limits}{by_turn}" if limits else "the network would call"
         yield [rule, interval(row)]
 
