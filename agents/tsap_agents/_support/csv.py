@@ -1,4 +1,4 @@
-"""Rows as CSV, in which users' text stays text."""
+"""Writing and reading CSV files. A spreadsheet never takes a user's text in them for a formula."""
 
 import csv
 import io
@@ -15,9 +15,8 @@ from tsap_env._support.files import write_atomically
 _FORMULA = re.compile(r"'*(?:[\t\r\n]|\s*[=+\-@＝＋－＠])")
 # Many spreadsheets split at a semicolon or a tab, and what follows could be a formula.
 _NEEDS_QUOTES = re.compile('[,;"\t\r\n\ufeff]')
-# Where numbers have a decimal comma, a spreadsheet saves with another separator. The header's first tells.
-_SEPARATOR = re.compile(r'(?:"[^"]*"|[^",;\t\r\n])*+([;\t])')
-_DECIMAL_COMMA = re.compile(r"-?\d+,\d+([eE][-+]?\d+)?")
+_DECIMAL = re.compile(r"-?\d+([.,])\d+([eE][-+]?\d+)?")
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}[.,]\d{3}")
 
 
 def _as_text(value: Any) -> Any:
@@ -54,17 +53,40 @@ def write_csv(path: Path, rows: Iterable[Mapping[str, Any]]) -> None:
 
 def read_csv(path: Path) -> list[dict[str, str]]:
     """The rows that `write_csv` wrote, as text, also after a spreadsheet has saved them again."""
-    text = path.read_bytes().decode("utf-8-sig", "surrogateescape")
-    separator = found[1] if (found := _SEPARATOR.match(text)) else ","
+    data = path.read_bytes()
+    text = data.decode(json.detect_encoding(data), "surrogateescape")
+    separator = _separator(text)
     try:
         table = csv.reader(io.StringIO(text, newline=""), delimiter=separator)
-        lines = [[_restored(cell, separator) for cell in line] for line in table if "".join(line).strip()]
+        lines = [list(map(_without_apostrophe, line)) for line in table if "".join(line).strip()]
     except csv.Error as error:
         raise ValueError(f"{path} is damaged: {error}") from None
-    return [dict(zip(lines[0], line, strict=False)) for line in lines[1:]]
+    rows = [dict(zip(lines[0], line, strict=False)) for line in lines[1:]]
+    return rows if separator == "," else _with_decimal_points(rows, path)
 
 
-def _restored(cell: str, separator: str) -> str:
-    if separator != "," and _DECIMAL_COMMA.fullmatch(cell):
-        return cell.replace(",", ".")
+def _separator(text: str) -> str:
+    """The header decides, without its quoted parts. Below it, a comma may be a decimal comma."""
+    header = re.sub(r'"[^"]*"', "x", text).lstrip("\r\n").partition("\n")[0]
+    try:
+        return csv.Sniffer().sniff(header, ",;\t").delimiter
+    except csv.Error:  # There is only one column.
+        return ","
+
+
+def _without_apostrophe(cell: str) -> str:
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell) else cell
+
+
+def _with_decimal_points(rows: list[dict[str, str]], path: Path) -> list[dict[str, str]]:
+    """A cell such as 13.024 is a fraction only if all the clear fractions in the file have the same mark."""
+    numbers = [(row, key, n) for row in rows for key in row if (n := _DECIMAL.fullmatch(row[key].strip()))]
+    marks = {number[1] for _, _, number in numbers if not _MAYBE_THOUSANDS.fullmatch(number[0])}
+    for row, column, number in numbers:
+        if _MAYBE_THOUSANDS.fullmatch(number[0]) and marks != {number[1]}:
+            raise ValueError(
+                f"in {path}, the cell {number[0]} of the column {column} may be a fraction or a whole "
+                "number: save the file without thousands separators"
+            )
+        row[column] = number[0].replace(",", ".")
+    return rows
