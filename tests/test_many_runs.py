@@ -87,10 +87,10 @@ def test_a_sweep_on_local_workers_gives_the_same_numbers_and_ends_quietly(tmp_pa
         assert json.loads(result.stdout)["results"] == sweep(SETTINGS, GRID, "other", executor=threads)
 
 
-@pytest.mark.skipif(not hasattr(os, "sched_getaffinity"), reason="needs CPU affinity")
-def test_the_default_workers_are_the_cpus_that_the_process_may_use(monkeypatch):
+def test_the_default_workers_are_the_cpus_that_the_quota_allows(monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 64)
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: {3, 5, 7})
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(8)), raising=False)
+    monkeypatch.setattr("joblib.externals.loky.backend.context._cpu_count_cgroup", lambda _: 3)
     with open_executor() as executor:
         assert executor._max_workers == 3
 

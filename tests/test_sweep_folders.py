@@ -73,31 +73,6 @@ def test_every_finished_run_keeps_its_row_and_joins_its_own_setting():
     assert sorted(row["run"] for row in rows_of("sweep/results.csv")) == sorted(row["run"] for row in rows)
 
 
-def test_a_sweep_of_release_1_gets_another_seed_under_the_defaults_that_it_had():
-    shutil.copytree(OLD / "sweep", "sweep")
-    with pytest.warns(UserWarning, match="keeps the defaults that it began with .*optimizer=adam"):
-        (row,) = sweep(released.SWEEP[0], {"opponents": ["hasty"], "seed": [2]}, "sweep")
-    assert json.loads(Path("sweep", row["run"], "run.json").read_text())["config"]["optimizer"] == "adam"
-    assert [(row["seed"], row["seeds"]) for row in rows_of("sweep/results.csv")] == [
-        (seed, "3") for seed in "012"
-    ]
-    sweep(released.SWEEP[0], {"opponents": ["hasty"], "seed": [0, 1, 2]}, "sweep", executor=Refusing())
-
-
-@pytest.mark.parametrize(
-    ("stored", "champion"),
-    [("release_1/sweep", "champion-v1"), ("release_2/sweep", "champion-v2"), ("sweep_v3", "champion")],
-)
-@pytest.mark.parametrize("has_description", [True, False])
-def test_a_sweep_keeps_the_champion_that_it_began_with(stored, champion, has_description, recwarn):
-    shutil.copytree(FIXTURES / stored, "sweep", ignore=lambda *_: [] if has_description else ["sweep.json"])
-    for seed in 0, 1, 1:
-        recwarn.clear()
-        (row,) = sweep(SETTINGS | {"against": "champion"}, {"seed": [seed]}, "sweep", progress=False)
-        assert (row["against"], row["seeds"]) == (champion, seed + 1)
-        assert any(f"meaning {champion}" in str(one.message) for one in recwarn) == (champion != "champion")
-
-
 def test_jobs_and_runs_are_known_again_after_a_setting_is_added_and_a_default_changed(monkeypatch):
     from tsap_agents import resume
     from tsap_agents._config import settings
@@ -193,14 +168,6 @@ def test_a_bad_grid_is_refused_before_any_job(axes, cause):
     with pytest.raises(ValueError, match=cause):
         sweep(SETTINGS, axes, "sweep")
     assert not Path("sweep").exists()
-
-
-def test_a_sweep_of_release_1_is_known_again_after_its_agent_has_moved():
-    shutil.copytree(FIXTURES / "sweep_v1_with_agents", "sweep")
-    shutil.copytree(OLD / "runs" / "opponents", "opp")
-    settings = BRIEF | {"games": 21, "opponents": "opp", "against": "opp"}
-    (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
-    assert [row["run"]] == [row["run"] for row in rows_of(FIXTURES / "sweep_v1_with_agents" / "results.csv")]
 
 
 def test_no_setting_of_the_training_has_the_name_of_one_of_the_evaluation():

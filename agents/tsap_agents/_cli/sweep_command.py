@@ -34,7 +34,9 @@ OPTIONS = {
     "against": Option("whom each agent is evaluated against (default: counter)", names),
     "games": Option(f"for each evaluation (default: {DEFAULT_GAMES})", whole),
     "correct_luck": Option("take the luck of the draws out of each evaluation, as in tsap eval", switch),
-    "out": Option("the sweep's folder; finished jobs in it are kept (default: runs/sweep)", path),
+    "out": Option(
+        "the sweep's folder; finished jobs in it are kept, and others go on (default: runs/sweep)", path
+    ),
     **JSON_OPTION,
     **EXECUTOR_OPTIONS,
     **TRAIN_OPTIONS,
@@ -47,7 +49,7 @@ def run(settings: Given) -> int:
     shared, grid = _split(settings)
     out = settings.get("out", "runs/sweep")
     with open_executor(**only(settings, *EXECUTOR_OPTIONS)) as executor:
-        rows = sweep(shared, grid, out, executor=executor)
+        rows = sweep(shared, grid, out, executor=executor, **only(settings, *TRUST_OPTIONS))
 
     def label(row: Settings) -> str:
         return ", ".join(f"{key}={row[key]}" for key in grid if key != "seed") or "all"

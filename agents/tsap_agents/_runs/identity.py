@@ -10,7 +10,7 @@ from tsap_agents._migrations.sweeps import is_comparable
 from tsap_agents._players.names import built_in, names_code
 from tsap_agents._players.trust import Trust, granted
 from tsap_agents._runs.agent_files import AgentFiles
-from tsap_agents._support.fingerprints import describe, fingerprint
+from tsap_agents._support.fingerprints import description_of, fingerprint
 from tsap_agents.networks._imports import import_name, is_import_name
 
 # For each setting that holds the user's code, its classes, functions or objects. None is a plain name.
@@ -108,7 +108,7 @@ def sources(code: Code) -> dict[str, str]:
     """
     texts: dict[str, list[str]] = {}
     for thing in things_in(code):
-        for module, text in describe(thing).sources.items():
+        for module, text in description_of(thing).sources.items():
             texts.setdefault(module, []).append(text)
     return {module: "\n\n".join(dict.fromkeys(parts)) for module, parts in texts.items()}
 

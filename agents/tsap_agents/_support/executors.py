@@ -6,6 +6,7 @@ import os
 import pickle
 import signal
 import threading
+import time
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
@@ -16,10 +17,13 @@ from queue import SimpleQueue
 from typing import Any
 from weakref import WeakKeyDictionary
 
+import joblib
+
 from tsap_agents._support.folders import NO_GUARD
 from tsap_env._support.checks import whole_number
 
 _CONNECT_SECONDS = 4
+_SECONDS_TO_SAVE = 60
 _KILLED = "the job's process was killed, perhaps for want of memory"
 _LOST = "the job was cancelled: the connection to the scheduler was lost, or the executor was shut down"
 # Each pool's first job, which does nothing. It tells workers that cannot start from workers that were killed.
@@ -113,21 +117,25 @@ def describe(error: BaseException) -> str:
     return " ".join(f"{type(error).__name__}: {error}".splitlines())
 
 
-def usable_cpus() -> int:
-    """A container or a batch system may allow a process far fewer CPUs than the machine has."""
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 def _start_worker(lifeline: Connection) -> None:
     """A worker leaves Ctrl-C to its parent, and ends when the parent closes the lifeline or dies."""
 
     def watch() -> None:
         multiprocessing.connection.wait([lifeline])
+        # SIGTERM ends a worker at once, unless it is training. Then it saves first, and a later one ends it.
+        for _ in range(10 * _SECONDS_TO_SAVE):
+            signal.raise_signal(signal.SIGTERM)
+            time.sleep(0.1)
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     warnings.formatwarning = lambda message, *_, **__: f"tsap: warning: {message}\n"
     threading.Thread(target=watch, daemon=True).start()
+
+
+def is_local(executor: Executor | None) -> bool:
+    """Whether jobs are sure to run on this machine, and so to see its disk."""
+    return executor is None or isinstance(executor, ThreadPoolExecutor | ProcessPoolExecutor)
 
 
 class LocalProcesses(ThreadPoolExecutor):
@@ -156,7 +164,7 @@ class LocalProcesses(ThreadPoolExecutor):
         return future.result()
 
     def __exit__(self, *_: Any) -> None:
-        """Stop at once, whatever is still running. Idle workers exit by themselves, and so tidy up."""
+        """Stop whatever is still running. Idle workers exit by themselves, and so tidy up."""
         self.shutdown(wait=False, cancel_futures=True)
         for pool in list(self._idle.values()):
             pool.shutdown()
@@ -166,8 +174,10 @@ class LocalProcesses(ThreadPoolExecutor):
 
 @contextmanager
 def open_executor(workers: int | None = None, scheduler: str | None = None) -> Iterator[Executor]:
+    """Local processes, by default one for each CPU, or else the Dask cluster at the address `scheduler`."""
     if scheduler is None:
-        count = usable_cpus() if workers is None else whole_number("workers", workers, 1, 256)
+        # joblib heeds the CPU quota of a container, and the CPUs that a batch system has allowed.
+        count = joblib.cpu_count() if workers is None else whole_number("workers", workers, 1, 256)
         with LocalProcesses(count) as pool:
             yield pool
         return

@@ -54,10 +54,10 @@ _GIVEN: ContextVar[Mapping[int, Description]] = ContextVar("given", default=Mapp
 
 def fingerprint(thing: Any) -> str:
     """The hash of a class, a function or an object."""
-    return describe(thing).fingerprint
+    return description_of(thing).fingerprint
 
 
-def describe(thing: Any) -> Description:
+def description_of(thing: Any) -> Description:
     """A thing that only training has changed, such as a hook that counts, is described as it was before."""
     if id(thing) in _GIVEN.get():
         return _GIVEN.get()[id(thing)]
@@ -78,7 +78,7 @@ def described_as(things: Sequence[Any], descriptions: Sequence[Description]) -> 
 @contextmanager
 def in_training(things: Sequence[Any]) -> Iterator[None]:
     """What happens to these things inside does not change their fingerprints."""
-    descriptions = list(map(describe, things))
+    descriptions = list(map(description_of, things))
     try:
         yield
     finally:

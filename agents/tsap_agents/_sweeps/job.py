@@ -1,7 +1,5 @@
-"""One job of a sweep. It carries all that it needs and returns all that it makes: no disk is shared."""
+"""One job of a sweep: a training and its evaluation, here or on a worker."""
 
-import hashlib
-import json
 import tempfile
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
@@ -11,7 +9,6 @@ from typing import Any, NamedTuple
 
 from tsap_agents._config.config import CODE_SETTINGS
 from tsap_agents._config.launcher import launched_processes
-from tsap_agents._config.old_defaults import RELEASE_1_SETTINGS, defaults_of, frozen_name
 from tsap_agents._config.settings import (
     AGENT_KEYS,
     TRAIN_READERS,
@@ -22,41 +19,44 @@ from tsap_agents._config.settings import (
 )
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
 from tsap_agents._players.names import label_of, names_code
-from tsap_agents._players.trust import Trust, granted, trusting
+from tsap_agents._players.trust import Trust, trusting
 from tsap_agents._runs.agent_files import AgentFiles, paths_named
-from tsap_agents._runs.identity import Fingerprints, fingerprints, own_code, things_in
-from tsap_agents._runs.run_record import RunRecord
+from tsap_agents._runs.identity import Code, own_code, things_in
+from tsap_agents._runs.run_record import RECORD_FILE, RunRecord
+from tsap_agents._support.fingerprints import Description, described_as, description_of
 from tsap_agents._support.packing import Packed
 from tsap_agents._support.readers import names, switch, whole
 from tsap_agents._support.threads import torch_threads
 from tsap_agents.networks._imports import already_imported, import_name, is_import_name
 from tsap_env._support.checks import whole_number
+from tsap_env._support.files import write_atomically
 from tsap_env.bots import as_opponents
 
 JOB_READERS = TRAIN_READERS | {"against": names, "games": whole, "correct_luck": switch}
 EVALUATION_DEFAULTS = {"against": ["counter"], "games": DEFAULT_GAMES, "correct_luck": False}
 _MAX_GAMES = 10**10
 
+Files = dict[str, bytes]  # By their paths within a run's folder.
 
-class SweepJob(NamedTuple):
-    """A training and its evaluation.
+
+class Job(NamedTuple):
+    """A job as it is planned.
 
     Attributes:
         given: the settings as they are used, which may hold classes, functions and agents.
         settings: the same as they are stored.
         agents: the files of each agent that is given by path.
-        code: the user's own classes, functions and agents in it, by setting.
-        fingerprints: of that code.
+        code: the user's own classes, functions and agents among the settings.
     """
 
     given: dict[str, Any]
     settings: dict[str, Any]
     agents: dict[str, AgentFiles]
-    code: dict[str, list[Any]]
-    fingerprints: Fingerprints
+    code: Code
 
     @classmethod
-    def of(cls, given: Mapping[str, Any], read_agent: Callable[[str], AgentFiles]) -> "SweepJob":
+    def of(cls, given: dict[str, Any], read_agent: Callable[[str], AgentFiles], trust: Trust) -> "Job":
+        """Check the settings, read their agents and import their code."""
         config, against = config_from(given), listed(given["against"])
         if launched_processes() > 1 and config.processes > 1:
             raise ValueError("a sweep's jobs start their own processes: run it without torchrun")
@@ -67,96 +67,91 @@ class SweepJob(NamedTuple):
             "correct_luck": given["correct_luck"],
         }
         agents = {name: read_agent(name) for name in paths_named(settings)}
-        code = own_code(vars(config) | {"against": against}, agents)
-        return cls(dict(given), settings, agents, code, fingerprints(code))
-
-    @property
-    def copies(self) -> dict[str, str]:
-        return {name: files.copy_name for name, files in self.agents.items()}
-
-    @property
-    def digests(self) -> list[str]:
-        return [digest for files in self.agents.values() for digest in files.digests]
-
-    @property
-    def name(self) -> str:
-        return job_name(self.settings, self.digests + things_in(self.fingerprints))
+        return cls(given, settings, agents, own_code(vars(config) | {"against": against}, agents, trust))
 
 
-def job_name(settings: Mapping[str, Any], digests: list[str]) -> str:
-    """A folder's name, which changes with any setting and with the content of any agent or code.
+class Order(NamedTuple):
+    """A job on its way to a worker, with all that the worker needs.
 
-    A setting that the first release lacked counts only when it departs from that release's behaviour. So
-    adding a setting renames no job.
+    Attributes:
+        packed: the settings as they are used, the agents that were imported by name, and the user's code.
+        descriptions: the fingerprints and sources of that code.
+        run: the job's folder, for a worker on this machine.
+        files: what the folder holds already, for any other worker.
     """
-    old = defaults_of(1) | {"correct_luck": False}
-    counted = {
-        key: value
-        for key, value in settings.items()
-        if key in RELEASE_1_SETTINGS or (key not in ("against", "games") and value != old.get(key))
-    }
-    text = json.dumps([counted, settings["against"], settings["games"], digests], sort_keys=True)
-    return hashlib.sha256(text.encode()).hexdigest()[:12]
 
-
-class Parcel(NamedTuple):
-    """A job on its way to a worker. `given` holds its settings as used, and the agents that were imported."""
-
-    given: Packed
+    packed: Packed
+    descriptions: list[Description]
     settings: dict[str, Any]
     agents: dict[str, AgentFiles]
-    fingerprints: Fingerprints
     trust: Trust
+    run: Path | None
+    files: Files
 
     @classmethod
-    def of(cls, job: SweepJob, config_version: int) -> "Parcel":
-        frozen = partial(frozen_name, version=config_version)
-        given, settings = map_agents(job.given, frozen), map_agents(job.settings, frozen)
-        named = [one for key in AGENT_KEYS for one in listed(given.get(key)) if names_code(one)]
+    def of(cls, job: Job, run: Path, trust: Trust, is_local: bool) -> "Order":
+        named = [name for key in AGENT_KEYS for name in listed(job.given.get(key)) if names_code(name)]
         imported = {name: import_name(name) for name in named if name not in job.agents}
-        given |= {key: import_name(given[key]) for key in CODE_SETTINGS if is_import_name(given.get(key))}
-        packed = Packed((given, imported), things_in(job.code))
-        return cls(packed, settings, job.agents, job.fingerprints, granted()._replace(network=None))
-
-
-def run_job(parcel: Parcel) -> tuple[dict[str, Any], dict[str, bytes]]:
-    """The evaluation, and the files of the run."""
-    from tsap_agents._runs.train import start_run  # Only a worker needs torch.
-
-    given, imported = parcel.given.open()
-    trained = {key: value for key, value in parcel.settings.items() if key in TRAIN_READERS}
-    with (
-        tempfile.TemporaryDirectory() as scratch,
-        trusting(parcel.trust.pickles, parcel.trust.imports),
-        already_imported(imported),
-    ):
-        run = Path(scratch, "run")
-        here = {name: str(files.copy_into(Path(scratch))) for name, files in parcel.agents.items()}
-        given = map_agents(given, lambda name: here.get(name, name))
-        config = config_from(given)
-        measure = partial(
-            evaluate,
-            against=given["against"],
-            rules=config.rules,
-            seed=config.seed,
-            memory=config.memory,
-            opponent_memory=config.opponent_memory,
-            correct_luck=given["correct_luck"],
-        )
-        with torch_threads(config.threads):
-            measure("random", games=1)  # What is wrong with the evaluation shows before the training.
-            files = {name: parcel.agents[name] for name in paths_named(trained) if name in parcel.agents}
-            code = {key: hashes for key, hashes in parcel.fingerprints.items() if key in trained}
-            model = start_run(config, RunRecord(run, trained, code=code), files)
-            result = measure(model.snapshot(), games=given["games"])
-        made = {
-            path.relative_to(run).as_posix(): path.read_bytes()
-            for path in run.rglob("[!.]*")
-            if path.is_file()
+        code = {
+            key: import_name(job.given[key]) for key in CODE_SETTINGS if is_import_name(job.given.get(key))
         }
-    measures = asdict(result) | {
-        "against": ", ".join(parcel.settings["against"]),
-        "precision_used": model.config.precision,
+        things = things_in(job.code)
+        packed = Packed((job.given | code, imported, things), things)
+        place = (run.absolute(), {}) if is_local else (None, _read_files(run))
+        return cls(packed, list(map(description_of, things)), job.settings, job.agents, trust, *place)
+
+
+def run_job(order: Order) -> tuple[dict[str, Any], Files]:
+    """Returns the evaluation, and the run's files unless they are in its folder already."""
+    if order.run:
+        return _train_and_evaluate(order, order.run), {}
+    with tempfile.TemporaryDirectory() as scratch:
+        run = Path(scratch, "runs", "job")
+        for name, content in order.files.items():
+            write_atomically(run / name, content)
+        return _train_and_evaluate(order, run), _read_files(run)
+
+
+def _read_files(run: Path) -> Files:
+    files = (path for path in run.rglob("[!.]*") if path.is_file())
+    return {path.relative_to(run).as_posix(): path.read_bytes() for path in files}
+
+
+def _train_and_evaluate(order: Order, run: Path) -> dict[str, Any]:
+    given, imported, things = order.packed.open()
+    copies = {name: str(files.copy_into(run.parents[1])) for name, files in order.agents.items()}
+    given = map_agents(given, lambda name: copies.get(name, name))
+    config = config_from(given)
+    measure = partial(
+        evaluate,
+        against=given["against"],
+        rules=config.rules,
+        seed=config.seed,
+        memory=config.memory,
+        opponent_memory=config.opponent_memory,
+        correct_luck=given["correct_luck"],
+        **order.trust.keywords(),
+    )
+    with already_imported(imported), described_as(things, order.descriptions), torch_threads(config.threads):
+        measure("random", games=1)  # What is wrong with the evaluation shows before the training.
+        trainer = _train(order, run, given)
+        result = asdict(measure(trainer.snapshot(), games=given["games"]))
+    del result["agent"]
+    return result | {
+        "against": ", ".join(order.settings["against"]),
+        "precision_used": trainer.config.precision,
     }
-    del measures["agent"]
-    return measures, made
+
+
+def _train(order: Order, run: Path, given: Mapping[str, Any]) -> Any:
+    """Start the run, or go on from its last checkpoint. Its record keeps the user's names for the agents."""
+    from tsap_agents._runs.resume import resume_run  # Only a worker needs torch.
+    from tsap_agents._runs.train import start_run
+
+    trained = {key: value for key, value in order.settings.items() if key in TRAIN_READERS}
+    with trusting(order.trust.pickles, order.trust.imports):
+        if (run / RECORD_FILE).exists():
+            again = {key: given[key] for key in trained.keys() & {*CODE_SETTINGS, *AGENT_KEYS}}
+            return resume_run(run, again, progress=False).model
+        files = {name: order.agents[name] for name in paths_named(trained)}
+        return start_run(config_from(given), RunRecord(run, trained), files)

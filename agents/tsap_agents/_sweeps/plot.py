@@ -3,7 +3,7 @@
 import math
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from pathlib import Path
@@ -13,13 +13,14 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from tsap_agents._config.config import CODE_SETTINGS
-from tsap_agents._config.settings import AGENT_KEYS
+from tsap_agents._config.settings import RUN_AGENT_KEYS
 from tsap_agents._runs.identity import as_key, differing
 from tsap_agents._runs.run_record import METRICS_FILE, RECORD_FILE, RunRecord, read_record
 from tsap_agents._support.csv import read_csv
 from tsap_agents._support.figures import FORMATS, Curve, curves_figure, save_figure
 from tsap_agents._support.folders import new_file
 from tsap_agents._support.intervals import mean_interval, over_seeds
+from tsap_agents._sweeps.folder import RESULT_FILE, SWEEP_FILE
 from tsap_env import Rules
 from tsap_env._support.checks import one_of, real_number, unknown
 from tsap_env._support.files import AnyPath
@@ -31,13 +32,13 @@ _AXES = {
     "seconds": ("seconds", 1, "seconds"),
 }
 _MOST_SETTINGS_IN_A_LABEL = 3
-_OWN = (*CODE_SETTINGS, *AGENT_KEYS)
 
 
 class _Run(NamedTuple):
     record: RunRecord
     x: np.ndarray
     values: np.ndarray  # [the metric, and for a win share its bounds; points]
+    identity: dict[str, Any]  # Without the seed.
 
 
 def plot(
@@ -54,7 +55,8 @@ def plot(
     interval of its games. A shared line goes as far as its shortest run.
 
     Args:
-        runs: a run, a sweep or a folder of runs; a list of those; or a dict of such by their labels.
+        runs: a run, a folder of runs, or a sweep for its finished jobs. Or a list of those, or a dict of them
+            by their labels.
         out: a new .png, .svg or .pdf file for the picture. A PDF holds its fonts.
         x: "steps", "cpu" for the CPU seconds spent on learning, or "seconds" by the clock.
         metric: any column of metrics.csv, such as "exploitability", "value_loss" or a loss of yours.
@@ -89,25 +91,25 @@ def plot(
 
 
 def learning_curves(runs: Any, x: str = "steps", metric: str = "win_share") -> list[Curve]:
-    x, metric = one_of("x", x, _AXES), _plain(metric)
-    labelled = runs if isinstance(runs, Mapping) else {"": runs}
-    groups = []
-    for key, given in labelled.items():
-        label, places = str(key), [given] if isinstance(given, str | os.PathLike) else given
+    """The lines that `plot` draws."""
+    x, metric, curves = one_of("x", x, _AXES), _plain(metric), []
+    for label, given in (runs if isinstance(runs, Mapping) else {"": runs}).items():
+        places = [given] if isinstance(given, str | os.PathLike) else given
         folders = {run.resolve(): run for place in places for run in _runs_in(Path(place).expanduser())}
         read = [_read(folder, x, metric) for folder in folders.values()]
-        if drawn := _by_settings([run for run in read if len(run.x)]):
-            names = _labels(drawn) if len(drawn) > 1 or not label else [""]
-            groups += [
-                (", ".join(filter(None, (label, name))), one) for name, one in zip(names, drawn, strict=True)
-            ]
-        if drawn and (left_out := [str(run.record.folder) for run in read if not len(run.x)]):
-            warnings.warn(f"left out, for want of {metric} by {x}: {', '.join(left_out)}", stacklevel=3)
-        elif read and not drawn:
-            raise ValueError(_nothing_to_draw(read[0].record.folder, x, metric))
-    if not groups:
+        groups = _by_settings([run for run in read if len(run.x)])
+        if empty := [run.record.folder for run in read if not len(run.x)]:
+            if not groups:
+                raise ValueError(_nothing_to_draw(empty[0], x, metric))
+            warnings.warn(
+                f"left out, since they have no {metric} by {x}: {', '.join(map(str, empty))}", stacklevel=3
+            )
+        names = _labels(groups) if len(groups) > 1 or label == "" else [""]
+        for name, group in zip(names, groups, strict=False):
+            curves.append(_curve(", ".join(filter(None, (str(label), name))), group, metric))
+    if not curves:
         raise ValueError("name one or more runs, or a sweep")
-    return [_curve(label, group, metric) for label, group in groups]
+    return curves
 
 
 def _runs_in(place: Path) -> list[Path]:
@@ -118,8 +120,10 @@ def _runs_in(place: Path) -> list[Path]:
     found = [
         file.parent for pattern in ("runs/*/", "*/") for file in sorted(place.glob(pattern + RECORD_FILE))
     ]
+    if (place / SWEEP_FILE).exists():  # An unfinished job would cut short the line of its setting.
+        found = [run for run in found if (run / RESULT_FILE).exists()]
     if not found:
-        raise ValueError(f"{place} is not a run, and holds none: no {RECORD_FILE} was found")
+        raise ValueError(f"{place} is not a run, and holds none: it has no {RECORD_FILE} and no finished job")
     return found
 
 
@@ -142,7 +146,8 @@ def _read(folder: Path, x: str, metric: str) -> _Run:
         raise ValueError(f"{folder / METRICS_FILE} is damaged: {error}") from None
     table = table[np.isfinite(table).all(axis=1)]
     table = table[np.argsort(table[:, 0], kind="stable")].T  # A spreadsheet may have sorted it otherwise.
-    return _Run(read_record(folder), table[0] / unit, table[1:])
+    record = read_record(folder)
+    return _Run(record, table[0] / unit, table[1:], _identity(record))
 
 
 def _nothing_to_draw(folder: Path, x: str, metric: str) -> str:
@@ -152,57 +157,50 @@ def _nothing_to_draw(folder: Path, x: str, metric: str) -> str:
     if missing := {"steps", "seconds"} - columns.keys():
         return f"{folder / METRICS_FILE} has no column {min(missing)}: its first line must name the columns"
     if _AXES[x][0] not in columns:
-        return f"the run {folder} is from a release that did not record CPU time: plot it by steps or seconds"
+        return f"the run {folder} did not record CPU time: plot it by steps or seconds"
     if metric == "exploitability" and metric not in columns:
         return f"the run {folder} did not measure its exploitability: train with curve_exploitability=True"
     return unknown("metric", metric, columns) if metric not in columns else f"{folder} has no {metric} yet"
 
 
-def _identity(run: _Run) -> dict[str, Any]:
-    """Less the seed. Whom a curve is measured against by default has changed since the first release."""
-    one = run.record.identity(ignoring=("seed", "curve_games"))
-    return one if one.keys() & {"opponents", "curve_opponents"} else one | {"curve": run.record.curve_against}
+def _identity(record: RunRecord) -> dict[str, Any]:
+    """What must be equal in runs that share a line."""
+    known = record.identity(ignoring=("seed", "curve_games"))
+    if not known.keys() & {"opponents", "curve_opponents"}:
+        known["curve"] = record.curve_against
+    # An object or a lambda that has only a name, and no fingerprint, may have held anything.
+    if any("<" in str(known.get(key)) for key in (*CODE_SETTINGS, *RUN_AGENT_KEYS)):
+        known["edits"] = str(record.folder)
+    return known
 
 
 def _by_settings(runs: list[_Run]) -> list[list[_Run]]:
-    """A run that repeats another's seed is no new sample, and gets a line of its own."""
+    """The runs of each line. One that repeats another's seed is no new sample, and gets a line of its own."""
     groups: dict[tuple[str, int], list[_Run]] = defaultdict(list)
-    repeats: dict[tuple[str, int], int] = defaultdict(int)
+    repeats: Counter[tuple[str, int]] = Counter()
     for run in runs:
-        settings, seed = as_key(_identity(run)), run.record.settings["seed"]
-        groups[settings, repeats[settings, seed]].append(run)
-        repeats[settings, seed] += 1
-    for first, *others in groups.values():
-        # A fingerprint has taken the place of each such name, unless an earlier release stored the run.
-        if others and (
-            keys := [key for key, value in _identity(first).items() if key in _OWN and "<" in str(value)]
-        ):
-            warnings.warn(
-                f"{first.record.folder} is from a release that did not record what its {keys[0]} held, "
-                "and is averaged with the runs that give it the same name. If they differ, give each a label",
-                stacklevel=4,
-            )
+        key, seed = as_key(run.identity), run.record.settings["seed"]
+        groups[key, repeats[key, seed]].append(run)
+        repeats[key, seed] += 1
     return list(groups.values())
 
 
 def _labels(groups: list[list[_Run]]) -> list[str]:
     """The settings in which the groups differ, if those are few and tell them apart. Else their folders."""
-    records = [group[0].record for group in groups]
-    keys = [
-        key for key in differing(*(_identity(group[0]) for group in groups)) if key not in ("curve", "edits")
-    ]
-    labels = [", ".join(_settings(record, keys)) for record in records]
+
+    def settings(group: list[_Run], keys: list[str]) -> list[str]:
+        return [f"{key}={group[0].record.settings.get(key)}" for key in keys]
+
+    differences = differing(*(group[0].identity for group in groups)) if groups else []
+    keys = [key for key in differences if key not in ("curve", "edits")]
+    labels = [", ".join(settings(group, keys)) for group in groups]
     if 0 < len(keys) <= _MOST_SETTINGS_IN_A_LABEL and len(set(labels)) == len(labels):
         return labels
     rules = [field.name for field in fields(Rules) if field.name in keys]  # Another game is always named.
+    folders = [f"{group[0].record.folder}{', ...' if len(group) > 1 else ''}" for group in groups]
     return [
-        ", ".join([str(record.folder), *["..."] * (len(group) > 1), *_settings(record, rules)])
-        for record, group in zip(records, groups, strict=True)
+        ", ".join([folder, *settings(group, rules)]) for folder, group in zip(folders, groups, strict=True)
     ]
-
-
-def _settings(record: RunRecord, keys: list[str]) -> list[str]:
-    return [f"{key}={record.settings.get(key)}" for key in keys]
 
 
 def _curve(label: str, group: list[_Run], metric: str) -> Curve:
@@ -213,8 +211,8 @@ def _curve(label: str, group: list[_Run], metric: str) -> Curve:
     shortest = min(group, key=lambda run: run.x[-1])
     if len(group) == 1:
         return Curve(label, shortest.x.tolist(), *shortest.values.tolist())
-    values = np.array([[np.interp(shortest.x, run.x, one) for one in run.values] for run in group])
-    seeds = values[:, 0]  # Of [runs, the metric and its bounds, points].
+    values = np.array([[np.interp(shortest.x, run.x, row) for row in run.values] for run in group])
+    seeds = values[:, 0]  # [runs, points]
     if len(group) == 2:  # Student's interval would be thirteen times their range.
         bands = np.array([seeds.mean(0), seeds.min(0), seeds.max(0)])
     elif is_share:

@@ -1,5 +1,7 @@
 """A sweep's results.csv: a row for each run, with the mean and interval over its seeds."""
 
+import itertools
+import math
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
@@ -7,6 +9,7 @@ from dataclasses import fields
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from tsap_agents._config.settings import default_settings
 from tsap_agents._evaluation.evaluate import Evaluation
 from tsap_agents._runs.identity import Fingerprints, as_key, differing, identity, things_in
 from tsap_agents._support.csv import read_csv
@@ -18,35 +21,32 @@ _OVER_SEEDS = ("seeds", "seeds_mean", "seeds_ci_low", "seeds_ci_high")
 
 
 class JobResult(NamedTuple):
-    """A job that is over.
+    """A job that has ended, as its result.json holds it.
 
     Attributes:
-        settings: all of them. Empty for a job of the first release that has lost its run.json.
-        agents: the name of the copy of each agent that is given by path. Earlier releases stored None.
+        settings: all of them. They are empty if they are lost.
+        agents: the name of the copy of each agent that is given by path.
         code: the fingerprints of the user's code.
         result: its evaluation, or its `error`.
-        digests: an earlier release's hashes of its agents and objects, which the first did not store.
-        source: the second release's hash of the user's source text.
     """
 
     settings: dict[str, Any]
-    agents: dict[str, str] | None
+    agents: dict[str, str]
     code: Fingerprints
     result: dict[str, Any]
-    digests: list[str] | None = None
-    source: str = ""
 
-    def identity(self, ignoring: Collection[str] = ()) -> dict[str, Any]:
-        old = {"old hashes": [*(self.digests or ()), *filter(None, [self.source])] or None}
-        return identity(self.settings | old, self.agents, self.code, ignoring)
+    def key(self, ignoring: Collection[str] = ()) -> str:
+        """Its identity as text. An evaluation plays whole deals, so its games count as rounded up."""
+        known = identity(self.settings, self.agents, self.code, ignoring)
+        return as_key(known | {"games": math.ceil(known.get("games", 0) / known["players"])})
 
 
 def read_own_rows(path: Path, jobs: Iterable[JobResult]) -> dict[str, dict[str, str]]:
-    """The rows by their job's name. A file that holds anything else than a sweep wrote is refused."""
+    """The rows by their job's name. A file that holds anything that no sweep wrote is refused."""
     if not path.exists():
         return {}
     ours = {*JOB_READERS, *_OVER_SEEDS, "code", "run", "error", "precision_used"}
-    ours.update((one.name for one in fields(Evaluation)), *(job.result for job in jobs))
+    ours.update((field.name for field in fields(Evaluation)), *(job.result for job in jobs))
     rows = read_csv(path) if path.is_file() else []
     if not rows or not all(
         row.keys() <= ours and re.fullmatch("runs/[0-9a-f]{12}", row.get("run", "")) for row in rows
@@ -68,32 +68,31 @@ def result_rows(
     The first columns are the grid's, those of earlier grids, and any setting in which the runs differ.
     Where their code differs, `code` holds its fingerprints.
     """
+    defaults = default_settings()
     known = {
-        name: job.settings | {"code": things_in(job.code) or None}
+        name: defaults | job.settings | {"code": things_in(job.code) or None}
         for name, job in jobs.items()
         if job.settings
     }
-    first_old, first_point = (next(iter(rows.values()), {}) for rows in (old_rows, points))
-    old_columns = list(first_old)[: list(first_old).index("run")] if first_old else []
-    is_alone = jobs.keys() | old_rows.keys() <= points.keys()
-    differences = differing(*known.values()) if known else []
-    columns = list(dict.fromkeys([*first_point, *([] if is_alone else old_columns + differences)]))
+    columns = list(next(iter(points.values())))
+    if earlier := [name for name in {**old_rows, **jobs} if name not in points]:
+        columns += itertools.takewhile(lambda column: column != "run", next(iter(old_rows.values()), {}))
+        columns += differing(*known.values()) if known else []
 
     rows: dict[str, dict[str, Any]] = {}
     groups = defaultdict(list)
-    for name in [*(name for name in {**old_rows, **jobs} if name not in points), *points]:
-        job, old = jobs.get(name), old_rows.get(name, {})
-        if job is None or not job.settings:
-            if name not in points and "win_share" in old and old["win_share"]:  # Its files were deleted.
-                rows[name] = dict(old)
-            continue
-        point = {key: known[name].get(key) for key in columns} | points.get(name, {})
-        rows[name] = point | {"run": f"runs/{name}"} | job.result
-        if "error" not in job.result:
-            groups[as_key(job.identity(ignoring=["seed"]))].append(rows[name])
-    for group in groups.values():
-        seeds = {row["seed"]: (row["win_share"], row["ci_low"], row["ci_high"]) for row in group}
-        summary = len(seeds), *over_seeds([seeds[seed] for seed in sorted(seeds)])
-        for row in group:
-            row |= zip(_OVER_SEEDS, summary, strict=True)
+    for name in [*earlier, *points]:
+        if name in known:
+            point = {key: known[name].get(key) for key in columns} | points.get(name, {})
+            rows[name] = point | {"run": f"runs/{name}"} | jobs[name].result
+            if "error" not in rows[name]:
+                groups[jobs[name].key(ignoring=["seed"])].append(name)
+        elif name not in points and old_rows.get(name, {}).get("win_share"):  # Its files were deleted.
+            rows[name] = dict(old_rows[name])
+    for names in groups.values():
+        by_seed = {known[name]["seed"]: rows[name] for name in names}
+        shares = [(row["win_share"], row["ci_low"], row["ci_high"]) for _, row in sorted(by_seed.items())]
+        summary = dict(zip(_OVER_SEEDS, (len(shares), *over_seeds(shares)), strict=True))
+        for name in names:
+            rows[name] |= summary
     return rows
