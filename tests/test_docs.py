@@ -8,6 +8,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -22,7 +23,7 @@ from tsap_agents._cli.options import parse
 PAGES = [*ROOT.glob("*.md"), ROOT / "experiments" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = re.findall(r"(?m)^::: (.*)", (ROOT / "docs" / "api.md").read_text("utf-8"))
 INTERACTIVE = ("play", "serve", "advise")  # These wait for a person, so they are only parsed here.
-TINY = {"steps": 64, "games": 8, "search_games": 2, "rollouts": 16, "curve_games": 2, "workers": 1}
+TINY = {"steps": 64, "games": 8, "search_games": 2, "rollouts": 16, "curve_games": 2}
 
 
 def text_of(name):
@@ -71,8 +72,16 @@ def tiny_benchmark(monkeypatch):
         monkeypatch.setitem(protocol.SETTINGS, name, size)
 
 
+@pytest.fixture
+def no_workers(monkeypatch):
+    """Jobs run in this process, because each worker would take seconds to start."""
+    for name in "benchmark", "sweep", "tournament":
+        monkeypatch.setattr(f"tsap_agents._cli.{name}_command.open_executor", lambda **_: nullcontext())
+
+
+@pytest.mark.usefixtures("tiny_benchmark", "no_workers")
 @pytest.mark.parametrize("page", [page_with_examples(page) for page in PAGES if examples(page)])
-def test_a_pages_examples_run_in_order(page, tsap, tiny_run, tiny_benchmark, tmp_path, monkeypatch, capsys):
+def test_a_pages_examples_run_in_order(page, tsap, tiny_run, tmp_path, monkeypatch, capsys):
     """A block that starts with a file's name, such as `# my_nets.py`, is saved for the later ones."""
     monkeypatch.syspath_prepend(tmp_path)
     if "--out runs/mine" not in page.read_text("utf-8"):
