@@ -38,9 +38,16 @@ plugins:
         python:
           paths: [., agents]
           options:
-            docstring_options: { warn_missing_types: false, warn_unknown_params: false, returns_multiple_items: false, returns_named_value: false }
+            docstring_options:
+              # Keywords that a function passes on are documented, but are not in its signature.
+              warn_missing_types: false
+              warn_unknown_params: false
+              returns_multiple_items: false
+              returns_named_value: false
             docstring_section_style: list
+            extensions: [tools/api_extension.py]
             filters: ["!^_"]
+            line_length: 80
             merge_init_into_class: true
             separate_signature: true
             show_root_heading: true

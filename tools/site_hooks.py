@@ -4,12 +4,17 @@ The README becomes the home page, and the manual stays under docs/. A source fil
 links to gets a page of its own.
 """
 
+import dataclasses
+import html
+import importlib
 import re
 from pathlib import Path
 
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.structure.files import File, Files, InclusionLevel
 from mkdocs.structure.pages import Page
+
+from tsap_agents import TrainConfig
 
 ROOT = Path(__file__).resolve().parents[1]
 LINK = re.compile(r"(?<=\]\()[^():#\s]+(?=[)#])")  # The path of a relative link.
@@ -56,7 +61,26 @@ def on_files(files: Files, config: MkDocsConfig) -> Files:
     return site
 
 
+def with_public_names(directive: re.Match[str]) -> str:
+    """List a module's public names for mkdocstrings, which cannot see a lazily made `__all__`."""
+    module = importlib.import_module(directive[1])
+    names = [name for name in module.__all__ if callable(getattr(module, name))]
+    return f"{directive[0]}\n    options:\n      members: {names}"
+
+
+def settings_table() -> str:
+    rows = [
+        f"| `{field.name}` | `{field.default!r}` | {html.escape(field.metadata['help'])} |\n"
+        for field in dataclasses.fields(TrainConfig)
+        if "help" in field.metadata
+    ]
+    return "| setting | default | meaning |\n|---|---|---|\n" + "".join(rows)
+
+
 def on_page_markdown(markdown: str, page: Page, **_: object) -> str:
-    """Point each link to a source file or a folder at its page."""
+    """Fill the API page, and point each link to a source file or a folder at its page."""
+    if page.file.src_uri == "docs/api.md":
+        markdown = re.sub(r"(?m)^::: (.*)", with_public_names, markdown)
+        markdown = markdown.replace("<!-- settings -->", settings_table())
     folder = (ROOT / page.file.src_uri).parent
     return LINK.sub(lambda link: f"{link[0]}.md" if is_source(folder / link[0]) else link[0], markdown)
