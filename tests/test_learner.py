@@ -8,10 +8,11 @@ import pytest
 import torch
 
 from tsap_agents import SelfPlayPPO, TrainConfig
-from tsap_agents._learning.distributed import Team
-from tsap_agents._learning.minibatch import draw_samples
 from tsap_agents._learning.rollout import Rollout
+from tsap_agents._learning.sampling import draw_samples
 from tsap_agents._learning.targets import advantages_of
+from tsap_agents._learning.team import Team
+from tsap_agents._learning.update import Update
 from tsap_agents.networks import Inputs
 from tsap_env import Batch, Rules
 
@@ -168,7 +169,7 @@ def test_the_loss_and_its_gradient_are_those_of_the_equation(objective, options,
         for weight in network.parameters():
             weight += 0.03 * torch.randn(weight.shape, generator=generator)
     (sample,) = draw_samples(learner.rollouts, None, sure_share, np.random.default_rng(0), Team())
-    logs = learner._find_gradient(sample, model._follow_schedules(10**9))
+    logs = Update(learner, model.config, 0).find_gradient(sample)
 
     loss, clipped = plain_loss(objective, network, behaviour, sample.rollout, sample.rows, sure_share)
     assert 0.02 < clipped < 0.9

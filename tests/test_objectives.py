@@ -121,6 +121,11 @@ class WithParameters(torch.nn.Linear):
         ({"objective": lambda batch: batch.values}, "must return a dict"),
         ({"objective": lambda batch: {"v": batch.values.mean()}}, "'v' .* a number for each row"),
         ({"objective": lambda batch: {"v": batch.values * torch.nan}}, "NaN is in the term 'v'"),
+        ({"objective": lambda batch: {"v": (batch.probs * batch.probs.log()).sum(1)}}, "illegal.*log_probs"),
+        (
+            {"objective": lambda batch: {"v": torch.xlogy(batch.probs, batch.probs).sum(1)}},
+            "illegal.*log_probs",
+        ),
         ({"objective": lambda batch: {"v": batch.returns}}, "has a gradient"),
         ({"objective": WithParameters}, "nothing trains"),
         ({"objective_options": {"kl_coef": 1}}, "ppo .* 'kl_coef'"),
@@ -178,9 +183,10 @@ class Counting(SlotNetwork):
         return {"policy": may_draw, "mean": may_draw.mean()}
 
 
-def test_a_networks_losses_are_added_and_a_mean_over_sampled_rows_is_warned_of():
-    with pytest.warns(UserWarning, match="'mean' from Counting is one number.*one for each row"):
-        logs = SelfPlayPPO(replace(TINY, network=Counting)).learn(1).logger.name_to_value
+def test_a_networks_losses_are_added_and_a_mean_over_the_rows_is_unbiased():
+    config = replace(TINY, network=Counting, init="champion-v1", width=80, slot_width=16, steps=40_000)
+    logs = SelfPlayPPO(config).learn(1).logger.name_to_value
+    assert logs["train/mean"] == pytest.approx(logs["train/policy"], abs=0.03)
     terms = "policy", "mean", "policy_term", "value", "entropy_bonus"
     assert logs["train/loss"] == pytest.approx(sum(logs[f"train/{name}"] for name in terms), rel=1e-4)
     assert logs["train/policy_gradient_loss"] == logs["train/policy_term"]

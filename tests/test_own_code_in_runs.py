@@ -56,7 +56,7 @@ def test_a_run_names_its_code_and_imports_it_only_when_it_is_passed_or_trusted(t
 def test_a_runs_config_cannot_grant_itself_trust(tsap):
     tsap("train", *BRIEF_FLAGS, *CODE_FLAGS[:2], "--out", "run")
     del sys.modules["mine"]
-    replace_in("run/config.toml", "format_version = 3", "trust = true")
+    replace_in("run/config.toml", "format_version = 4", "trust = true")
     assert tsap("train", "--config", "run/config.toml")[0] == tsap("train", "--resume", "run")[0] == 2
     assert "mine" not in sys.modules
 

@@ -16,9 +16,10 @@ import torch
 
 from runs import rows_of
 from tsap_agents import SelfPlayPPO, TrainConfig, load, resume, train
-from tsap_agents._learning.distributed import Team
-from tsap_agents._learning.minibatch import Sample, _normalized, _weighted_powers, draw_samples
 from tsap_agents._learning.rollout import Rollout
+from tsap_agents._learning.sampling import Sample, _normalized, _weighted_powers, draw_samples
+from tsap_agents._learning.team import Team
+from tsap_agents._learning.update import Update
 from tsap_agents.networks import SlotNetwork
 from tsap_env import Rules
 
@@ -54,7 +55,7 @@ def in_threads(work, monkeypatch):
 def test_two_halves_of_a_minibatch_give_the_gradient_and_the_logs_of_the_whole(monkeypatch):
     config = replace(TINY, processes=1, learning_rate=0, objective="magnet")
     models = [SelfPlayPPO(config).learn(1) for _ in range(3)]
-    settings, random = models[0]._follow_schedules(1), np.random.default_rng(0)
+    random = np.random.default_rng(0)
     rows = np.flatnonzero(models[0]._learner.rollouts[0].has_target)
     importance = random.uniform(1, 10, len(rows))
 
@@ -62,7 +63,7 @@ def test_two_halves_of_a_minibatch_give_the_gradient_and_the_logs_of_the_whole(m
         learner = model._learner
         learner.team, sample = team, Sample(learner.rollouts[0], rows[part], importance[part])
         sample = _normalized(sample, *team.sum(np.array(_weighted_powers(sample))))
-        logs = learner._find_gradient(sample, settings)
+        logs = Update(learner, config, 0).find_gradient(sample)
         return logs, [weight.grad for weight in learner.network.parameters()]
 
     whole = gradient(Team(), slice(None), models[2])

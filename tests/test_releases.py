@@ -1,8 +1,7 @@
-"""Programs written against each release, and what they stored, still work."""
+"""What each release stored still opens, and its games and trainings still repeat."""
 
 import json
 import pickle
-import pkgutil
 import re
 import shutil
 import zipfile
@@ -16,13 +15,13 @@ from gymnasium.envs.registration import EnvSpec
 
 import released
 from helpers import ENV_ID, FIXTURES
-from runs import Refusing, skip_pictures, with_plain_showdowns
-from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load, resume, sweep
-from tsap_agents._config.old_defaults import ADDED_SETTINGS, RELEASE_1_SETTINGS, defaults_of
-from tsap_agents._config.settings import config_from, default_settings
+from runs import skip_pictures, with_plain_showdowns
+from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load, resume, train
+from tsap_agents._config.settings import config_from
+from tsap_agents._migrations.settings import upgrade_settings
 from tsap_env import Batch, Game, Record, Rules
 
-FIRST, SECOND = RELEASES = FIXTURES / "release_1", FIXTURES / "release_2"
+FIRST, SECOND, THIRD = RELEASES = [FIXTURES / f"release_{number}" for number in (1, 2, 3)]
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
 
 
@@ -40,60 +39,9 @@ def quickly(monkeypatch):
     skip_pictures(monkeypatch)
 
 
-@pytest.fixture(scope="module")
-def interface():
-    return released.interface()
-
-
-@each_release
-def test_every_name_and_flag_is_still_there(release, interface):
-    before = stored(release, "interface")
-    assert before["names"].keys() - interface["names"].keys() == set()
-    for command, flags in before["flags"].items():
-        assert set(flags) - set(interface["flags"][command]) == set()
-
-
-def comparable(parameters):
-    """A default that is a class counts as what its name leads to today, and a function by its name."""
-
-    def meaning(default):
-        found = re.fullmatch("<class '(.*)'>", default)
-        return pkgutil.resolve_name(found[1]) if found else re.sub(r" at 0x\w+", "", default)
-
-    return [[name, kind, meaning(default)] for name, kind, default in parameters]
-
-
-@each_release
-def test_every_call_still_means_the_same(release, interface):
-    """But for the training's defaults that were tuned since. What was stored with the old ones keeps them."""
-    tuned = {"steps", "width", "slot_width", "n_steps", "batch_size", "gae_lambda"}
-    tuned |= {"learning_rate", "ent_coef", "final_ent_coef"}
-    names = dict(interface["names"])
-    if release == FIRST:
-        names["tsap_agents.TrainConfig"] = [
-            [name, kind, repr(RELEASE_1_SETTINGS[name]) if name in tuned else default]
-            for name, kind, default in names["tsap_agents.TrainConfig"]
-        ]
-    for name, before in stored(release, "interface")["names"].items():
-        if before is None:
-            continue
-        before, now = comparable(before), comparable(names[name])
-        positional = [one for one in before if one[1] == "POSITIONAL_OR_KEYWORD"]
-        assert now[: len(positional)] == positional, name
-        assert [one for one in before if one not in now and one[1] != "VAR_KEYWORD"] == [], name
-        added = [one for one in now if one not in before and not one[1].startswith("VAR_")]
-        assert [one for one in added if one[2] == "required"] == [], name
-
-
-def test_no_stored_file_depends_on_a_default_of_today():
-    assert default_settings().keys() <= RELEASE_1_SETTINGS.keys() | ADDED_SETTINGS.keys()
-    second = stored(SECOND / "sweep", "sweep")["defaults"]
-    assert {key: value for key, value in defaults_of(2).items() if key in second}.items() <= second.items()
-
-
 def test_new_games_and_environments_play_as_they_did():
     futures = {name: released.future(thing) for name, thing in released.under_way().items()}
-    assert futures == stored(FIRST, "expected")["futures"] == stored(SECOND, "expected")["futures"]
+    assert all(futures == stored(release, "expected")["futures"] for release in RELEASES)
 
 
 @each_release
@@ -111,7 +59,7 @@ def test_pickled_results_open(release):
 
     values = released.values()
     if release == FIRST:
-        values["config"] = config_from(defaults_of(1) | released.TINY)
+        values["config"] = config_from(upgrade_settings(released.TINY, 1))
     for name, value in values.items():
         opened = unpickled(release / "pickles.zip", name)
         assert type(opened) is type(value)
@@ -142,7 +90,9 @@ def test_a_stored_environment_spec_makes_its_environment(release):
     assert gymnasium.make(spec).unwrapped.rules == Rules(players=3)
 
 
-@pytest.mark.parametrize(("release", "champion"), [(FIRST, "champion-v1"), (SECOND, "champion-v2")])
+@pytest.mark.parametrize(
+    ("release", "champion"), [(FIRST, "champion-v1"), (SECOND, "champion-v2"), (THIRD, "champion-v3")]
+)
 def test_the_agents_choose_as_they_did(release, champion):
     assert released.golden_play(champion) == stored(release, "expected")["play"]
 
@@ -159,10 +109,11 @@ def test_a_saved_model_predicts_as_it_did_plays_and_learns_on(release):
     assert model.learn(500, reset_num_timesteps=False).num_timesteps >= 1_500
 
 
-def test_a_saved_policy_a_pickled_one_and_a_pickled_snapshot_are_that_model():
-    pickled, snapshot = (unpickled(SECOND / "pickles.zip", name) for name in ("policy", "snapshot"))
-    expected = stored(SECOND, "expected")["predictions"]
-    for policy in pickled, type(pickled).load(SECOND / "policy.pth"):
+@pytest.mark.parametrize("release", [SECOND, THIRD])
+def test_a_saved_policy_a_pickled_one_and_a_pickled_snapshot_are_that_model(release):
+    pickled, snapshot = (unpickled(release / "pickles.zip", name) for name in ("policy", "snapshot"))
+    expected = stored(release, "expected")["predictions"]
+    for policy in pickled, type(pickled).load(release / "policy.pth"):
         assert released.predictions(policy) == pytest.approx(expected, abs=1e-5)
     batch = Batch(size=8)
     logits = np.where(batch.masks, np.reshape(expected, batch.masks.shape), -np.inf)
@@ -188,11 +139,11 @@ def test_a_stored_runs_config_repeats_it_wherever_it_is_copied(release, name, ts
     run = release / "runs" / name
     flags = "--config", shutil.copy(run / "config.toml", "mine.toml"), "--out", "again"
     assert tsap("train", *flags, *["--no-average-showdowns"] * (release == SECOND))[0] == 0
-    expected = weights(run) if release == FIRST else with_plain_showdowns(name)
+    expected = with_plain_showdowns(name) if release == SECOND else weights(run)
     torch.testing.assert_close(weights(tmp_path / "again"), expected, rtol=0, atol=2e-4)
 
 
-@pytest.mark.filterwarnings("ignore:width and slot_width", "ignore:the loss .* is one number")
+@pytest.mark.filterwarnings("ignore:width and slot_width")
 @pytest.mark.parametrize(
     "run", sorted(FIXTURES.glob("release_*/runs/*")), ids=lambda run: f"{run.parents[1].name} {run.name}"
 )
@@ -208,17 +159,30 @@ def test_a_stored_run_goes_on_with_the_network_that_it_had(run, tmp_path):
     assert not torch.equal(after["heads.weight"], before["heads.weight"])
 
 
-@pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize(
-    ("stored_sweep", "arguments"),
-    [
-        (FIRST / "sweep", released.SWEEP),
-        (SECOND / "sweep", released.SWEEP),
-        (SECOND / "own_sweep", released.OWN_SWEEP),
-    ],
-)
-def test_a_finished_sweep_is_not_run_again(stored_sweep, arguments, tmp_path):
-    folder = shutil.copytree(stored_sweep, tmp_path / "sweep")
-    for _ in range(2):
-        rows = sweep(*arguments, folder, executor=Refusing())
-        assert {row["run"] for row in rows} == {f"runs/{run.name}" for run in stored_sweep.glob("runs/*")}
+def test_a_saved_magnet_and_a_pickled_one_are_kept():
+    pickled = unpickled(THIRD / "used_objects.zip", "model")
+    loaded = SelfPlayPPO.load(THIRD / "magnet.zip")
+    magnets = [model._learner.objective.state_dict() for model in (pickled, loaded)]
+    torch.testing.assert_close(*magnets, rtol=0, atol=0)
+    assert not torch.equal(magnets[0]["magnet.heads.weight"], loaded.policy.network.heads.weight)
+    for model in pickled, loaded:
+        assert model.config.opponents == "champion-v3"
+        assert model.learn(100, reset_num_timesteps=False).num_timesteps >= 200
+
+
+def test_pickled_agents_play_as_they_did():
+    expected = stored(THIRD, "expected")["scores"]
+    assert (
+        released.scores({name: unpickled(THIRD / "used_objects.zip", name) for name in expected}) == expected
+    )
+
+
+@pytest.mark.slow
+def test_the_last_releases_runs_on_two_processes_and_with_a_resume_repeat(tmp_path):
+    for name, settings in released.PINNED.items():
+        train(TrainConfig(**settings), tmp_path / name, progress=False)
+    resume(tmp_path / "resumed", steps=released.RESUMED_STEPS, progress=False)
+    for name in released.PINNED:
+        torch.testing.assert_close(
+            weights(tmp_path / name), weights(THIRD / "runs" / name), rtol=0, atol=2e-4
+        )

@@ -8,12 +8,14 @@ import signal
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import pytest
 import torch
 
 from runs import Once, rows_of, skip_pictures
 from tsap_agents import TrainConfig, load, resume, train
+from tsap_agents._players.trust import NO_TRUST
 from tsap_agents._runs import run_folder
 from tsap_agents._runs.run_record import read_record
 from tsap_agents.networks._storage import read_tensors
@@ -43,7 +45,7 @@ def metrics(run):
 
 
 def last_saved(run):
-    return run_folder.restore(read_record(run), CONFIG).model
+    return run_folder.restore(read_record(run), CONFIG, NO_TRUST).trainer
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
@@ -54,12 +56,12 @@ def test_a_signal_saves_and_resuming_keeps_the_optimiser_and_schedules_and_repla
         train(CONFIG, run, callback=first, progress=False)
     assert signal.getsignal(stop) is handler
     restored = last_saved(run)
-    assert restored.num_timesteps == first.model.num_timesteps
+    assert restored.steps == first.model.num_timesteps
     for part in (
-        lambda model: model.policy.state_dict(),
-        lambda model: model.policy.optimizer.state_dict()["state"],
+        lambda trainer: trainer.network.state_dict(),
+        lambda trainer: trainer.optimizer.state_dict()["state"],
     ):
-        torch.testing.assert_close(part(restored), part(first.model), rtol=0, atol=0)
+        torch.testing.assert_close(part(restored), part(first.model._learner), rtol=0, atol=0)
 
     assert resume(run, callback=second, progress=False).num_timesteps >= CONFIG.steps
     assert not first.deals & second.deals
@@ -73,13 +75,13 @@ def test_a_signal_saves_and_resuming_keeps_the_optimiser_and_schedules_and_repla
 
 
 def test_a_run_saves_ten_times_or_more_and_by_the_clock(tmp_path, monkeypatch):
-    saves = []
-    monkeypatch.setattr(run_folder, "save", lambda _, model, __: saves.append(model.num_timesteps))
-    train(CONFIG, tmp_path / "quick", progress=False)
+    saves, config = [], replace(CONFIG, num_envs=8, curve_games=2)  # 80 updates.
+    monkeypatch.setattr(run_folder, "save", lambda _, trainer, __: saves.append(trainer.steps))
+    train(config, tmp_path / "quick", progress=False)
     assert 10 <= len(set(saves)) <= 25
-    monkeypatch.setattr("tsap_agents._runs.supervisor._SAVE_EVERY_SECONDS", -1)
-    train(CONFIG, tmp_path / "slow", progress=False)
-    assert len(set(saves)) > 100
+    monkeypatch.setattr("tsap_agents._runs.run._SAVE_EVERY_SECONDS", -1)
+    train(config, tmp_path / "slow", progress=False)
+    assert len(set(saves)) == 81
 
 
 def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
@@ -92,7 +94,7 @@ def test_a_full_disk_leaves_the_last_checkpoint(tmp_path, monkeypatch):
     monkeypatch.undo()
     assert not list(run.glob("*.partial"))
     load(run)
-    assert last_saved(run).num_timesteps > 4_000
+    assert last_saved(run).steps > 4_000
     assert resume(run, progress=False).num_timesteps >= CONFIG.steps
 
 

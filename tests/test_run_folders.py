@@ -61,7 +61,7 @@ DAMAGE = {
     "no trainer": (delete("trainer.safetensors", "curve.png"), "replace its trained model"),
     "only metrics": (delete("trainer.safetensors", "curve.png", "model.safetensors"), "its learning curve"),
     "config edited": (edit_players, "run.json: players is 3, not 2"),
-    "config emptied": (lambda run, other: (run / "config.toml").write_text(""), "it lacks players"),
+    "config emptied": (lambda run, other: (run / "config.toml").write_text(""), "it lacks settings"),
     "both edited": (edit_players_twice, "players is 3, not 2"),
     "another config": (borrow("config.toml"), "seed is"),
     "another model": (borrow("model.safetensors"), "other weights"),
@@ -164,7 +164,7 @@ def test_a_run_of_release_1_finds_its_opponent_after_a_move_or_is_told_where(new
     assert tsap("train", "--resume", "far/away/run", "--steps", 3_500)[0] == 0
 
 
-@pytest.mark.parametrize("release", [1, 2])
+@pytest.mark.parametrize("release", [1, 2, 3])
 def test_a_run_keeps_the_champion_of_its_release(release, tsap):
     shutil.copytree(FIXTURES / f"release_{release}/runs/opponents", "run")
     frozen = f"champion-v{release}"
@@ -177,7 +177,7 @@ def test_a_run_keeps_the_champion_of_its_release(release, tsap):
     tsap("train", "--config", "run/config.toml", "--steps", 16, "--out", "again")
     assert tomllib.loads(Path("again/config.toml").read_text())["opponents"] == frozen
     for steps in 3_500, 4_000:  # The first stores it in today's format.
-        assert resume("run", steps=steps, opponents="Champion", progress=False).config.opponents == frozen
+        assert resume("run", steps=steps, progress=False).config.opponents == frozen
     assert json.loads(Path("run/run.json").read_text())["curve_against"] == frozen
 
 

@@ -4,19 +4,13 @@ import hashlib
 import json
 import pickle
 import shutil
-import sys
 import zipfile
-from pathlib import Path
 
 import pytest
-import safetensors.torch
-import torch
 
 from helpers import FIXTURES
 from released import future
-from released_code import call_fine
-from runs import BRIEF, Refusing, skip_pictures, with_plain_showdowns
-from tsap_agents import evaluate, load, resume, sweep
+from tsap_agents import evaluate, load, resume
 from tsap_agents._config.config_file import read_config_file
 from tsap_agents._config.settings import TRAIN_READERS, config_from
 from tsap_env import Game, Record, Rules
@@ -81,39 +75,6 @@ def test_a_stored_config_reads():
         players=3, deck=(4,) * 13, open_cards=True, target_wins=2, wrong_call_penalty=5
     )
     assert (config.opponents, config.memory, config.steps) == (("counter", "hasty"), "forget:0.25", 3_000_000)
-
-
-def test_a_stored_sweep_is_not_run_again(tmp_path, monkeypatch):
-    monkeypatch.setattr("tsap_agents._sweeps.grid.run_job", None)
-    folder = shutil.copytree(FIXTURES / "sweep_v1", tmp_path / "sweep")
-    sweep({"steps": 1_000, "width": 8, "games": 100}, {"seed": [0]}, folder)
-    assert (folder / "results.csv").read_text() == (FIXTURES / "sweep_v1" / "results.csv").read_text()
-
-
-def test_a_stored_sweep_of_version_2_is_known_and_its_run_goes_on_and_repeats(tsap, monkeypatch):
-    skip_pictures(monkeypatch)
-    shutil.copytree(FIXTURES / "sweep_v2", "sweep")
-    settings = BRIEF | {"games": 20, "precision": "float32", "opponents": "opp"}
-    (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
-    run = Path("sweep", row["run"])
-    assert (row["run"], row["win_share"]) == ("runs/7b7e367a6dea", 0.325)
-    assert tsap("train", "--config", run / "config.toml", "--no-average-showdowns", "--out", "again")[0] == 0
-    weights = safetensors.torch.load_file("again/model.safetensors")
-    torch.testing.assert_close(weights, with_plain_showdowns("sweep_v2"), rtol=0, atol=2e-4)
-    assert resume(run, steps=48, progress=False).num_timesteps == 48
-
-
-@pytest.mark.filterwarnings("error:.*differs from what the run")
-@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="a fingerprint is of one Python's bytecode")
-def test_a_stored_sweep_of_version_3_is_known_and_its_run_goes_on(tsap, monkeypatch):
-    skip_pictures(monkeypatch)
-    shutil.copytree(FIXTURES / "sweep_v3", "sweep")
-    settings = BRIEF | {"games": 20, "objective": "magnet", "earliest_call": 2, "shaped_reward": call_fine}
-    (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
-    run = Path("sweep", row["run"])
-    config = config_from(read_config_file(run / "config.toml", TRAIN_READERS))
-    assert (config.objective, config.rules.earliest_call) == ("magnet", 2)
-    assert resume(run, steps=48, shaped_reward=call_fine, progress=False).num_timesteps == 48
 
 
 def test_games_and_environments_pickled_between_the_releases_go_on():

@@ -44,6 +44,11 @@ MOVED = {
     "tsap_agents._studies.crossing": "tsap_agents._players.crossing",
     "tsap_agents._tournament": "tsap_agents._evaluation.tournament",
     # A pickled model's games under way, which it drops.
+    "tsap_agents._config.lineups:Lineup": "tsap_env._migrations.moved:Dropped",
+    "tsap_agents._learning.distributed:Team": "tsap_env._migrations.moved:Dropped",
+    "tsap_agents._learning.learner:Learner": "types:SimpleNamespace",
+    "tsap_agents._sb3.callback_views:RolloutView": "types:SimpleNamespace",
+    "tsap_agents._sb3.callback_views:Episodes": "types:SimpleNamespace",
     "tsap_agents._training.callback_views:RolloutView": "types:SimpleNamespace",
     "tsap_agents._training.collector:Collector": "types:SimpleNamespace",
     "tsap_agents._training.lucky_cards:LuckyCards": "types:SimpleNamespace",
@@ -58,6 +63,13 @@ MOVED = {
     "tsap_agents._training.variants": "tsap_agents._config.variants",
     "tsap_agents._vec_env": "tsap_agents._sb3.vec_env",
 }
+
+
+class Dropped:
+    """Stands in for a named tuple that a pickle holds, and that nothing reads any more."""
+
+    def __new__(cls, *fields: Any) -> "Dropped":
+        return super().__new__(cls)
 
 
 def forwarder(module: str) -> Callable[[str], Any]:

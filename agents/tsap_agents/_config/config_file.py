@@ -1,16 +1,16 @@
-"""Config files: which of their keys a command takes, and what those of earlier releases meant."""
+"""Config files: which of their keys a command takes."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tsap_agents._config.old_defaults import upgraded
-from tsap_agents._config.settings import CONFIG_VERSION, RULE_READERS, plain_key, plain_keys
+from tsap_agents._config.config import CONFIG_VERSION
+from tsap_agents._config.settings import RULE_READERS, plain_key, plain_keys
+from tsap_agents._migrations.settings import upgrade_settings
 from tsap_agents._support.readers import Reader, read_value
 from tsap_agents._support.toml import read_toml
 from tsap_env._support.files import check_version
 
-CONFIG_FILE, RECORD_FILE = "config.toml", "run.json"  # In a run's folder.
 # Headings that only group keys.
 _GROUPS = ("rules", "env", "environment", "ppo", "settings", "options", "config", "tsap")
 _SYNONYMS = {"training": "train", "evaluate": "eval", "evaluation": "eval"}
@@ -35,15 +35,16 @@ def read_config_file(
         other_keys: gives the keys that are no mistake though not wanted. Called only if there is need.
     """
     table, own_keys = read_toml(path, "config"), [*readers, "format_version"]
-    for key in table:  # First, since a newer release has keys that we do not know.
-        if plain_key(key) == "format_version":
-            check_version(table[key], CONFIG_VERSION, f"the config {path}")
+    # The version is checked first, since a newer release has keys that this one does not know.
+    version = {plain_key(key): value for key, value in table.items()}.get("format_version", CONFIG_VERSION)
+    check_version(version, CONFIG_VERSION, f"the config {path}")
     try:
         try:
             sections = _sections(table, own_keys, commands)
         except ValueError:
             sections = _sections(table, list(dict.fromkeys([*own_keys, *other_keys()])), commands)
         plain = _for_command(sections, command)
+        _refuse_escapes(plain.get("out"))
         settings = {key: read_value(key, plain[key], readers[key]) for key in plain if key in readers}
     except ValueError as error:
         raise ValueError(f"in the config {path}: {error}") from None
@@ -51,10 +52,17 @@ def read_config_file(
         return settings
     version = plain["format_version"]
     check_version(version, CONFIG_VERSION, f"the config {path}")
-    if "steps" in readers:
-        of_a_run = path.name == CONFIG_FILE and path.with_name(RECORD_FILE).exists()
-        settings = upgraded(settings, version, of_a_run=of_a_run)
+    settings = upgrade_settings(settings, version)
     return {key: value for key, value in settings.items() if key in readers} | {"format_version": version}
+
+
+def _refuse_escapes(out: Any) -> None:
+    """To TOML, "runs\\new" holds a line break. A folder of that name would be made without complaint."""
+    if isinstance(out, str) and not out.isprintable():
+        raise ValueError(
+            f"out is {out!r}, as a backslash between double quotes starts an escape. "
+            "Put the path in single quotes, or use forward slashes"
+        )
 
 
 def _sections(

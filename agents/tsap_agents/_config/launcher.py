@@ -10,5 +10,5 @@ def launched_processes() -> int:
 
 
 def is_follower(processes: int | None) -> bool:
-    """Whether this process only takes the first one's calls, in a training that asks for so many."""
+    """Whether `torchrun` started this process to follow the first one, in a training on so many."""
     return (processes or 1) > 1 and launched_processes() > 1 and int(os.environ["RANK"]) > 0

@@ -22,7 +22,7 @@ def read_variants(value: Any) -> list[Any]:
         if isinstance(value, str):
             value = tomllib.loads(f"value = [{value.strip().removeprefix('[').removesuffix(']')}]")["value"]
         entries = list(value)
-        if all(isinstance(one, Mapping) for one in entries):
+        if all(isinstance(entry, Mapping) for entry in entries):
             return entries
     except (tomllib.TOMLDecodeError, TypeError, RecursionError):
         pass

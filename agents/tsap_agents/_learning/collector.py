@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
-from tsap_agents._config.lineups import Lineup
+from tsap_agents._config.config import TrainConfig
+from tsap_agents._learning.lineups import Lineup
 from tsap_agents._learning.rollout import Rollout, inputs_of
 from tsap_agents._luck.control_variates import ControlVariates
-from tsap_agents._players.loading import load_opponents
+from tsap_agents._players.loading import to_agent
+from tsap_agents._players.trust import Trust
 from tsap_agents.networks._compiled import CompiledNetwork
 from tsap_agents.networks._inputs import State, last_events
 from tsap_agents.networks._network import VALUE_UNITS, Network, checked, run, sees_hidden
@@ -16,6 +18,7 @@ from tsap_agents.networks._random_decks import with_random_deck
 from tsap_env import SLOTS, Batch, Rules
 from tsap_env._support.jit import kernel
 from tsap_env._support.seeds import derive_seed
+from tsap_env.bots import as_opponents
 
 _STEPS_PER_DECK = 256  # A new deck drops the games under way, so it must not come often.
 
@@ -23,18 +26,21 @@ _STEPS_PER_DECK = 256  # A new deck drops the games under way, so it must not co
 class Collector:
     """A rollout is `begin`, then `play` for each step, then `finish`. The games go on into the next."""
 
-    def __init__(self, lineup: Lineup, network: Network, shaped_reward: Any = None) -> None:
-        self.lineup, self._network, self._shaped_reward = lineup, network, shaped_reward
+    def __init__(
+        self, lineup: Lineup, config: TrainConfig, network: Network, shaped_reward: Any, trust: Trust
+    ) -> None:
+        self.lineup, self._config, self._trust = lineup, config, trust
+        self._network, self._shaped_reward = network, shaped_reward
         self._device, self._sees_hidden = next(network.parameters()).device, sees_hidden(network)
         self._variates = ControlVariates(
-            lineup.rules, lineup.reward, lineup.subtract_luck, lineup.average_showdowns
+            lineup.rules, config.reward, config.subtract_luck, config.average_showdowns
         )
         self._games, self._steps = np.arange(lineup.size), 0
         self._open(lineup.seed)
 
-    def begin(self, steps: int, compiled: CompiledNetwork | None) -> None:
-        """`compiled` stands in for the network, where it has a compiled form."""
-        self._compiled = compiled
+    def begin(self, steps: int, network: Network, compiled: CompiledNetwork | None) -> None:
+        """Start a rollout. `compiled` stands in for the network, if that has a compiled form."""
+        self._network, self._compiled = network, compiled
         if self.lineup.random_deck and self._steps - self._opened_at >= _STEPS_PER_DECK:
             self._open(derive_seed(self.lineup.seed, "deck", self._steps))
         self.rollout = Rollout(steps, self.lineup.size, self.batch.rules)
@@ -43,7 +49,7 @@ class Collector:
             self.rollout.first_state, self.rollout.blank_state = self._states.clone(), self._blank
 
     def play(self, step: int, random: np.random.Generator) -> None:
-        """One decision in each game."""
+        """Sample one decision in each game, and play it."""
         batch, rollout = self.batch, self.rollout
         seen, logits, actions = self._observe(), rollout.logits[step], rollout.actions[step]
         rollout.store(step, **seen)
@@ -59,46 +65,60 @@ class Collector:
         self._variates.after_step()
         if showdowns is not None:
             self._add_shaped_reward(step, hands, np.isin(self._games, showdowns.rows))
+        if self.lineup.opponents is not None:
+            self._count_episodes(step)
 
     def finish(self) -> Rollout:
         """The rollout, with the rewards that are learned from."""
         rollout, seed = self.rollout, derive_seed(self.lineup.seed, "showdowns", self._steps)
         self._variates.apply(rollout.rewards, rollout.dones, rollout.seats, seed)
         rollout.rewards += rollout.bonuses
-        rollout.rewards /= VALUE_UNITS[self.lineup.reward]
+        rollout.rewards /= VALUE_UNITS[self._config.reward]
         return rollout
 
-    def seat(self, opponents: Any) -> None:
-        """They take over the games under way. None changes nothing."""
+    def replace_opponents(self, opponents: Any) -> None:
+        """Let other opponents take over the games under way. None changes nothing."""
         if opponents is not None:
-            self.lineup, seed = (
-                self.lineup._replace(opponents=opponents),
-                derive_seed(self.lineup.seed, self._steps),
-            )
+            self.lineup = self.lineup._replace(opponents=opponents)
+            seed = derive_seed(self.lineup.seed, self._steps)
             self.batch.set_opponents(self._opponents(self.batch.rules, seed))
 
     def _open(self, seed: int) -> None:
-        lineup = self.lineup
+        lineup, config = self.lineup, self._config
         rules = with_random_deck(lineup.rules, seed) if lineup.random_deck else lineup.rules
         options = self._variates.batch_options(lineup.opponents is not None)
         self.batch = Batch(
             rules,
             lineup.size,
             seed,
-            lineup.memory,
-            lineup.reward,
+            config.memory,
+            config.reward,
             opponents=None if lineup.opponents is None else self._opponents(rules, seed),
-            opponent_memory=lineup.opponent_memory,
+            opponent_memory=config.opponent_memory,
             **options | ({"history": True} if self._network.history_length else {}),
         )
         self._variates.follow(self.batch, lineup.opponents is not None)
+        self._returns, self._lengths = np.zeros(lineup.size), np.zeros(lineup.size, int)
         self._opened_at, self._blank = self._steps, self._network.initial_state(rules)
         if self._blank is not None:
             self._blank = self._blank.detach().to(self._device)
             self._states = self._blank.expand(lineup.size * rules.players, *self._blank.shape).clone()
 
     def _opponents(self, rules: Rules, seed: int) -> list[Any]:
-        return load_opponents(self.lineup.opponents, rules, seed, self.lineup.opponent_memory)
+        memory, sample = self._config.opponent_memory, self._config.sample_opponents
+        return as_opponents(
+            self.lineup.opponents,
+            rules,
+            lambda player, rules: to_agent(player, rules, seed, memory, sample, trust=self._trust),
+        )
+
+    def _count_episodes(self, step: int) -> None:
+        rollout, ended = self.rollout, self.rollout.dones[step]
+        self._returns += (rollout.rewards[step] + rollout.bonuses[step])[self._games, rollout.seats[step]]
+        self._lengths += 1
+        rollout.episode_returns[step, ended] = self._returns[ended]
+        rollout.episode_lengths[step, ended] = self._lengths[ended]
+        self._returns[ended] = self._lengths[ended] = 0
 
     def _observe(self) -> dict[str, np.ndarray]:
         """What the movers know, and the referee's view if a critic or a loss wants it."""

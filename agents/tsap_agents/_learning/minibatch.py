@@ -1,87 +1,25 @@
-"""Which decisions a step learns from, how much each counts, and what an objective is shown of them."""
+"""What an objective is shown of the decisions in a minibatch."""
 
-import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
-from tsap_agents._learning.distributed import Team
-from tsap_agents._learning.rollout import Rollout, inputs_of, pick
+from tsap_agents._config.config import TrainConfig
+from tsap_agents._learning.rollout import inputs_of, pick
+from tsap_agents._learning.sampling import Sample
 from tsap_agents.networks._inputs import Hidden, Inputs, State
 from tsap_agents.networks._network import Network, checked, masked, run
 from tsap_env._support.checks import unknown
 
-_KEEP_FACTOR = 4  # A decision whose action had probability p is kept with probability 4 (1 - p).
+_COEFFICIENTS = ("ent_coef", "vf_coef", "clip_range", "clip_range_vf")
 
 
-class Sample(NamedTuple):
-    """This process's part of a minibatch. The weights and the moments are those of the whole."""
-
-    rollout: Rollout
-    rows: np.ndarray  # Into [step, game], flattened.
-    weights: np.ndarray
-    games: range | None = None  # Set if the rows are all the steps of these games.
-    advantage_mean: float = 0.0
-    advantage_std: float = 1.0
-
-
-def draw_samples(
-    rollouts: Sequence[Rollout],
-    batch_size: int | None,
-    sure_share: float,
-    random: np.random.Generator,
-    team: Team,
-) -> list[Sample]:
-    """One pass's minibatches, in random order. Every process of a team gets as many."""
-    samples = []
-    for rollout in rollouts:
-        size = batch_size or rollout.values.size * team.size
-        if sure_share == 1 or rollout.first_state is not None:
-            samples += _whole_games(rollout, size / team.size)
-        else:
-            samples += _importance_samples(rollout, size, sure_share, random, team)
-    samples = [samples[at] for at in random.permutation(len(samples))]
-    sums = team.sum(np.array([_weighted_powers(sample) for sample in samples]))
-    return [_normalized(sample, *of_sample) for sample, of_sample in zip(samples, sums, strict=True)]
-
-
-def _whole_games(rollout: Rollout, size: float) -> list[Sample]:
-    """All the steps of as many games as make about `size` decisions."""
-    steps, games = rollout.values.shape
-    count = min(max(round(steps * games / size), 1), games)
-    spans = [range(games * part // count, games * (part + 1) // count) for part in range(count)]
-    rows = [(games * np.arange(steps)[:, None] + np.array(span)).ravel() for span in spans]
-    has_target = rollout.has_target.ravel()
-    return [Sample(rollout, some, has_target[some], span) for some, span in zip(rows, spans, strict=True)]
-
-
-def _importance_samples(
-    rollout: Rollout, size: int, sure_share: float, random: np.random.Generator, team: Team
-) -> list[Sample]:
-    """Few of the near-certain decisions, which teach little, weighted so that the gradient is unbiased."""
-    chances = np.clip(_KEEP_FACTOR * (1 - np.exp(rollout.log_probs.ravel())), sure_share, 1)
-    kept = np.flatnonzero(rollout.has_target.ravel() & (random.random(len(chances), np.float32) < chances))
-    total = int(team.sum(np.array([len(kept)]))[0])
-    count = max(round(total / size), 1)
-    parts = map(np.sort, np.array_split(random.permutation(kept), count)) if total else ()
-    nothing = Sample(rollout, np.zeros(1, int), np.zeros(1))  # The other processes still wait for this one.
-    return [Sample(rollout, rows, 1 / chances[rows]) if len(rows) else nothing for rows in parts]
-
-
-def _weighted_powers(sample: Sample) -> list[float]:
-    advantages = sample.rollout.advantages.ravel()[sample.rows].astype(float)
-    return [(sample.weights * advantages**power).sum() for power in (0, 1, 2)]
-
-
-def _normalized(sample: Sample, weight: float, advantages: float, squares: float) -> Sample:
-    weight = max(weight, 1)
-    mean = advantages / weight
-    std = max(squares / weight - mean**2, 0) ** 0.5
-    return sample._replace(weights=sample.weights / weight, advantage_mean=mean, advantage_std=std)
+class MeanLossError(Exception):
+    """A network's loss is one number, which is biased if the rows were sampled unevenly."""
 
 
 class Minibatch:
@@ -97,23 +35,23 @@ class Minibatch:
         masks: bool [rows, actions], the legal actions.
         advantages: [rows], normalized to a mean of 0 and a spread of 1.
         returns: [rows], the values' targets.
-        weights: [rows], by which the learner will average each term.
+        weights: [rows], by which the trainer will average each term.
         progress: a number that goes from 0 to 1 over the training.
         ent_coef: that setting's present value. So are `vf_coef`, `clip_range` and `clip_range_vf`.
         network: the one that is being trained.
     """
 
-    def __init__(self, network: Network, sample: Sample, settings: Any) -> None:
+    def __init__(self, network: Network, sample: Sample, config: TrainConfig, progress: float) -> None:
         self.network, self._sample, self._device = network, sample, next(network.parameters()).device
-        self._coefficients, self._coefficients_read = settings.coefficients, set[str]()
+        self._config, self._coefficients_read = config, set[str]()
         rollout = sample.rollout
         self._seen = {name: pick(array, sample.rows) for name, array in rollout.seen.items()}
         # Tensors lie as [action, row], along which torch's softmax is faster. Objectives get them turned.
         self._legal = self._tensor(self._seen["masks"].T.astype(np.float32, order="C"))
-        self.progress, self.weights = settings.progress, self._tensor(sample.weights.astype(np.float32))
+        self.progress, self.weights = progress, self._tensor(sample.weights.astype(np.float32))
         self.actions, self.old_values = self._recorded(rollout.actions), self._recorded(rollout.values)
         self.advantages, self.returns = self._recorded(rollout.advantages), self._recorded(rollout.returns)
-        if settings.normalize_advantage:
+        if config.normalize_advantage:
             self.advantages = (self.advantages - sample.advantage_mean) / (sample.advantage_std + 1e-8)
 
         self._inputs, self._hidden = self._views()
@@ -128,10 +66,11 @@ class Minibatch:
 
     def __getattr__(self, name: str) -> Any:
         """Reading a coefficient is noted, so that a user can be told of one that the objective ignores."""
-        if name.startswith("_") or name not in self._coefficients:
-            raise AttributeError(unknown("attribute", name, (one for one in dir(self) if one[0] != "_")))
+        if name not in _COEFFICIENTS:
+            public = [known for known in dir(self) if not known.startswith("_")]
+            raise AttributeError(unknown("attribute", name, [*public, *_COEFFICIENTS]))
         self._coefficients_read.add(name)
-        return self._coefficients[name]
+        return getattr(self._config, name)
 
     @cached_property
     def masks(self) -> Tensor:
@@ -220,11 +159,6 @@ def network_terms(batch: Minibatch) -> dict[str, Tensor]:
     for key, loss in losses.items():
         loss = checked(loss, f"the loss {key!r} from {name}", (), (len(batch),))
         if loss.ndim == 0 and batch._sample.games is None:
-            warnings.warn(
-                f"the loss {key!r} from {name} is one number. A mean over the rows is biased, as they are "
-                "sampled unevenly: return one for each row, and the learner weighs them. If it does not "
-                "depend on the rows, return loss.expand(len(inputs))",
-                stacklevel=1,
-            )
+            raise MeanLossError
         terms[key] = loss.expand(len(batch))
     return terms

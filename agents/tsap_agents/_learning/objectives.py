@@ -1,4 +1,4 @@
-"""The built-in objectives. Each gives the loss's terms for every decision, and the learner adds them up."""
+"""The built-in objectives. Each gives the loss's terms for every decision, and the trainer adds them up."""
 
 import functools
 import inspect
@@ -15,6 +15,10 @@ from tsap_agents.networks._network import Network, checked
 from tsap_env._support.checks import real_number
 
 Objective = Callable[[Minibatch], Mapping[str, Tensor]]
+LOG_OF_ZERO = (
+    "If the objective takes the log of a probability: illegal actions have a probability of 0, "
+    "so use batch.log_probs, which is finite"
+)
 
 
 def ppo(batch: Minibatch) -> dict[str, Tensor]:
@@ -64,12 +68,19 @@ class Magnet(nn.Module):
 
     def forward(self, batch: Minibatch) -> dict[str, Tensor]:
         """Move the magnet, and return PPO's terms and "kl"."""
-        trained = batch.network.state_dict()
-        for name, average in self.magnet.state_dict().items():
-            if average.is_floating_point():
+        trained = _tensors_of(batch.network)
+        for name, average in _tensors_of(self.magnet).items():
+            if average.is_floating_point() or average.is_complex():
                 average.lerp_(trained[name], self.rate)
+            else:
+                average.copy_(trained[name])
         kl = (batch.probs * (batch.log_probs - batch.log_probs_of(self.magnet))).sum(1)
         return ppo(batch) | {"kl": self.kl_coef * kl}
+
+
+def _tensors_of(network: Network) -> dict[str, Tensor]:
+    """Unlike the `state_dict`, this lists a tied weight once."""
+    return {name: tensor.detach() for name, tensor in (*network.named_parameters(), *network.named_buffers())}
 
 
 BUILT_IN = {"ppo": ppo, "mmd": mmd, "magnet": Magnet}
@@ -109,10 +120,15 @@ def checked_terms(objective: Objective, batch: Minibatch) -> dict[str, Tensor]:
     terms, name = objective(batch), f"the objective {_name_of(objective)}"
     if not isinstance(terms, Mapping):
         raise ValueError(f"{name} must return a dict of terms by name, not one {type(terms).__name__}")
-    terms = {
-        key: checked(term, f"the term {key!r} from {name}, with a number for each row,", (len(batch),))
-        for key, term in terms.items()
-    }
+    try:
+        terms = {
+            key: checked(term, f"the term {key!r} from {name}, with a number for each row,", (len(batch),))
+            for key, term in terms.items()
+        }
+    except ValueError as error:
+        if objective is ppo or "must have the shape" in str(error):
+            raise
+        raise ValueError(f"{error}. {LOG_OF_ZERO}") from None
     if not any(term.requires_grad for term in terms.values()):
         raise ValueError(f"no term from {name} has a gradient: use batch.log_probs or batch.values")
     return terms

@@ -1,5 +1,7 @@
 """The record of the last decisions in some games, and how a network is shown them."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -18,6 +20,8 @@ class Rollout:
         self.logits = np.empty((steps, games, rules.num_actions), np.float32)
         self.rewards, self.bonuses = np.zeros((2, steps, games, rules.players), np.float32)
         self.dones, self.has_target = np.zeros((2, steps, games), bool)
+        # Where a game against opponents ends, the learner's total reward and its number of decisions.
+        self.episode_returns, self.episode_lengths = np.zeros((steps, games)), np.zeros((steps, games), int)
         self.seen: dict[str, np.ndarray] = {}  # What the network was given.
         self.first_state: Tensor | None = None  # The recurrent state, a row for each game and seat.
         self.blank_state: Tensor | None = None
@@ -27,6 +31,21 @@ class Rollout:
             if name not in self.seen:
                 self.seen[name] = np.empty((len(self.seats), *array.shape), array.dtype)
             _bytes(self.seen[name][step])[...] = _bytes(np.ascontiguousarray(array))
+
+
+def episode_logs(rollouts: Sequence[Rollout]) -> dict[str, float]:
+    """The mean length of the games that ended, and the mean reward of those against opponents."""
+    ended = sum(int(rollout.dones.sum()) for rollout in rollouts)
+    logs = {"rollout/ep_len_mean": sum(rollout.dones.size for rollout in rollouts) / max(ended, 1)}
+    returns = np.concatenate([rollout.episode_returns[rollout.episode_lengths > 0] for rollout in rollouts])
+    return logs | ({"rollout/ep_rew_mean": float(returns.mean())} if len(returns) else {})
+
+
+def explained_variance(rollouts: Sequence[Rollout]) -> float:
+    """The share of the returns' variance that the values predicted."""
+    errors = np.concatenate([rollout.advantages[rollout.has_target] for rollout in rollouts])
+    returns = np.concatenate([rollout.returns[rollout.has_target] for rollout in rollouts])
+    return float(1 - errors.var() / returns.var()) if len(returns) and returns.var() else float("nan")
 
 
 def pick(array: np.ndarray, rows: np.ndarray) -> np.ndarray:

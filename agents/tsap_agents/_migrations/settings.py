@@ -29,7 +29,7 @@ _DEFAULTS: dict[int, dict[str, Any]] = {
     }
 }
 
-_CHAMPIONS = {1: "champion-v1", 2: "champion-v2"}
+_CHAMPIONS = {1: "champion-v1", 2: "champion-v2", 3: "champion-v3"}
 _AGENT_KEYS = ("against", "opponents", "init", "curve_opponents")
 _CODE_KEYS = ("network", "objective", "shaped_reward", "next_opponents")
 _MOVED_MODULES = {
@@ -43,7 +43,17 @@ _MOVED_MODULES = {
 
 def upgrade_settings(stored: Mapping[str, Any], version: int) -> dict[str, Any]:
     """Settings of a format version in today's terms: with the defaults of then, and under today's names."""
-    return rename_values(_DEFAULTS.get(version, {}) | dict(stored), version)
+    settings = rename_values(_DEFAULTS.get(version, {}) | dict(stored), version)
+    if version < 4 and (settings.get("optimizer"), settings.get("muon_scale")) == ("adam", 2.0):
+        del settings["muon_scale"]  # Versions 2 and 3 filled this in for version 1. Adam ignores it.
+    return settings
+
+
+def upgrade_pickled_config(state: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields of a pickled `TrainConfig`. Before version 4, only its fields tell its version."""
+    by_fields = 3 if "objective" in state else 2 if "features" in state else 1
+    version = state.get("format_version", by_fields)
+    return upgrade_settings(state, version) if version < 4 else dict(state)
 
 
 def rename_values(stored: Mapping[str, Any], version: int) -> dict[str, Any]:
@@ -69,5 +79,5 @@ def todays_code(name: str) -> str:
 
 def _each_name(value: Any, rename: Callable[[str], str]) -> Any:
     if isinstance(value, list | tuple):
-        return [_each_name(item, rename) for item in value]
+        return type(value)(_each_name(item, rename) for item in value)
     return rename(value) if isinstance(value, str) else value

@@ -7,8 +7,7 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._config.config import is_lost
-from tsap_agents._config.settings import AGENT_KEYS, listed
+from tsap_agents._config.settings import AGENT_KEYS, is_lost, listed
 from tsap_agents._players.names import built_in, locate, names_code
 from tsap_env._support.files import write_atomically
 

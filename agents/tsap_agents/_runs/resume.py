@@ -3,25 +3,28 @@
 import warnings
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
-
-from stable_baselines3.common.type_aliases import MaybeCallback
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tsap_agents._config.config import NETWORKS
 from tsap_agents._config.hardware import settle_precision
 from tsap_agents._config.launcher import is_follower, launched_processes
 from tsap_agents._config.settings import flag
-from tsap_agents._players.trust import trusting
-from tsap_agents._runs import resumption, run_folder
+from tsap_agents._learning.connecting import join_launched
+from tsap_agents._learning.processes import follow, leading
+from tsap_agents._learning.trainer import Trainer
+from tsap_agents._players.trust import Trust
+from tsap_agents._runs import run_folder
 from tsap_agents._runs.curve import curve_against, draw_curve
-from tsap_agents._runs.run_record import CHANGEABLE, CURVE_FILE, TRAINER_FILE, RunRecord, read_to_resume
-from tsap_agents._runs.supervisor import Supervisor
-from tsap_agents._runs.train import learn
-from tsap_agents._sb3.ppo import SelfPlayPPO, follow
-from tsap_agents._sb3.processes import join_launched
+from tsap_agents._runs.resumption import Resumption
+from tsap_agents._runs.run import Run
+from tsap_agents._runs.run_record import CURVE_FILE, TRAINER_FILE, RunRecord, read_to_resume
+from tsap_agents._runs.train import as_model, learn
 from tsap_agents._support.folders import locked
 from tsap_agents._support.threads import torch_threads
 from tsap_env._support.files import AnyPath
+
+if TYPE_CHECKING:
+    from tsap_agents._sb3.ppo import SelfPlayPPO
 
 
 def resume(
@@ -32,7 +35,7 @@ def resume(
     processes: int | None = None,
     device: str | None = None,
     precision: str | None = None,
-    callback: MaybeCallback = None,
+    callback: Any = None,
     progress: bool = True,
     network: Any = None,
     objective: Any = None,
@@ -42,7 +45,7 @@ def resume(
     next_opponents: Any = None,
     trust: bool = False,
     trust_pickle: bool = False,
-) -> SelfPlayPPO:
+) -> "SelfPlayPPO":
     """Go on from a run's last checkpoint, on new deals. A finished run only gets back any files that it lost.
 
     A run stores your code by name, and never imports it unasked: pass the same code again, or `trust=True`.
@@ -91,65 +94,75 @@ def resume(
         "next_opponents": next_opponents,
     }
     given = {key: value for key, value in given.items() if value is not None}
-    with trusting(trust_pickle, trust):
-        return resume_run(Path(run).expanduser(), given, callback, progress).model
+    resumed = resume_run(Path(run).expanduser(), given, Trust.of(trust, trust_pickle), callback, progress)
+    return as_model(resumed.trainer)
 
 
 class Resumed(NamedTuple):
-    model: SelfPlayPPO
+    trainer: Trainer
     was_finished: bool = False
     restored: tuple[str, ...] = ()  # The files of a finished run that were made again.
 
 
 def resume_run(
-    folder: Path, given: Mapping[str, Any], callback: MaybeCallback = None, progress: bool = True
+    folder: Path, given: Mapping[str, Any], trust: Trust, callback: Any = None, progress: bool = True
 ) -> Resumed:
-    """`given` may hold any setting, so long as it does not change one that cannot change."""
-    processes = given.get("processes") or read_to_resume(folder).settings["processes"]
-    if is_follower(processes):
+    """Do what `resume` does. `given` may hold any setting, if it does not change one that cannot change."""
+    processes = given.get("processes") or read_to_resume(folder).config.processes
+    if is_follower(processes):  # Its machine need not have the folder.
         return Resumed(follow(join_launched(processes)))
-    stored, given = read_to_resume(folder).settings, dict(given)  # What is no run gets no lock file.
-    # A run that began from a user's network has that network, though its settings do not name it.
-    is_of_init = "init" in stored and stored["network"] == "auto" and given.get("network") not in NETWORKS
-    with locked(folder), trusting(network=given.pop("network", None) if is_of_init else None):
+    stored, given = read_to_resume(folder).config, dict(given)  # A folder that is no run gets no lock file.
+    if stored.init and stored.network == "auto" and given.get("network") not in NETWORKS:
+        # A run that began from a user's network has that network, though its settings do not name it.
+        trust = trust._replace(network=given.pop("network", None))
+    with locked(folder):
         record = read_to_resume(folder)
-        config, files, missing, edited = resumption.prepare(record, given)
-        config = settle_precision(config)
+        resumption = Resumption(record, given, trust)
+        config = settle_precision(resumption.config)
         record.curve_against = record.curve_against or curve_against(record.settings)
         if not (folder / TRAINER_FILE).exists():
-            _require_agents(folder, missing)
-        with torch_threads(config.threads), record.using(config):
-            restored = run_folder.restore(record, config)
-            if edited:
-                warnings.warn(
-                    f"{' and '.join(edited)} differs from what the run {folder} was trained with up to step "
-                    f"{restored.model.num_timesteps:,}: its code or its values have changed. Any further "
-                    "training is recorded as a change in run.json, and is plotted apart from other runs",
-                    stacklevel=3,
-                )
-            if restored.model.num_timesteps >= config.steps:
-                if launched_processes() > 1 and config.processes > 1:  # The others wait to be told.
-                    restored.model.learn(0, reset_num_timesteps=False)
-                return Resumed(restored.model, True, _complete(record, restored))
-            _require_agents(folder, {key: name for key, name in missing.items() if key != "init"})
-            supervisor = Supervisor(restored.model, record, restored.metrics, progress)
-            record.settings |= {key: getattr(config, key) for key in CHANGEABLE}
-            record.write(restored.model.num_timesteps, files)
-            return Resumed(learn(supervisor, callback))
+            _require_agents(folder, resumption.missing)
+        with torch_threads(config.threads), record.using(config, trust):
+            trainer, metrics, outdated = run_folder.restore(record, config, trust)
+            _warn_of_edits(folder, resumption.edited, trainer.steps)
+            if trainer.steps >= config.steps:
+                if launched_processes() > 1:
+                    with leading(trainer):  # The other processes wait to be given the trained model.
+                        pass
+                return Resumed(trainer, True, _complete(record, trainer, metrics, outdated))
+            _require_agents(folder, {key: name for key, name in resumption.missing.items() if key != "init"})
+            run = Run(trainer, record, metrics, progress)
+            record.take_changeable(config)
+            record.write(trainer.steps, resumption.files)
+            return Resumed(learn(run, callback))
 
 
 def _require_agents(folder: Path, missing: Mapping[str, str]) -> None:
-    for key, name in missing.items():
+    if missing:
+        key, name = next(iter(missing.items()))
         raise ValueError(
             f"the run {folder} needs the agent {name}, which is gone: "
             f"say where it is now, with {flag(key)} PATH"
         )
 
 
-def _complete(record: RunRecord, restored: run_folder.Restored) -> tuple[str, ...]:
-    if restored.outdated:
-        run_folder.write_results(record.folder, restored.model, restored.metrics)
+def _warn_of_edits(folder: Path, edited: list[str], steps: int) -> None:
+    if edited:
+        warnings.warn(
+            f"{' and '.join(edited)} differs from what the run {folder} was trained with up to step "
+            f"{steps:,}: its code or its values have changed. Any further training is recorded as a change "
+            "in run.json, and is plotted apart from other runs",
+            stacklevel=1,
+        )
+
+
+def _complete(
+    record: RunRecord, trainer: Trainer, metrics: run_folder.Metrics, outdated: list[str]
+) -> tuple[str, ...]:
+    """Make again the files that a finished run has lost, and return their names."""
+    if outdated:
+        run_folder.write_results(record.folder, trainer, metrics)
     if (record.folder / CURVE_FILE).exists():
-        return tuple(restored.outdated)
-    draw_curve(record, restored.metrics)
-    return (*restored.outdated, CURVE_FILE)
+        return tuple(outdated)
+    draw_curve(record, metrics)
+    return (*outdated, CURVE_FILE)

@@ -1,15 +1,14 @@
-"""The config with which a run goes on: its stored settings, and what its user passes again."""
+"""The config with which a run goes on: its stored settings, and the code and agents that are passed again."""
 
 import os
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from tsap_agents._config.config import CODE_SETTINGS, TrainConfig, is_lost
-from tsap_agents._config.old_defaults import completed, frozen_name
-from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, CONFIG_VERSION, config_from, flag, listed
+from tsap_agents._config.config import CODE_SETTINGS
+from tsap_agents._config.settings import AGENT_KEYS, AN_OBJECT, config_from, flag, is_lost, listed
 from tsap_agents._players.names import built_in, spelling
-from tsap_agents._players.trust import granted
+from tsap_agents._players.trust import Trust
 from tsap_agents._runs.agent_files import AgentFiles, is_path
 from tsap_agents._runs.run_record import RunRecord, differences
 from tsap_agents._support.shell import command_line
@@ -18,67 +17,94 @@ from tsap_agents.networks._imports import is_import_name, name_of
 _PASSED_AGAIN = (*AGENT_KEYS, *CODE_SETTINGS)
 
 
-class Resumption(NamedTuple):
-    """How a run goes on.
+class Resumption:
+    """Checks that `given` changes only what may change. It imports nothing unasked, and writes nothing.
 
     Attributes:
+        config: what to train with.
         files: the agents that are given by path.
         missing: those of them that are nowhere to be found, by their setting.
         edited: the settings whose code is not what the run was last trained with.
     """
 
-    config: TrainConfig
-    files: dict[str, AgentFiles]
-    missing: dict[str, str]
-    edited: list[str]
+    def __init__(self, record: RunRecord, given: Mapping[str, Any], trust: Trust) -> None:
+        self._record, self._trust = record, trust
+        self.files: dict[str, AgentFiles] = {}
+        self.missing: dict[str, str] = {}
+        self._needed: list[tuple[str, str]] = []  # The setting and the name of code that must be passed.
+        self._renamed: dict[str, Any] = {}  # Code that was passed under another name than the stored one.
 
+        settings = record.settings | {key: given[key] for key in given if key not in _PASSED_AGAIN}
+        if forbidden := list(differences(config_from(settings), record.config)):
+            raise self._cannot_change(forbidden[0], settings.get(forbidden[0]))
+        for key in _PASSED_AGAIN:
+            names, passed = listed(settings.get(key)), listed(given.get(key))
+            if passed and len(passed) != len(names):
+                raise self._cannot_change(key, given[key])
+            values = [
+                self._value(key, *pair) for pair in zip(names, passed or [None] * len(names), strict=True)
+            ]
+            if values:
+                settings[key] = values if isinstance(settings[key], list) else values[0]
+        if self._needed:
+            raise ValueError(self._what_to_pass())
+        self.config = config_from(settings)
+        edited = record.edited_in(self.config, trust)
+        for key, value in self._renamed.items():  # Another name is allowed for the very same code only.
+            if edited is None or key in edited:
+                raise self._cannot_change(key, value)
+        self.edited = edited or []
 
-def prepare(record: RunRecord, given: Mapping[str, Any]) -> Resumption:
-    """Check that `given` changes only what may change. Nothing is imported unasked, and nothing written."""
-    stored = record.settings
-    settings = completed(stored | {key: value for key, value in given.items() if key not in _PASSED_AGAIN})
-    for key in differences(settings, stored):
-        raise _cannot_change(record, key, settings.get(key))
+    def _value(self, key: str, name: str, passed: Any) -> Any:
+        """What to use for one stored name. `passed` is what the user gave for it, or None."""
+        if key in AGENT_KEYS and (name in self._record.agents or is_path(name)):
+            return self._agent_path(key, name, passed)
+        if is_lost(name) or ":" in name:
+            if passed is None and not (self._trust.imports and _is_importable(name)):
+                self._needed.append((key, name))
+            elif passed is not None and not _has_name(passed, name):
+                self._renamed[key] = passed
+            return name if passed is None else passed
+        if passed is not None and str(passed).strip().lower() != name.strip().lower():
+            raise self._cannot_change(key, passed)
+        return name
 
-    files, missing, needed, renamed = {}, {}, [], {}
-    for key in _PASSED_AGAIN:
-        names, passed = listed(stored.get(key)), listed(given.get(key))
-        if passed and len(passed) != len(names):
-            raise _cannot_change(record, key, given[key])
-        values = []
-        for name, value in zip(names, passed or [None] * len(names), strict=True):
-            if key in AGENT_KEYS and (name in record.agents or is_path(name)):
-                if found := _agent_files(record, key, name, value):
-                    files[name] = found
-                else:
-                    missing[key] = name
-                values.append(found.source if found else str(Path(name).absolute()))
-            elif is_lost(name) or ":" in name:
-                values.append(name if value is None else value)
-                if value is None and not (granted().imports and _is_importable(name)):
-                    needed.append((key, name))
-                elif value is not None and not _has_name(value, name):
-                    renamed[key] = value
-            elif value is None or (isinstance(value, str) and _spells(value, name)):
-                values.append(name)
-            else:
-                raise _cannot_change(record, key, value)
-        if values:
-            settings[key] = values if isinstance(stored[key], list) else values[0]
-    if needed:
-        raise ValueError(_what_to_pass(record, needed))
-    config = config_from(settings)
-    edited = record.edited_in(config)
-    for key, value in renamed.items():  # Another name is for the very same code only.
-        if edited is None or key in edited:
-            raise _cannot_change(record, key, value)
-    return Resumption(config, files, missing, edited or [])
+    def _agent_path(self, key: str, name: str, passed: Any) -> str:
+        if passed is None or passed == name:
+            files = self._record.find_agent(name)
+        elif not isinstance(passed, str | os.PathLike) or built_in(passed):
+            raise self._cannot_change(key, passed)
+        else:
+            files = AgentFiles.read(spelling(passed))
+            original = AgentFiles.find(name) or files
+            if self._record.agents.get(name, original.copy_name) != files.copy_name:
+                raise self._cannot_change(key, passed)
+        if files is None:
+            self.missing[key] = name
+            return str(Path(name).absolute())
+        self.files[name] = files
+        return files.source
 
+    def _cannot_change(self, key: str, value: Any) -> ValueError:
+        record = self._record
+        return ValueError(
+            f"{key} cannot change in a resumed run: it is {record.settings.get(key)!r}, not {value!r}. "
+            f"To start a new run from these weights, use {command_line('--init', record.folder)}"
+        )
 
-def _spells(typed: str, name: str) -> bool:
-    """The script that began a run of an earlier release still calls that release's champion so."""
-    meanings = (frozen_name(typed, version) for version in range(1, CONFIG_VERSION + 1))
-    return name.strip().lower() in (one.strip().lower() for one in meanings)
+    def _what_to_pass(self) -> str:
+        keys = list(dict.fromkeys(key for key, _ in self._needed))
+        uses = ", ".join(f"{key} = {name}" for key, name in self._needed)
+        message = (
+            f"the run {self._record.folder} uses code of yours ({uses}), and a file never makes us import "
+            f"code. Pass it again: resume(run, {', '.join(f'{key}=...' for key in keys)})"
+        )
+        if any(not _is_importable(name) or name.startswith("__main__:") for _, name in self._needed):
+            return f"{message}, or {' '.join(f'{flag(key)} MODULE:NAME' for key in keys)}"
+        words = [word for key in keys for word in (flag(key), ",".join(listed(self._record.settings[key])))]
+        return (
+            f"{message}, or {command_line(*words)}. Or, if you trust the run, say so: trust=True, or --trust"
+        )
 
 
 def _is_importable(name: str) -> bool:
@@ -87,7 +113,7 @@ def _is_importable(name: str) -> bool:
 
 
 def _has_name(value: Any, name: str) -> bool:
-    """What was __main__:Mine in a script is my_script:Mine to a command, and an object has any name there."""
+    """Whether this can be the code of that stored name. A script's __main__:Mine is my_script:Mine outside."""
     if isinstance(value, str) and not is_import_name(value):
         return is_lost(name) and not built_in(value)
     if is_lost(name) or (isinstance(value, str) and not _is_importable(name)):
@@ -97,34 +123,3 @@ def _has_name(value: Any, name: str) -> bool:
 
 def _last_word(name: str) -> str:
     return name.strip().removesuffix(AN_OBJECT).replace(":", ".").rpartition(".")[2]
-
-
-def _agent_files(record: RunRecord, key: str, name: str, passed: Any) -> AgentFiles | None:
-    if passed is None or passed == name:
-        return record.find_agent(name)
-    if not isinstance(passed, str | os.PathLike) or built_in(passed):
-        raise _cannot_change(record, key, passed)
-    files, original = AgentFiles.read(spelling(passed)), AgentFiles.find(name)
-    if record.agents.get(name, (original or files).copy_name) != files.copy_name:
-        raise _cannot_change(record, key, passed)
-    return files
-
-
-def _cannot_change(record: RunRecord, key: str, value: Any) -> ValueError:
-    return ValueError(
-        f"{key} cannot change in a resumed run: it is {record.settings.get(key)!r}, not {value!r}. "
-        f"To start a new run from these weights, use {command_line('--init', record.folder)}"
-    )
-
-
-def _what_to_pass(record: RunRecord, needed: list[tuple[str, str]]) -> str:
-    keys = list(dict.fromkeys(key for key, _ in needed))
-    uses = ", ".join(f"{key} = {name}" for key, name in needed)
-    message = (
-        f"the run {record.folder} uses code of yours ({uses}), and a file never makes us import code. "
-        f"Pass it again: resume(run, {', '.join(f'{key}=...' for key in keys)})"
-    )
-    if any(not _is_importable(name) or name.startswith("__main__:") for _, name in needed):
-        return f"{message}, or {' '.join(f'{flag(key)} MODULE:NAME' for key in keys)}"
-    words = [word for key in keys for word in (flag(key), ",".join(listed(record.settings[key])))]
-    return f"{message}, or {command_line(*words)}. Or, if you trust the run, say so: trust=True, or --trust"

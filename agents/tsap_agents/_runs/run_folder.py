@@ -3,6 +3,7 @@
 import hashlib
 import json
 import shutil
+from collections.abc import Iterable
 from contextlib import nullcontext, suppress
 from dataclasses import asdict
 from pathlib import Path
@@ -11,9 +12,12 @@ from typing import Any, NamedTuple
 import torch
 
 from tsap_agents._config.config import TrainConfig
-from tsap_agents._config.old_defaults import completed, upgraded
-from tsap_agents._config.settings import as_stored
+from tsap_agents._config.settings import as_stored, config_from
+from tsap_agents._config.start import new_network
+from tsap_agents._learning.trainer import Trainer
+from tsap_agents._migrations.runs import upgrade_progress
 from tsap_agents._players.names import MODEL_FILE
+from tsap_agents._players.trust import Trust
 from tsap_agents._runs import agent_files
 from tsap_agents._runs.run_record import (
     CONFIG_FILE,
@@ -21,13 +25,13 @@ from tsap_agents._runs.run_record import (
     FORMAT,
     METRICS_FILE,
     RECORD_FILE,
+    SOURCE_FOLDER,
     TRAINER_FILE,
     VERSION,
     RunRecord,
     differences,
 )
-from tsap_agents._runs.state import checkpoint_of, model_from_state, state_of
-from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents._runs.state import checkpoint_of, state_of, trainer_from_state
 from tsap_agents._support.csv import read_csv, write_csv
 from tsap_agents._support.folders import unless_refused
 from tsap_agents._support.shell import command_line
@@ -43,15 +47,15 @@ Metrics = list[dict[str, Any]]
 class Restored(NamedTuple):
     """`outdated` names the files that are missing, damaged or behind the trainer's file."""
 
-    model: SelfPlayPPO
+    trainer: Trainer
     metrics: Metrics
     outdated: list[str]
 
 
-def save(record: RunRecord, model: SelfPlayPPO, metrics: Metrics) -> None:
-    """All that resuming needs is in one file. It goes first, since the others can be made again from it."""
-    tensors, progress = state_of(model)
-    is_last = model.num_timesteps >= record.settings["steps"]
+def save(record: RunRecord, trainer: Trainer, metrics: Metrics) -> None:
+    """Write a checkpoint. The trainer's file goes first, since the others can be made again from it."""
+    tensors, progress = state_of(trainer)
+    is_last = trainer.steps >= record.config.steps
     with nullcontext() if is_last else unless_refused("this checkpoint is skipped"):
         write_tensors(
             record.folder / TRAINER_FILE,
@@ -63,11 +67,11 @@ def save(record: RunRecord, model: SelfPlayPPO, metrics: Metrics) -> None:
             settings=record.settings,
             previous_model=_digest(record.folder / MODEL_FILE),  # Which stays if we are killed here.
         )
-        write_results(record.folder, model, metrics)
+        write_results(record.folder, trainer, metrics)
 
 
-def write_results(folder: Path, model: SelfPlayPPO, metrics: Metrics) -> None:
-    write_checkpoint(folder / MODEL_FILE, checkpoint_of(model), model.num_timesteps)
+def write_results(folder: Path, trainer: Trainer, metrics: Metrics) -> None:
+    write_checkpoint(folder / MODEL_FILE, checkpoint_of(trainer), trainer.steps)
     with unless_refused("the next checkpoint writes it, and so does resuming the run"):
         write_csv(folder / METRICS_FILE, metrics)
 
@@ -76,40 +80,38 @@ def _digest(path: Path) -> str | None:
     return hashlib.sha256(path.read_bytes()).hexdigest() if path.is_file() else None
 
 
-def restore(record: RunRecord, config: TrainConfig) -> Restored:
-    """The model as last saved, or a new one if the run was cut off before its first checkpoint."""
+def restore(record: RunRecord, config: TrainConfig, trust: Trust) -> Restored:
+    """The trainer as last saved, or a new one if the run was cut off before its first checkpoint."""
     folder, path = record.folder, record.folder / TRAINER_FILE
     if not path.exists():
         _require_untrained(folder)
-        return Restored(SelfPlayPPO(config), [], [])
+        return Restored(Trainer(config, new_network(config, trust), trust), [], [])
     tensors, metadata = read_tensors(path)
     progress = parse_document(metadata, FORMAT, VERSION, f"the checkpoint {path}")
     if not isinstance(progress.get("metrics"), list) or not isinstance(progress.get("steps"), int):
         raise ValueError(f"the checkpoint {path} is damaged: it does not say how far the run has come")
-    trained_with = upgraded(
-        progress.get("settings", record.settings), progress["format_version"], of_a_run=True
-    )
-    _require_same(record.settings, completed(trained_with), path)
+    progress = upgrade_progress(progress, record.settings)
+    _require_same(differences(record.config, config_from(progress["settings"])).values(), path)
     is_described = _check_description(folder / _DESCRIPTION_FILE, config)
     try:
-        model = model_from_state(config, tensors, progress)
+        trainer = trainer_from_state(config, tensors, progress, trust)
     except KeyError as error:
         raise ValueError(f"the checkpoint {path} is damaged: it has no {error}") from None
     except ValueError as error:
         raise ValueError(f"cannot go on from {path}: {error}") from None
+    last_row = max((row["steps"] for row in progress["metrics"]), default=0)
     current = {
-        MODEL_FILE: _check_model(folder / MODEL_FILE, model, progress),
+        MODEL_FILE: _check_model(folder / MODEL_FILE, trainer, progress),
         _DESCRIPTION_FILE: is_described,
-        METRICS_FILE: _steps_in_metrics(folder)
-        == max((row["steps"] for row in progress["metrics"]), default=0),
+        METRICS_FILE: _steps_in_metrics(folder) == last_row,
     }
     return Restored(
-        model, progress["metrics"], [name for name, is_current in current.items() if not is_current]
+        trainer, progress["metrics"], [name for name, is_current in current.items() if not is_current]
     )
 
 
-def _require_same(settings: dict[str, Any], stored: dict[str, Any], path: Path) -> None:
-    if found := "; ".join(differences(settings, stored).values()):
+def _require_same(found_differences: Iterable[str], path: Path) -> None:
+    if found := "; ".join(found_differences):
         raise ValueError(f"the settings of the run {path.parent} are not those of {path}: {found}")
 
 
@@ -150,17 +152,18 @@ def _check_description(path: Path, config: TrainConfig) -> bool:
     except (ValueError, KeyError, TypeError, RecursionError):
         return False
     ours = as_stored(asdict(config.rules)) | {"memory": config.memory, "reward": config.reward}
-    _require_same({key: ours.get(key) for key in stored}, stored, path)
+    differing = [key for key in stored if ours.get(key) != stored[key]]
+    _require_same((f"{key} is {ours.get(key)!r}, not {stored[key]!r}" for key in differing), path)
     return True
 
 
-def _check_model(path: Path, model: SelfPlayPPO, progress: dict[str, Any]) -> bool:
+def _check_model(path: Path, trainer: Trainer, progress: dict[str, Any]) -> bool:
     """Whether the model file is up to date. One that holds other weights than this run's is refused."""
     try:
         weights, steps = _read_model(path)
     except ValueError:  # Missing or damaged, and so no loss.
         return False
-    ours = checkpoint_of(model).network.state_dict()
+    ours = trainer.network.state_dict()
     if weights.keys() == ours.keys() and all(torch.equal(weights[name], ours[name].cpu()) for name in ours):
         return True
     if _digest(path) == progress.get("previous_model"):
@@ -168,7 +171,7 @@ def _check_model(path: Path, model: SelfPlayPPO, progress: dict[str, Any]) -> bo
     trained = "" if steps is None else f" It was trained for {steps:,} steps."
     raise ValueError(
         f"{path} holds other weights than the run's {TRAINER_FILE}, and would be replaced.{trained} "
-        f"Move it away to go on from step {model.num_timesteps:,}"
+        f"Move it away to go on from step {trainer.steps:,}"
     )
 
 
@@ -179,6 +182,6 @@ def clear_if_untrained(folder: Path) -> None:
             return
         for name in (TRAINER_FILE, MODEL_FILE, _DESCRIPTION_FILE, METRICS_FILE, CURVE_FILE, CONFIG_FILE):
             (folder / name).unlink(missing_ok=True)
-        for name in (agent_files.FOLDER, TENSORBOARD_FOLDER):
+        for name in (agent_files.FOLDER, SOURCE_FOLDER, TENSORBOARD_FOLDER):
             shutil.rmtree(folder / name, ignore_errors=True)
         (folder / RECORD_FILE).unlink(missing_ok=True)

@@ -1,4 +1,4 @@
-"""A model as plain tensors and JSON, and back."""
+"""A trainer as plain tensors and JSON, and back."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -6,59 +6,59 @@ from typing import Any
 from torch import Tensor
 
 from tsap_agents._config.config import TrainConfig, games_by_variant
-from tsap_agents._config.start import Start, own_class
-from tsap_agents._players.trust import granted
-from tsap_agents._sb3.ppo import SelfPlayPPO
+from tsap_agents._config.start import own_class
+from tsap_agents._learning.trainer import Trainer
+from tsap_agents._players.trust import Trust
 from tsap_agents.networks._network import load_weights
-from tsap_agents.networks._storage import Checkpoint, class_in, describe, description_in
+from tsap_agents.networks._storage import Checkpoint, class_in, describe, description_in, rebuild
 
+# The tensors' names. A weight's moments are stored as "exp_avg/network.NAME", and so on.
+_WEIGHTS, _OBJECTIVE = "policy/network.", "objective/"
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
-def checkpoint_of(model: SelfPlayPPO) -> Checkpoint:
-    config = model.config
+def checkpoint_of(trainer: Trainer) -> Checkpoint:
+    """The agent, and what it was trained for."""
+    config = trainer.config
     sizes = tuple(sorted({variant.rules.players for variant in games_by_variant(config)}))
     variants = tuple(config.variants or ())
-    return Checkpoint(model.policy.network, config.rules, sizes, config.memory, config.reward, variants)
+    return Checkpoint(trainer.network, config.rules, sizes, config.memory, config.reward, variants)
 
 
-def state_of(model: SelfPlayPPO) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """All that resuming needs: the weights and the optimiser's moments, and the progress."""
-    policy = model.policy
-    tensors = {f"policy/{name}": tensor for name, tensor in policy.state_dict().items()}
-    for name, parameter in policy.named_parameters():
-        tensors |= {f"{part}/{name}": one for part, one in policy.optimizer.state.get(parameter, {}).items()}
-    tensors |= {f"objective/{name}": one for name, one in model._learner.state().get("objective", {}).items()}
-    return tensors, {
-        "steps": model.num_timesteps,
-        "updates": model._n_updates,
-        "network": describe(policy.network),
-    }
+def state_of(trainer: Trainer) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """All that resuming needs: the weights, the optimizer's moments, the objective's state and the progress."""
+    tensors = {_WEIGHTS + name: tensor for name, tensor in trainer.network.state_dict().items()}
+    for name, weight in trainer.network.named_parameters(prefix="network"):
+        moments = trainer.optimizer.state.get(weight, {})
+        tensors |= {f"{moment}/{name}": moments[moment] for moment in _MOMENTS if moment in moments}
+    if hasattr(trainer.objective, "state_dict"):
+        tensors |= {_OBJECTIVE + name: tensor for name, tensor in trainer.objective.state_dict().items()}
+    return tensors, {"steps": trainer.steps, "updates": trainer.epochs, "network": describe(trainer.network)}
 
 
-def model_from_state(
-    config: TrainConfig, tensors: Mapping[str, Tensor], progress: Mapping[str, Any]
-) -> SelfPlayPPO:
-    """`state_of` reversed. The network is the stored one: the agent that the run began from may be gone."""
+def trainer_from_state(
+    config: TrainConfig, tensors: Mapping[str, Tensor], progress: Mapping[str, Any], trust: Trust
+) -> Trainer:
+    """The reverse of `state_of`. The network is the stored one, as the agent in `init` may be gone."""
     description = description_in(progress)
-    kind = class_in(description, "the run", own_class(config) or granted().network, granted().imports)
-    model = SelfPlayPPO(config, _start=Start(kind, description["options"]))
-    policy = model.policy
-    load_weights(policy.network, _group(tensors, "policy/network."), "it")
-    if "objective" in model._learner.state():
+    kind = class_in(description, "the run", own_class(config) or trust.network, trust.imports)
+    network = rebuild(kind, description)
+    load_weights(network, _group(tensors, _WEIGHTS), "it")
+    trainer = Trainer(config, network, trust)
+    if hasattr(trainer.objective, "load_state_dict"):
         try:
-            model._learner.load_state({"objective": _group(tensors, "objective/")})
+            trainer.objective.load_state_dict(_group(tensors, _OBJECTIVE))
         except (KeyError, RuntimeError) as error:
             raise ValueError(f"what its objective kept does not fit the objective: {error}") from None
     moments = {
-        index: {part: tensors[f"{part}/{name}"] for part in _MOMENTS if f"{part}/{name}" in tensors}
-        for index, (name, _) in enumerate(policy.named_parameters())
+        index: {moment: tensors[f"{moment}/{name}"] for moment in _MOMENTS if f"{moment}/{name}" in tensors}
+        for index, (name, _) in enumerate(network.named_parameters(prefix="network"))
         if f"step/{name}" in tensors
     }
-    policy.optimizer.load_state_dict(policy.optimizer.state_dict() | {"state": moments})
-    model.num_timesteps, model._n_updates = progress["steps"], progress["updates"]
-    return model
+    trainer.optimizer.load_state_dict(trainer.optimizer.state_dict() | {"state": moments})
+    trainer.steps, trainer.epochs = progress["steps"], progress["updates"]
+    return trainer
 
 
 def _group(tensors: Mapping[str, Tensor], prefix: str) -> dict[str, Tensor]:
-    return {name.removeprefix(prefix): one for name, one in tensors.items() if name.startswith(prefix)}
+    return {name.removeprefix(prefix): tensor for name, tensor in tensors.items() if name.startswith(prefix)}

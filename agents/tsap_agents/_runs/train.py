@@ -1,47 +1,48 @@
 """Training into a run folder."""
 
 import signal
-import sys
 import threading
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
-from stable_baselines3.common.type_aliases import MaybeCallback
-
-from tsap_agents._config.config import TrainConfig, rename_agents
+from tsap_agents._config.config import TrainConfig, require_config
 from tsap_agents._config.hardware import settle_precision
 from tsap_agents._config.launcher import is_follower
-from tsap_agents._config.settings import map_agents, settings_of
-from tsap_agents._learning.distributed import ProcessLostError
-from tsap_agents._players.trust import trusting
+from tsap_agents._config.settings import config_from, map_agents, rename_agents, settings_of
+from tsap_agents._config.start import new_network
+from tsap_agents._learning.connecting import join_launched
+from tsap_agents._learning.processes import follow
+from tsap_agents._learning.team import ProcessLostError
+from tsap_agents._learning.trainer import Listener, Trainer
+from tsap_agents._players.trust import Trust
 from tsap_agents._runs import run_folder
 from tsap_agents._runs.agent_files import AgentFiles, paths_named
 from tsap_agents._runs.curve import curve_against
+from tsap_agents._runs.run import Run
 from tsap_agents._runs.run_record import CONFIG_FILE, RECORD_FILE, RunRecord
-from tsap_agents._runs.supervisor import Supervisor
-from tsap_agents._sb3.ppo import SelfPlayPPO, follow
-from tsap_agents._sb3.processes import join_launched
 from tsap_agents._support.folders import locked, require_empty
 from tsap_agents._support.shell import command_line
 from tsap_agents._support.threads import torch_threads
 from tsap_env import Rules
 from tsap_env._support.files import AnyPath
 
+if TYPE_CHECKING:
+    from tsap_agents._sb3.ppo import SelfPlayPPO
+
 
 def train(
     config: TrainConfig,
     out: AnyPath,
     *,
-    callback: MaybeCallback = None,
+    callback: Any = None,
     progress: bool = True,
     trust: bool = False,
     trust_pickle: bool = False,
     **rule_fields: Any,
-) -> SelfPlayPPO:
+) -> "SelfPlayPPO":
     """Train an agent into a new run folder, which `load`, `evaluate`, `plot` and `resume` then take.
 
     Args:
@@ -63,21 +64,71 @@ def train(
     Example:
         >>> model = train(TrainConfig(steps=20_000), "runs/tiny", progress=False)
     """
-    if not isinstance(config, TrainConfig):
-        raise TypeError(f"config must be a TrainConfig, such as TrainConfig(steps=1_000_000), not {config!r}")
+    config = replace(require_config(config), rules=Rules.resolve(config.rules, **rule_fields))
+    return as_model(
+        start_run(config, Path(out).expanduser(), Trust.of(trust, trust_pickle), callback, progress)
+    )
+
+
+def start_run(
+    config: TrainConfig, folder: Path, trust: Trust, callback: Any = None, progress: bool = True
+) -> Trainer:
+    """Do what `train` does, and return the trainer."""
     if is_follower(config.processes):
         return follow(join_launched(config.processes))
-    if rule_fields:
-        config = replace(config, rules=Rules.resolve(config.rules, **rule_fields))
-    folder, settings = Path(out).expanduser(), settings_of(config)
     _require_new(folder)
-    # A stored config must find its agents from any working folder.
-    absolute = {name: str(Path(name).expanduser().resolve()) for name in paths_named(settings)}
-    files = {path: AgentFiles.read(name) for name, path in absolute.items()}
-    settings = map_agents(settings, lambda name: absolute.get(name, name))
-    config = rename_agents(config, lambda name: absolute.get(name, name))
-    with trusting(trust_pickle, trust):
-        return start_run(config, RunRecord(folder, settings), files, callback, progress)
+    config, files = _with_absolute_paths(settle_precision(config))
+    settings = map_agents(settings_of(config), _as_utf8)
+    record = RunRecord(folder, config_from(settings), curve_against=curve_against(settings))
+    with torch_threads(config.threads), record.using(config, trust):
+        # Whatever is wrong with the config shows here, before anything is written.
+        run = Run(Trainer(config, new_network(config, trust), trust), record, [], progress)
+        with locked(folder):
+            _require_new(folder)
+            try:
+                record.write(0, files)
+                return learn(run, callback)
+            except ProcessLostError:  # Its checkpoint stands.
+                raise
+            except Exception:
+                run_folder.clear_if_untrained(folder)
+                raise
+
+
+def learn(run: Run, callback: Any) -> Trainer:
+    """Run the trainer's loop. When it ends, is stopped or loses a process, save a checkpoint."""
+    trainer = run.trainer
+    with closing(run), _stopping_cleanly(trainer):
+        try:
+            with _listener(run, callback) as listener:
+                trainer.learn(run, listener)
+        except ProcessLostError:  # The leader's weights are never halfway through a step.
+            if not trainer.interrupted:  # A scheduler's SIGTERM ends the other processes at once.
+                run.finish()
+                raise
+        if not trainer.interrupted:
+            run.log(last=True)
+        run.finish()
+    if trainer.interrupted:
+        raise KeyboardInterrupt
+    return trainer
+
+
+def as_model(trainer: Trainer) -> "SelfPlayPPO":
+    """The trainer as a Stable-Baselines3 model. That library loads slowly, so it is imported only here."""
+    from tsap_agents._sb3.in_runs import model_of
+
+    return model_of(trainer)
+
+
+def _listener(run: Run, callback: Any) -> AbstractContextManager[Listener]:
+    if callback is None and run.trainer.next_opponents is None:
+        return nullcontext(Listener())
+    from tsap_agents._sb3.in_runs import calling_back
+
+    return calling_back(
+        run.trainer, callback, run.record.folder / run_folder.TENSORBOARD_FOLDER / "callbacks"
+    )
 
 
 def _require_new(folder: Path) -> None:
@@ -86,30 +137,11 @@ def _require_new(folder: Path) -> None:
     require_empty(folder, advice if is_a_run else "")
 
 
-def start_run(
-    config: TrainConfig,
-    record: RunRecord,
-    files: Mapping[str, AgentFiles],
-    callback: MaybeCallback = None,
-    progress: bool = False,
-) -> SelfPlayPPO:
-    """`config` is what is trained with, and `record` holds the names by which the user knows its agents."""
-    config, files = settle_precision(config), {_as_utf8(name): one for name, one in files.items()}
-    record.settings = map_agents(record.settings, _as_utf8) | {"precision": config.precision}
-    record.curve_against = curve_against(record.settings)
-    with torch_threads(config.threads), record.using(config):
-        # Whatever is wrong with the config shows here, before anything is written.
-        supervisor = Supervisor(SelfPlayPPO(config), record, [], progress)
-        with locked(record.folder):
-            _require_new(record.folder)
-            try:
-                record.write(0, files)
-                return learn(supervisor, callback)
-            except ProcessLostError:  # Its checkpoint stands.
-                raise
-            except Exception:
-                run_folder.clear_if_untrained(record.folder)
-                raise
+def _with_absolute_paths(config: TrainConfig) -> tuple[TrainConfig, Mapping[str, AgentFiles]]:
+    """A stored config must find its agents from any working folder. Their files are read for the copies."""
+    absolute = {name: str(Path(name).expanduser().resolve()) for name in paths_named(settings_of(config))}
+    files = {_as_utf8(path): AgentFiles.read(name) for name, path in absolute.items()}
+    return rename_agents(config, lambda name: absolute.get(name, name)), files
 
 
 def _as_utf8(name: str) -> str:
@@ -117,46 +149,18 @@ def _as_utf8(name: str) -> str:
     return name.encode(errors="backslashreplace").decode()
 
 
-def learn(supervisor: Supervisor, callback: MaybeCallback) -> SelfPlayPPO:
-    model, callbacks = supervisor.model, [supervisor, *_callbacks(callback)]
-    model.set_logger(supervisor.make_logger())
-    try:
-        with _stopping_cleanly(supervisor):
-            # The supervisor writes the logs, after each update and not before it.
-            steps, never = model.config.steps - model.num_timesteps, sys.maxsize
-            model.learn(steps, callbacks, log_interval=never, reset_num_timesteps=False)
-    except ProcessLostError:  # The leader's weights are never halfway through a step.
-        supervisor.save(last=True)
-        if not supervisor.interrupted:  # A scheduler's SIGTERM ends the others at once.
-            raise
-    finally:
-        model.logger.close()
-        model._custom_logger = False  # Stable-Baselines3 has no public way to take a logger back.
-    if supervisor.interrupted:
-        raise KeyboardInterrupt
-    return model
-
-
-def _callbacks(given: Any) -> list[BaseCallback]:
-    if isinstance(given, BaseCallback):
-        return [given]
-    if given is None or callable(given):
-        return [ConvertCallback(given)]
-    if isinstance(given, str) or not isinstance(given, Iterable):
-        raise TypeError(f"callback must be a callback, a list of them or a function, not {given!r}")
-    return [callback for one in given for callback in _callbacks(one)]
-
-
 @contextmanager
-def _stopping_cleanly(supervisor: Supervisor) -> Iterator[None]:
+def _stopping_cleanly(trainer: Trainer) -> Iterator[None]:
     """Put off Ctrl-C, or a scheduler's SIGTERM, until the weights are not halfway through an update."""
+
+    def interrupt(*_: Any) -> None:
+        trainer.interrupted = True
+
     in_main_thread = threading.current_thread() is threading.main_thread()
-    signals = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
-    handlers = [
-        signal.signal(number, lambda *_: setattr(supervisor, "interrupted", True)) for number in signals
-    ]
+    numbers = (signal.SIGINT, signal.SIGTERM) if in_main_thread else ()
+    handlers = {number: signal.signal(number, interrupt) for number in numbers}
     try:
         yield
     finally:
-        for number, handler in zip(signals, handlers, strict=True):
+        for number, handler in handlers.items():
             signal.signal(number, handler)

@@ -11,14 +11,15 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from tsap_agents._learning.optimizer import make_optimizer
+from tsap_agents._migrations.models import upgrade_pickled_policy
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, build, masked, run
-from tsap_agents.networks._slot_network import Shape, SlotNetwork
+from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_env import Rules
 
 
 class SlotPolicy(MaskableActorCriticPolicy):
-    """`shape` alone is how the first release's zips describe it."""
+    """The policy around a `network`, or around a new one that is built from `kind` and `options`."""
 
     _kept_state: Tensor | None = None
 
@@ -27,27 +28,32 @@ class SlotPolicy(MaskableActorCriticPolicy):
         observation_space: spaces.Box,
         action_space: spaces.Discrete,
         lr_schedule: Schedule,
-        shape: tuple[int, ...] | None = None,
         *,
         kind: type[Network] = SlotNetwork,
         rules: Rules | None = None,
         options: dict[str, Any] | None = None,
         muon_scale: float | None = None,
+        network: Network | None = None,
     ) -> None:
         self._rules = rules or Rules(players=2 * int(action_space.n) // Rules(players=2).num_actions)
         self._kind, self._muon_scale = kind, muon_scale
-        self._options = Shape(*shape).options() if shape else options or {}
+        self._options = options or {}
         super().__init__(observation_space, action_space, lr_schedule)
+        self.network = build(kind, self._rules, self._options) if network is None else network
+        self.optimizer = make_optimizer(self.network, lr_schedule(1), muon_scale)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_shape" in state:  # Pickled by the first release.
-            new = {"_kind": SlotNetwork, "_options": state["_shape"].options(), "_muon_scale": None}
-            state = state | new | {"_rules": Rules(players=state["_players"])}
-        super().__setstate__(state)
+        super().__setstate__(upgrade_pickled_policy(state))
 
     def _build(self, lr_schedule: Schedule) -> None:
-        self.network = build(self._kind, self._rules, self._options)
-        self.optimizer = make_optimizer(self.network, lr_schedule(1), self._muon_scale)
+        """The parent's layers are not wanted."""
+
+    def state_dict(self, *arguments: Any, **keywords: Any) -> Any:
+        """The weights under their usual names, also if `network` has been passed through `torch.compile`."""
+        weights = super().state_dict(*arguments, **keywords)
+        for name in [name for name in weights if name.startswith("network._orig_mod.")]:
+            weights[name.replace("._orig_mod", "", 1)] = weights.pop(name)
+        return weights
 
     def _get_constructor_parameters(self) -> dict[str, Any]:
         spaces = {"observation_space": self.observation_space, "action_space": self.action_space}

@@ -1,58 +1,65 @@
-"""The learner as a Stable-Baselines3 model."""
+"""The trainer as a Stable-Baselines3 model."""
 
-import os
-import signal
-import sys
+import io
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from copy import deepcopy
-from dataclasses import replace
+from dataclasses import fields
 from pathlib import Path
 from typing import Any, Self
 
-import numpy as np
 import torch
+from sb3_contrib import MaskablePPO
 from stable_baselines3.common.callbacks import BaseCallback
 from stable_baselines3.common.type_aliases import MaybeCallback
-from stable_baselines3.common.utils import explained_variance, safe_mean
+from stable_baselines3.common.utils import FloatSchedule, LinearSchedule
 from stable_baselines3.common.vec_env import VecEnv
 
-from tsap_agents._config.config import TrainConfig
-from tsap_agents._config.hardware import settle_precision, torch_device
+from tsap_agents._config.config import TrainConfig, changed, games_by_variant, require_config
+from tsap_agents._config.hardware import torch_device
 from tsap_agents._config.launcher import is_follower
-from tsap_agents._config.lineups import check_games, hook_of, lineups_of
-from tsap_agents._config.no_effect import idle_after_update, idle_settings
-from tsap_agents._config.start import Start, ignored_shape, start_of
-from tsap_agents._learning.distributed import Team
-from tsap_agents._learning.learner import Learner
-from tsap_agents._learning.objectives import make_objective
-from tsap_agents._players.trust import granted, trusting
-from tsap_agents._sb3.callback_views import Episodes, RolloutView, StepView
-from tsap_agents._sb3.configured import ConfiguredPPO, attributes_of, evaluation_env
+from tsap_agents._config.start import new_network
+from tsap_agents._learning.connecting import join_launched
+from tsap_agents._learning.processes import follow, leading
+from tsap_agents._learning.trainer import Trainer
+from tsap_agents._migrations.models import upgrade_pickled_model, upgrade_policy_keywords
+from tsap_agents._players.trust import NO_TRUST
+from tsap_agents._sb3.callbacks import Callbacks
 from tsap_agents._sb3.policy import SlotPolicy
-from tsap_agents._sb3.processes import join_launched, team_of
-from tsap_agents._support.threads import torch_threads
-from tsap_agents.networks._agent import NetworkAgent, network_agent
-from tsap_agents.networks._network import load_weights, seeded
+from tsap_agents._sb3.vec_env import make_vec_env
+from tsap_agents.networks._agent import NetworkAgent
+from tsap_agents.networks._network import seeded
 from tsap_env import Rules
+from tsap_env._support.files import write_atomically
 from tsap_env._support.seeds import derive_seed
 
-_OF_EARLIER_RELEASES = (
-    *("_tables", "_rollouts", "_states", "_dtype"),
-    *("_collectors", "_played", "_shaped_reward", "_next_opponents", "_in_bfloat16"),
+# The settings that are also attributes of a MaskablePPO. A change to the attribute takes effect.
+_PLAIN_ATTRIBUTES = (
+    *("n_steps", "batch_size", "n_epochs", "gamma", "gae_lambda"),
+    *("normalize_advantage", "vf_coef", "max_grad_norm", "target_kl"),
 )
+_ATTRIBUTES = (*_PLAIN_ATTRIBUTES, "clip_range", "clip_range_vf", "ent_coef", "seed")
+_BUILT_ONCE = (
+    *("network", "network_options", "features", "width", "slot_width", "init"),
+    *("objective", "objective_options", "optimizer", "muon_scale", "device"),
+)
+# Attributes that have no meaning for our rollouts, each with the value at which nothing is lost.
+_UNUSED: dict[str, Any] = {
+    "use_sde": False,
+    "sde_sample_freq": -1,
+    "action_noise": None,
+    "rollout_buffer_class": None,
+    "rollout_buffer_kwargs": {},
+}
 
 
-class SelfPlayPPO(ConfiguredPPO):
-    """`MaskablePPO` with rollouts of its own, without a run folder: `SelfPlayPPO(config).learn(steps)`.
+class SelfPlayPPO(MaskablePPO):
+    """A `MaskablePPO` that trains as `train` does, with no run folder: `SelfPlayPPO(config).learn(steps)`.
 
-    Callbacks, loggers, `predict`, `save` and `load` work as usual, and so do changes to its attributes, such
-    as `ent_coef` or `target_kl`. It plays the games of its config, and warns if it is given an environment.
+    Callbacks, loggers, `predict`, `save` and `load` work as usual. So do changes to its attributes, such as
+    `ent_coef` or `target_kl`. It plays the games of its config, and warns if it is given an environment.
     `get_env()` is one seat against `counter`, for evaluation.
 
     Args:
-        config: what to train, and how. None is the default one.
+        config: what to train, and how. None is the default config.
         policy: the policy's class, which `load` passes. To change the network, use `config.network`.
         env: an environment for `get_env()`. It is not trained on.
         device: a torch device, in place of the config's.
@@ -64,6 +71,8 @@ class SelfPlayPPO(ConfiguredPPO):
     """
 
     policy: SlotPolicy  # type: ignore[assignment]
+    _learner: Trainer  # Saved zips know the objective as `_learner.objective`.
+    _scheduled_ent_coef: float | None  # Once `ent_coef` differs from this, the user has set it.
 
     def __init__(
         self,
@@ -75,86 +84,57 @@ class SelfPlayPPO(ConfiguredPPO):
         verbose: int = 0,
         tensorboard_log: str | None = None,
         _init_setup_model: bool = True,
-        _start: Start | None = None,
+        _trainer: Trainer | None = None,
     ) -> None:
-        if not isinstance(config, TrainConfig | None):
-            raise TypeError(f"config must be a TrainConfig, such as TrainConfig(steps=10**6), not {config!r}")
-        vars(self)["config"] = config = config or TrainConfig()
-        start = _start or start_of(config)
+        config = TrainConfig() if config is None else require_config(config)
+        vars(self)["config"] = config  # Stable-Baselines3 saves and loads this dict, past the property.
         super().__init__(
             policy,
-            evaluation_env(config) if env is None and _init_setup_model else env,
-            **attributes_of(config),
-            policy_kwargs={
-                "kind": start.kind,
-                "rules": config.rules,
-                "options": dict(start.options),
-                "muon_scale": config.muon_scale if config.optimizer == "muon" else None,
-            },
+            _evaluation_env(config) if env is None and _init_setup_model else env,
+            **_attributes_of(config),
             device=torch_device(device or config.device),
             verbose=verbose,
             tensorboard_log=tensorboard_log and str(Path(tensorboard_log).expanduser()),
             _init_setup_model=False,
         )
+        _warn_if_users_env(self.env)
         if _init_setup_model:
-            self._setup_model(start.weights)
-            self._warn_once([] if _start else ignored_shape(config, self.policy.network))
+            self._wrap(_trainer or Trainer(self._on_device(config), new_network(config, NO_TRUST)))
 
-    def _setup_model(self, weights: Any = None) -> None:
-        """Unlike the parent's, this seeds no global generator."""
-        self._setup_schedules()
-        with seeded(derive_seed(self._seed, "weights")):
-            policy = self.policy_class(
-                self.observation_space, self.action_space, self.lr_schedule, **self.policy_kwargs
-            )
-        self.policy = policy.to(self.device)  # type: ignore[assignment]
-        if weights is not None:
-            load_weights(self.policy.network, weights, "the agent in init", partly=True)
-        self._setup_learner()
+    def _wrap(self, trainer: Trainer) -> None:
+        network, config = trainer.network, self.config
+        self.policy_kwargs = {
+            "kind": type(network),
+            "rules": config.rules,
+            "options": network._options,
+            "muon_scale": config.muon_scale if config.optimizer == "muon" else None,
+        }
+        self._make_policy(network=network)
+        self.policy.optimizer, self._learner, trainer.model = trainer.optimizer, trainer, self
+        self.num_timesteps, self._n_updates = trainer.steps, trainer.epochs
 
-    def _setup_learner(self) -> None:
-        config, network = self.config, self.policy.network
-        objective = make_objective(config.objective, config.objective_options or {}, network)
-        self._learner = Learner(network, self.policy.optimizer, objective)
-        self.rollout_buffer = None  # type: ignore[assignment]
-        self._adopt(config)
+    def _setup_model(self) -> None:
+        """Build what `load` then fills with the saved weights. It seeds no global generator."""
+        self.policy_kwargs = upgrade_policy_keywords(self.policy_kwargs)
+        with seeded(derive_seed(self.config.seed, "weights")):
+            self._make_policy()
+        self._make_trainer()
 
-    def _adopt(self, config: TrainConfig) -> None:
-        check_games(config, self.policy.network)
-        self._hooks = {name: hook_of(config, name) for name in ("shaped_reward", "next_opponents")}
-        self._seed_in_play: int | None = None  # So the next rollout opens new games.
+    def _make_policy(self, **given: Any) -> None:
+        self._setup_lr_schedule()
+        self.clip_range = FloatSchedule(self.clip_range)
+        vars(self).setdefault("_scheduled_ent_coef", self.ent_coef)  # Unless `load` has set it.
+        spaces = self.observation_space, self.action_space
+        policy = self.policy_class(*spaces, self.lr_schedule, **self.policy_kwargs, **given)
+        self.policy, self.rollout_buffer = policy.to(self.device), None  # type: ignore[assignment]
 
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state)
-        if "_learner" not in state:  # Pickled by an earlier release, whose games under way are dropped.
-            for name in _OF_EARLIER_RELEASES:
-                vars(self).pop(name, None)
-            self._setup_schedules()
-            self._setup_learner()
+    def _make_trainer(self) -> None:
+        self._learner = Trainer(self._on_device(self.config), self.policy.network)
+        self._learner.steps, self._learner.model = self.num_timesteps, self
+        self._learner.optimizer = self.policy.optimizer
 
-    def _excluded_save_params(self) -> list[str]:
-        return [*super()._excluded_save_params(), "_learner", "_hooks", "_seed_in_play", "_episodes"]
-
-    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
-        modules, variables = super()._get_torch_save_params()
-        return modules + ["_learner.objective"] * hasattr(self._learner.objective, "state_dict"), variables
-
-    def snapshot(self, rules: Rules | None = None, sample: bool = False, **rule_fields: Any) -> NetworkAgent:
-        """An agent with a copy of the present weights, which further training does not change.
-
-        Args:
-            rules: those that it will play under. None is the config's.
-            sample: it draws its actions from its policy, and does not take the likeliest.
-            **rule_fields: fields of `Rules`, such as `players=4`.
-
-        Returns:
-            An `Agent` with `assess`, as `load` gives.
-        """
-        rules = Rules.resolve(rules or self.config.rules, **rule_fields)
-        seed, name = derive_seed(self._seed, self.num_timesteps), f"self at step {self.num_timesteps}"
-        return network_agent(
-            deepcopy(self.policy.network).cpu(), rules, seed, sample, name, self.config.reward
-        )
+    def _on_device(self, config: TrainConfig) -> TrainConfig:
+        return changed(config, device=str(self.device))
 
     def learn(  # type: ignore[override]
         self,
@@ -172,38 +152,13 @@ class SelfPlayPPO(ConfiguredPPO):
             The model itself.
         """
         if is_follower(self.config.processes):
-            trained = follow(join_launched(self.config.processes))
-            self._learner.load_state(trained._learner.state())
-            self.num_timesteps = trained.num_timesteps
+            self._wrap(follow(join_launched(self.config.processes)))
             return self
-        self._warned: set[str] = set()
-        with torch_threads(self.config.threads), self._leading():
+        with leading(self._learner):
             logging = log_interval, tb_log_name
             return super().learn(
                 total_timesteps, callback, *logging, reset_num_timesteps, use_masking, progress_bar
             )
-
-    @contextmanager
-    def _leading(self) -> Iterator[None]:
-        """Start the other processes, which run `follow`, and give them this model."""
-        with team_of(self.config.processes, self.device) as team:
-            if team.size > 1:
-                config = replace(self.config, network="auto", next_opponents=None, curve_opponents=None)
-                start = Start(self.policy._kind, self.policy._options)
-                team.send(
-                    (config, type(self.policy), start, self.device.type, self._learner.state(), granted())
-                )
-                self._seed_in_play = None
-            self._learner.team = team
-            try:
-                yield
-            finally:
-                self._learner.team = Team()
-            team.send(None)
-            team.send(self.num_timesteps)
-
-    def _everywhere(self, method: str, *arguments: Any, **only_here: Any) -> Any:
-        return self._learner.team.everywhere(self._learner, method, *arguments, **only_here)
 
     def collect_rollouts(
         self,
@@ -227,105 +182,168 @@ class SelfPlayPPO(ConfiguredPPO):
         """
         if not use_masking:
             raise ValueError("SelfPlayPPO needs use_masking=True: in training an illegal action is an error")
-        callback.on_rollout_start()
-        self._warn_once(self._unused_attributes() + idle_settings(self.config, self.policy.network))
-        opponents, seed = self._next_games(), derive_seed(self._seed, "actions", self.num_timesteps)
-        if not self._everywhere(
-            "collect", n_rollout_steps, seed, opponents, go_on=lambda step: self._after_step(step, callback)
-        ):
+        trainer, listener = self._learner, Callbacks(self, callback, self._total_timesteps)
+        listener.before_rollout()
+        trainer.config = changed(trainer.config, n_steps=n_rollout_steps)
+        if not trainer.collect(listener):
             return False
-        finished = sum(int(rollout.dones.sum()) for rollout in self._learner.rollouts)
-        self._everywhere("make_targets", self.gamma, self.gae_lambda)
-        self.rollout_buffer = view = RolloutView(self._learner.rollouts)  # type: ignore[assignment]
-        self.logger.record("rollout/ep_len_mean", view.returns.size / max(finished, 1))
-        if self.ep_info_buffer:
-            self.logger.record("rollout/ep_rew_mean", safe_mean([one["r"] for one in self.ep_info_buffer]))
-        callback.update_locals({"rollout_buffer": view})
-        callback.on_rollout_end()
-        self._write_back(view)
+        trainer.make_targets()
+        listener.after_targets()
         return True
-
-    def _next_games(self) -> list[Any]:
-        """Open new games if the config or the seed has changed. Else give each lineup's next opponents."""
-        config, hook = self.config, self._hooks["next_opponents"] or (lambda model, rules: None)
-
-        def first_opponents(rules: Rules) -> Any:
-            given = (one for one in (hook(self, rules), config.opponents) if one is not None)
-            return next(given, None) or self.snapshot(rules, sample=True)
-
-        if self._seed_in_play == self._seed:
-            lineups = [collector.lineup for collector in self._learner.collectors]
-            return [None if one.opponents is None else hook(self, one.rules) for one in lineups]
-        lineups = lineups_of(config, self._seed, self.num_timesteps, first_opponents)
-        bfloat16 = settle_precision(config).precision == "bfloat16"
-        self._everywhere("open_games", lineups, self._hooks["shaped_reward"], bfloat16)
-        self._seed_in_play, self._episodes = self._seed, Episodes(self._learner.collectors)
-        return []
-
-    def _after_step(self, step: int, callback: BaseCallback) -> bool:
-        view = StepView(self._learner.collectors, step, self._episodes)
-        self.num_timesteps += len(view.rewards) * self._learner.team.size
-        callback.update_locals(view.locals())
-        if not callback.on_step():
-            return False
-        ended = view.ended_infos()
-        self._update_info_buffer(ended, np.ones(len(ended), bool))
-        self._write_back(view)
-        return True
-
-    def _write_back(self, view: StepView | RolloutView) -> None:
-        if view.write_back() and self._learner.team.size > 1:
-            raise ValueError(
-                "a callback changed rewards, advantages or returns, but sees only the first process's: "
-                "use shaped_reward or an objective, which every process runs, or processes=1"
-            )
 
     def train(self) -> None:
         """Update the network from the last rollout. `learn` calls this."""
-        learner, rollouts = self._learner, self._learner.rollouts
-        learner.optimizer = self.policy.optimizer  # A user may have replaced it.
-        settings = self._follow_schedules(
-            sum(rollout.values.size for rollout in rollouts) * learner.team.size
+        remaining = self._learner.remaining(self._total_timesteps)
+        self._steer_trainer(remaining)
+        self._learner.update(remaining)
+        self._note_update()
+
+    def _steer_trainer(self, remaining: float) -> None:
+        """Give the trainer the attributes as they stand, with their schedules at `remaining`."""
+        trainer, self._current_progress_remaining = self._learner, remaining
+        rate = FloatSchedule(self.learning_rate)(remaining)
+        values = {name: getattr(self, name) for name in _PLAIN_ATTRIBUTES} | {
+            "learning_rate": rate,
+            "final_learning_rate": rate,
+            "clip_range": FloatSchedule(self.clip_range)(remaining),
+            "clip_range_vf": self.clip_range_vf and FloatSchedule(self.clip_range_vf)(remaining),
+            "seed": self.config.seed if self.seed is None else self.seed,
+        }
+        if self.ent_coef != self._scheduled_ent_coef:
+            self._scheduled_ent_coef = None
+            values |= {"ent_coef": self.ent_coef, "final_ent_coef": self.ent_coef}
+        trainer.config = changed(trainer.config, **values)
+        trainer.steps, trainer.epochs = self.num_timesteps, self._n_updates
+        trainer.optimizer = self.policy.optimizer  # A user may have replaced it.
+        trainer.warn(self._unused_attributes())
+
+    def _note_update(self) -> None:
+        logs = self._learner.logs
+        self._n_updates = self._learner.epochs
+        if self._scheduled_ent_coef is not None:
+            self.ent_coef = self._scheduled_ent_coef = logs["train/ent_coef"]
+        for name, value in logs.items():
+            if name.startswith("train/"):
+                self.logger.record(name, value)
+
+    def _unused_attributes(self) -> list[str]:
+        unused = [name for name, harmless in _UNUSED.items() if getattr(self, name) != harmless]
+        games = sum(games_by_variant(self.config).values())
+        if self.env is None or self.n_envs not in (games, self.env.num_envs):
+            unused.append("n_envs")
+        return [f"{name} has no effect on SelfPlayPPO, which makes its own rollouts" for name in unused]
+
+    def snapshot(self, rules: Rules | None = None, sample: bool = False, **rule_fields: Any) -> NetworkAgent:
+        """An agent with a copy of the present weights. Further training does not change it.
+
+        Args:
+            rules: the rules that it will play under. None is the config's.
+            sample: it draws its actions from its policy, and does not take the likeliest.
+            **rule_fields: fields of `Rules`, such as `players=4`.
+
+        Returns:
+            An `Agent` with `assess`, as `load` gives.
+        """
+        return self._learner.snapshot(Rules.resolve(rules or self.config.rules, **rule_fields), sample)
+
+    @property
+    def config(self) -> TrainConfig:
+        """What it trains. You can set a new config, unless it has another network, objective, optimizer or
+        device. It holds from the next rollout, and its `threads` and `processes` from the next `learn`."""
+        return vars(self)["config"]
+
+    @config.setter
+    def config(self, new: TrainConfig) -> None:
+        names = [declared.name for declared in fields(require_config(new))]
+        differing = {name for name in names if getattr(new, name) != getattr(self.config, name)}
+        if fixed := [name for name in _BUILT_ONCE if name in differing]:
+            raise ValueError(f"{' and '.join(fixed)} cannot change in a model that is built: make a new one")
+        self._learner.configure(self._on_device(new))
+        vars(self)["config"] = new
+        for name, value in _attributes_of(new).items():
+            if differing & {name, f"final_{name}"}:
+                setattr(self, name, value)
+        if differing & {"ent_coef", "final_ent_coef"}:
+            self._scheduled_ent_coef = self.ent_coef
+
+    def set_env(self, env: Any, force_reset: bool = True) -> None:
+        """Set what `get_env` returns. It warns, as the environment is not trained on."""
+        super().set_env(env, force_reset)
+        _warn_if_users_env(self.env)
+
+    def set_random_seed(self, seed: int | None = None) -> None:
+        """Seed the global generators as `MaskablePPO` does, and the deals and actions of later rollouts."""
+        super().set_random_seed(seed)
+        self.seed = self.seed if seed is None else seed
+
+    def save(self, path: Any, exclude: Any = None, include: Any = None) -> None:
+        """Write a zip as `MaskablePPO.save` does. A file of that name is replaced once the zip is whole."""
+        if isinstance(path, io.IOBase):
+            return super().save(path, exclude, include)  # type: ignore[arg-type]
+        path, content = Path(path).expanduser(), io.BytesIO()
+        super().save(content, exclude, include)
+        return write_atomically(path if path.suffix else path.with_suffix(".zip"), content.getvalue())
+
+    @classmethod
+    def load(cls, path: Any, env: Any = None, *arguments: Any, **keywords: Any) -> Self:
+        """Open a zip that `save` wrote. It is a pickle, and can run any code.
+
+        It takes what `MaskablePPO.load` takes. A keyword, such as `target_kl=0.01`, sets that attribute.
+
+        Returns:
+            The model, which can `learn` on with no environment.
+        """
+        config = keywords.pop("config", None)
+        path = path if isinstance(path, io.IOBase) else Path(path).expanduser()
+        model = super().load(path, env, *arguments, **keywords)
+        attributes = _attributes_of(model.config).keys()
+        if config is not None:
+            given = {name: getattr(model, name) for name in keywords.keys() & attributes}
+            model.config = config
+            vars(model).update(given)
+        if model.env is None:
+            model.env = _evaluation_env(model.config)
+        if "ent_coef" in keywords.keys() | (keywords.get("custom_objects") or {}).keys():
+            model._scheduled_ent_coef = None
+        if misplaced := keywords.keys() & vars(model.config).keys() - {*attributes, "device"}:
+            warnings.warn(
+                f"{' and '.join(sorted(misplaced))} must be changed in the config: "
+                "model.config = dataclasses.replace(model.config, ...)",
+                stacklevel=2,
+            )
+        return model
+
+    def _excluded_save_params(self) -> list[str]:
+        return [*super()._excluded_save_params(), "_learner"]
+
+    def _get_torch_save_params(self) -> tuple[list[str], list[str]]:
+        modules, variables = super()._get_torch_save_params()
+        if hasattr(self._learner.objective, "state_dict"):
+            modules.append("_learner.objective")
+        return modules, variables
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state)
+        if not isinstance(state.get("_learner"), Trainer):
+            upgrade_pickled_model(self)
+
+
+def _attributes_of(config: TrainConfig) -> dict[str, Any]:
+    rate = LinearSchedule(config.learning_rate, config.final_learning_rate, 1.0)
+    return {"learning_rate": rate} | {name: getattr(config, name) for name in _ATTRIBUTES}
+
+
+def _evaluation_env(config: TrainConfig) -> VecEnv:
+    games = sum(games_by_variant(config).values())
+    env = make_vec_env(games, rules=config.rules, memory=config.memory, reward=config.reward)
+    env._is_for_evaluation = True  # type: ignore[attr-defined]
+    return env
+
+
+def _warn_if_users_env(env: VecEnv | None) -> None:
+    if env is not None and not vars(env).get("_is_for_evaluation"):
+        warnings.warn(
+            "SelfPlayPPO plays the games of its config, and does not train on this environment. Use the "
+            "config's rules, opponents and shaped_reward, or train a stock MaskablePPO on the environment",
+            stacklevel=3,
         )
-        self.policy.set_training_mode(True)
-        seeds = (derive_seed(self._seed, use, self.num_timesteps) for use in ("order", "noise"))
-        update = self._everywhere("update", settings, *seeds)
-        self._n_updates += update.epochs
-        self._warn_once(
-            idle_after_update(self.config, settings, update.minibatches, learner.coefficients_read)
-        )
-        for name, value in update.logs.items():
-            self.logger.record(f"train/{name}", value)
-        if (policy_loss := update.logs.get("policy_term", update.logs.get("policy"))) is not None:
-            self.logger.record("train/policy_gradient_loss", policy_loss)  # Stable-Baselines3's name.
-        predicted = np.concatenate([rollout.values[rollout.has_target] for rollout in rollouts])
-        returns = np.concatenate([rollout.returns[rollout.has_target] for rollout in rollouts])
-        self.logger.record("train/explained_variance", explained_variance(predicted, returns))
-        self.logger.record("train/n_updates", self._n_updates, exclude="tensorboard")
-
-    def _warn_once(self, messages: list[str]) -> None:
-        warned = vars(self).setdefault("_warned", set())
-        for message in sorted(set(messages) - warned):
-            warned.add(message)
-            warnings.warn(message, stacklevel=5)
-
-
-def follow(team: Team) -> SelfPlayPPO:
-    """Train with the leader until it is done, and return a model with the same weights."""
-    sys.path.append(str(Path.cwd()))  # Where the leader may have found the user's code.
-    config, policy, start, device, state, trust = team.receive()
-    if device == "cuda":
-        device = f"cuda:{os.environ['LOCAL_RANK']}"
-        torch.cuda.set_device(device)
-    # Ctrl-C reaches every process under torchrun, and only the leader can stop them all in order.
-    handler = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        with trusting(trust.pickles, trust.imports, trust.network), torch_threads(config.threads):
-            model = SelfPlayPPO(config, policy=policy, device=device, _start=start)
-            model._learner.load_state(state)
-            model._learner.team = team
-            team.follow(model._learner)
-    finally:
-        signal.signal(signal.SIGINT, handler)
-    model._learner.team, model.num_timesteps = Team(), team.receive()
-    return model

@@ -1,74 +1,68 @@
-"""Sending users' classes and functions to workers that cannot import them."""
+"""Sending the user's classes and functions to other processes, as they are in this one."""
 
 import copy
-import functools
+import io
 import pickle
 import sys
 import sysconfig
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 import cloudpickle
 
 _STANDARD_LIBRARY = sysconfig.get_path("stdlib")
-_REGISTRY = threading.Lock()  # Of the modules that cloudpickle takes by value, which is global.
+_REGISTRY = threading.RLock()  # Of the modules that cloudpickle takes by value, which is global.
 
 
 def is_library(namespace: Mapping[str, Any]) -> bool:
-    """Whether a module with these globals is ours, Python's or installed, and so not a user's own."""
+    """Whether a module with these globals is ours, Python's or installed, and so not the user's own."""
     name, file = str(namespace.get("__name__")), Path(namespace.get("__file__") or "")
     if name.startswith(("tsap_env", "tsap_agents")) or name in sys.builtin_module_names:
         return True
-    return bool({"site-packages", "dist-packages"} & set(file.parts)) or file.is_relative_to(
-        _STANDARD_LIBRARY
-    )
+    is_installed = bool({"site-packages", "dist-packages"} & set(file.parts))
+    return is_installed or file.is_relative_to(_STANDARD_LIBRARY)
 
 
-def _file_of(module: Any) -> Path | None:
-    """Its file, if it is a user's own."""
-    file = vars(module).get("__file__") if isinstance(module, ModuleType) else None
-    return Path(file).absolute() if file and file.endswith(".py") and not is_library(vars(module)) else None
+def _own_module_of(thing: Any) -> ModuleType | None:
+    """The user's Python module that `thing` is, or that defines it."""
+    if isinstance(thing, type | FunctionType):
+        thing = sys.modules.get(thing.__module__)
+    if not isinstance(thing, ModuleType) or sys.modules.get(thing.__name__) is not thing:
+        return None
+    return thing if str(vars(thing).get("__file__")).endswith(".py") and not is_library(vars(thing)) else None
 
 
-def _neighbours(things: Iterable[Any]) -> list[ModuleType]:
-    """The modules that define these, and the loaded ones from the same project, which they may use."""
-    roots = set()
-    for thing in things:
-        thing = thing.func if isinstance(thing, functools.partial) else thing
-        name = getattr(thing, "__module__", None) or ""
-        if file := _file_of(sys.modules.get(name)):
-            roots.add(file.parents[name.count(".") + (file.stem == "__init__")])
-    if not roots:
-        return []
-    files = {
-        module: _file_of(module) for module in list(sys.modules.values()) if isinstance(module, ModuleType)
-    }
-    return [
-        module
-        for module, file in files.items()
-        if file and module.__name__ in sys.modules and any(map(file.is_relative_to, roots))
-    ]
+class OwnCodePickler(cloudpickle.Pickler):
+    """Pickles the user's code by value, with the globals that it reads. Libraries go by name."""
+
+    def dump(self, value: Any) -> None:
+        with _REGISTRY:
+            self._registered: list[ModuleType] = []
+            try:
+                super().dump(value)
+            finally:
+                for module in self._registered:
+                    cloudpickle.unregister_pickle_by_value(module)
+
+    def reducer_override(self, thing: Any) -> Any:
+        module = _own_module_of(thing)
+        if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
+            cloudpickle.register_pickle_by_value(module)
+            self._registered.append(module)
+        return super().reducer_override(thing)
 
 
-def pack(value: Any, things: Iterable[Any]) -> bytes:
-    """Pickle `value` with the code of the `things` in it. What cannot be sent so must be importable there."""
-    with _REGISTRY:
-        registered = cloudpickle.list_registry_pickle_by_value()
-        modules = {one.__name__: one for one in _neighbours(things) if one.__name__ not in registered}
-        try:
-            for module in modules.values():
-                cloudpickle.register_pickle_by_value(module)
-            return cloudpickle.dumps(value)
-        except Exception:
-            if not modules:
-                raise
-        finally:
-            for name in modules.keys() & cloudpickle.list_registry_pickle_by_value():
-                cloudpickle.unregister_pickle_by_value(modules[name])
+def pack(value: Any, things: Any = None) -> bytes:
+    """Pickle `value` with the user's code in it. Code that cannot be sent so must be importable there."""
+    file = io.BytesIO()
+    try:
+        OwnCodePickler(file).dump(value)
+    except (TypeError, RuntimeError, pickle.PicklingError):
         return cloudpickle.dumps(value)
+    return file.getvalue()
 
 
 class Packed:
@@ -77,11 +71,11 @@ class Packed:
     Unpickling a class by value in the process that defined it would cut it off from its module's globals.
     """
 
-    def __init__(self, value: Any, things: Iterable[Any], pickled: bytes | None = None) -> None:
-        self._value, self._things, self._pickled = value, things, pickled
+    def __init__(self, value: Any, things: Any = None, pickled: bytes | None = None) -> None:
+        self._value, self._pickled = value, pickled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packed, (None, (), self._pickled or pack(self._value, self._things))
+        return Packed, (None, None, self._pickled or pack(self._value))
 
     def open(self) -> Any:
         """A copy, so that no job finds an agent as another job left it."""

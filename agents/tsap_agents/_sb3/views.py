@@ -1,6 +1,5 @@
 """What Stable-Baselines3's callbacks expect to find, made from our own rollouts."""
 
-import time
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import Any
@@ -29,7 +28,7 @@ class LazyArray(NDArrayOperatorsMixin):
         return np.array(self._array, dtype, copy=copy)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        arrays = (one._array if isinstance(one, LazyArray) else one for one in inputs)
+        arrays = (given._array if isinstance(given, LazyArray) else given for given in inputs)
         return getattr(ufunc, method)(*arrays, **keywords)
 
     def __getattr__(self, name: str) -> Any:
@@ -44,41 +43,43 @@ class LazyArray(NDArrayOperatorsMixin):
         return len(self._array)
 
 
-class Episodes:
-    """Notes each game's return and length, as a `Monitor` does. In self-play no one seat has the episode."""
+def episodes_in(rollouts: Sequence[Rollout], most: int | None, seconds: float) -> list[dict[str, Any]]:
+    """The last games that ended against opponents, as a `Monitor` reports them."""
+    returns, lengths = (_joined(rollouts, name) for name in ("episode_returns", "episode_lengths"))
+    ended = np.flatnonzero(lengths)[-(most or 0) :]
+    return [_episode(returns.flat[place], lengths.flat[place], seconds) for place in ended]
 
-    def __init__(self, collectors: Sequence[Collector]) -> None:
-        lineups = [collector.lineup for collector in collectors]
-        self._counted = np.concatenate([np.full(one.size, one.opponents is not None) for one in lineups])
-        self._returns, self._lengths = np.zeros(len(self._counted)), np.zeros(len(self._counted), int)
-        self._began = time.time()
 
-    def ended(self, rewards: np.ndarray, dones: np.ndarray) -> dict[int, dict[str, Any]]:
-        """The infos of the games that a step ended, by row."""
-        self._returns += rewards
-        self._lengths += 1
-        rows, elapsed = np.flatnonzero(dones & self._counted), time.time() - self._began
-        ended = zip(rows.tolist(), self._returns[rows].tolist(), self._lengths[rows].tolist(), strict=True)
-        self._returns[rows] = self._lengths[rows] = 0
-        return {row: {"episode": {"r": earned, "l": length, "t": elapsed}} for row, earned, length in ended}
+def _episode(earned: float, length: int, seconds: float) -> dict[str, Any]:
+    return {"r": float(earned), "l": int(length), "t": seconds}
+
+
+def _joined(rollouts: Sequence[Rollout], name: str) -> np.ndarray:
+    return np.concatenate([getattr(rollout, name) for rollout in rollouts], axis=1)
 
 
 class StepView:
     """One step of all the games, a row for each. Changes to `rewards` are trained on."""
 
-    def __init__(self, collectors: Sequence[Collector], step: int, episodes: Episodes) -> None:
+    def __init__(self, collectors: Sequence[Collector], step: int, seconds: float) -> None:
         self._collectors, self._step = collectors, step
         rollouts = [collector.rollout for collector in collectors]
         self._earned = np.concatenate(
-            [_of_movers(one.rewards[step] + one.bonuses[step], one.seats[step]) for one in rollouts]
+            [
+                _of_movers(rollout.rewards[step] + rollout.bonuses[step], rollout.seats[step])
+                for rollout in rollouts
+            ]
         )
         self.rewards, self._dones = self._earned.copy(), self._joined("dones")
         self._infos: list[dict[str, Any]] = [{} for _ in range(len(self._dones))]
-        for row, info in episodes.ended(self._earned, self._dones).items():
-            self._infos[row] = info
+        returns, lengths = self._joined("episode_returns"), self._joined("episode_lengths")
+        for row in np.flatnonzero(lengths):
+            self._infos[row]["episode"] = _episode(returns[row], lengths[row], seconds)
 
     def _joined(self, name: str) -> np.ndarray:
-        return np.concatenate([getattr(one.rollout, name)[self._step] for one in self._collectors])
+        return np.concatenate(
+            [getattr(collector.rollout, name)[self._step] for collector in self._collectors]
+        )
 
     def locals(self) -> dict[str, Any]:
         collectors, step = self._collectors, self._step
@@ -91,13 +92,12 @@ class StepView:
             "values": torch.from_numpy(self._joined("values"))[:, None],
             "log_probs": torch.from_numpy(self._joined("log_probs")),
             "action_masks": LazyArray(lambda: side_by_side(masks)),
-            "new_obs": LazyArray(lambda: side_by_side([one.batch.observations for one in collectors])),
+            "new_obs": LazyArray(
+                lambda: side_by_side([collector.batch.observations for collector in collectors])
+            ),
             "n_steps": step,
             "n_rollout_steps": len(collectors[0].rollout.seats),
         }
-
-    def ended_infos(self) -> list[dict[str, Any]]:
-        return [self._infos[row] for row in np.flatnonzero(self._dones).tolist() if self._infos[row]]
 
     def write_back(self) -> bool:
         """Say whether anything was changed."""
@@ -118,20 +118,30 @@ class RolloutView:
 
     def __init__(self, rollouts: Sequence[Rollout]) -> None:
         self._rollouts = rollouts
-        self.advantages, self.returns = self._joined("advantages"), self._joined("returns")
-        self.buffer_size, self.n_envs = self.advantages.shape
+        self.buffer_size = len(rollouts[0].values)
+        self.n_envs = sum(rollout.values.shape[1] for rollout in rollouts)
+
+    @cached_property
+    def advantages(self) -> np.ndarray:
+        return self._joined("advantages")
+
+    @cached_property
+    def returns(self) -> np.ndarray:
+        return self._joined("returns")
 
     def _joined(self, name: str) -> np.ndarray:
-        return np.concatenate([getattr(rollout, name) for rollout in self._rollouts], axis=1)
+        return _joined(self._rollouts, name)
 
     def __getattr__(self, name: str) -> np.ndarray:
         makers = {
             "values": lambda: self._joined("values"),
             "log_probs": lambda: self._joined("log_probs"),
             "actions": lambda: self._joined("actions")[..., None],
-            "rewards": lambda: np.hstack([_of_movers(one.rewards, one.seats) for one in self._rollouts]),
-            "action_masks": lambda: side_by_side([one.seen["masks"] for one in self._rollouts], 1),
-            "observations": lambda: side_by_side([_observations(one) for one in self._rollouts], 1),
+            "rewards": lambda: np.hstack(
+                [_of_movers(rollout.rewards, rollout.seats) for rollout in self._rollouts]
+            ),
+            "action_masks": lambda: side_by_side([rollout.seen["masks"] for rollout in self._rollouts], 1),
+            "observations": lambda: side_by_side([_observations(rollout) for rollout in self._rollouts], 1),
         }
         if name not in makers:
             raise AttributeError(

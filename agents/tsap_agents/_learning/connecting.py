@@ -9,22 +9,29 @@ import tempfile
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 import torch
 import torch.distributed as dist
 
 from tsap_agents._config.launcher import launched_processes
-from tsap_agents._learning.distributed import LEADER, ProcessLostError, Team
+from tsap_agents._learning.team import LEADER, ProcessLostError, Team
 
 # A new interpreter runs this, and not the user's script, which therefore needs no __main__ guard.
-_FOLLOWER = "from tsap_agents._sb3.follower import main; main()"
+# -P keeps the working folder off its path, where a file could stand in for one of Python's modules.
+_FOLLOWER = ["-P", "-u", "-m", "tsap_agents._learning.follower"]
+# The leader may pause for long, in a callback or a debugger. A process that dies is noticed at once.
+_PATIENCE = timedelta(days=365)
 
 
 @contextmanager
 def team_of(size: int, device: torch.device) -> Iterator[Team]:
-    """For the leader. The others then wait for its first message."""
+    """The leader's team. The other processes then wait for its first message."""
+    if size > 1 and device.type == "cuda" and device.index:
+        raise ValueError(f"with processes={size} each process takes a GPU: use device='cuda', not '{device}'")
     if size == 1:
         yield Team()
     elif launched_processes() > 1:
@@ -45,12 +52,14 @@ def join_launched(size: int) -> Team:
 
 def connect(on_one_machine: bool, **where: Any) -> None:
     """Gloo carries the CPU's tensors, and NCCL a GPU's."""
-    if on_one_machine:  # They would listen on the address of the host's name.
-        _, loopback = min(socket.if_nameindex())
-        os.environ.update(GLOO_SOCKET_IFNAME=loopback, NCCL_SOCKET_IFNAME=loopback)
     has_nccl, hook = torch.cuda.is_available() and dist.is_nccl_available(), sys.excepthook
-    with _new_threads_wait_their_turn():
-        dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", **where)
+    _, loopback = min(socket.if_nameindex())
+    if on_one_machine and has_nccl:  # NCCL reads this later, at its first message.
+        os.environ.setdefault("NCCL_SOCKET_IFNAME", loopback)
+    # Left to itself, gloo would listen on the address of the host's name.
+    interface = {"GLOO_SOCKET_IFNAME": loopback} if on_one_machine else {}
+    with patch.dict(os.environ, interface), _new_threads_wait_their_turn():
+        dist.init_process_group("cpu:gloo,cuda:nccl" if has_nccl else "gloo", timeout=_PATIENCE, **where)
     sys.excepthook = hook  # torch's would put a rank before each line of any later traceback.
 
 
@@ -73,8 +82,8 @@ def _new_threads_wait_their_turn() -> Iterator[None]:
 def _started_here(size: int, device: torch.device) -> Iterator[None]:
     if dist.is_initialized():
         raise ValueError(f"processes={size} needs torch.distributed, which this process is already using")
-    if device.type == "cuda" and (device.index or size > torch.cuda.device_count()):
-        raise ValueError(f"processes={size} on {device} needs device='cuda', and a GPU for each process")
+    if device.type == "cuda" and size > torch.cuda.device_count():
+        raise ValueError(f"processes={size} needs a GPU for each, and there are {torch.cuda.device_count()}")
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, sys.path))}
     with ExitStack() as stack:
         # They meet in a private file, since torch's own meeting point would listen on every address.
@@ -82,7 +91,7 @@ def _started_here(size: int, device: torch.device) -> Iterator[None]:
         store, followers = dist.FileStore(meeting), []
         stack.callback(lambda: dist.is_initialized() and dist.destroy_process_group())
         for rank in range(1, size):
-            command = [sys.executable, "-uc", _FOLLOWER, meeting, str(rank), str(size)]
+            command = [sys.executable, *_FOLLOWER, meeting, str(rank), str(size)]
             # In a session of its own, Ctrl-C reaches only the leader, which stops them all.
             follower = subprocess.Popen(
                 command, stdin=subprocess.PIPE, env=environment, start_new_session=True

@@ -12,9 +12,9 @@ def main() -> None:
     threading.Thread(target=_end_with_leader, args=(size,), daemon=True).start()
     import torch.distributed as dist
 
-    from tsap_agents._learning.distributed import ProcessLostError, Team
-    from tsap_agents._sb3.ppo import follow
-    from tsap_agents._sb3.processes import connect
+    from tsap_agents._learning.connecting import connect
+    from tsap_agents._learning.processes import follow
+    from tsap_agents._learning.team import ProcessLostError, Team
 
     os.environ["LOCAL_RANK"] = str(rank)
     store = dist.FileStore(meeting)
@@ -39,3 +39,7 @@ def _end(message: str) -> None:
     with _LAST_WORDS:
         print(f"tsap: error: {message}", file=sys.stderr, flush=True)
         os._exit(2)  # Tidying up would wait for the others.
+
+
+if __name__ == "__main__":
+    main()
