@@ -74,7 +74,7 @@ BAD = [
     ("seed\xa0= 1", r"'seed\xa0= 1'"),
     ("```toml\nseed = 1\n```", "in '```toml'"),
     ("deck = " + "[" * 5_000 + "]" * 5_000, "nested too deeply"),
-    ("a." * 500 + "a = 1", "unknown heading [a]"),
+    ("z." * 500 + "z = 1", "unknown heading [z]"),
     ("#" * 2**21, "over 1 MiB"),
 ]
 

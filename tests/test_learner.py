@@ -152,7 +152,7 @@ def plain_loss(objective, network, behaviour, rollout, rows, sure_share):
         ("magnet", {"kl_coef": 0.3, "rate": 0}, 0.1),
     ],
 )
-@pytest.mark.filterwarnings("ignore:.*no effect")
+@pytest.mark.filterwarnings("ignore:.*no effect", "ignore:PPO's ratio is not 1")
 def test_the_loss_and_its_gradient_are_those_of_the_equation(objective, options, sure_share):
     config = TrainConfig(
         init="champion-v1",

@@ -144,6 +144,11 @@ def test_episodes_against_fixed_opponents_are_reported():
     assert logged == pytest.approx(np.mean([episode["r"] for episode in episodes[-30:]]))
     assert logged < 0
 
+    unwatched = SelfPlayPPO(model.config)
+    unwatched._stats_window_size = 30
+    found = [(episode["r"], episode["l"]) for episode in unwatched.learn(STEPS).ep_info_buffer]
+    assert found == [(episode["r"], episode["l"]) for episode in episodes[-30:]]
+
 
 def test_callbacks_find_the_parents_locals_and_buffer():
     steps = []

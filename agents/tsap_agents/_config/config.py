@@ -177,7 +177,7 @@ class TrainConfig:
     )
     subtract_luck: bool = setting(True, "take the luck of each card off the rewards")
     normalize_advantage: bool = setting(
-        True, "give each minibatch's advantages a mean of 0 and a spread of 1"
+        True, "normalize the advantages in each minibatch"
     )
     ent_coef: float = setting(0.1, "the entropy bonus at the start", ge=0, le=10)
     final_ent_coef: float = setting(0.025, "the entropy bonus at the end", ge=0, le=10)

@@ -61,7 +61,7 @@ class Team:
 
     @torch.no_grad()
     def copy_from_leader(self, network: nn.Module, objective: Any) -> None:
-        """Make the weights equal again, as unlike CPUs round differently. Note the buffers, to merge them."""
+        """Make the weights equal again, as unlike CPUs round differently. Note the buffers for merging."""
         if self.size == 1:
             return
         weights = [*network.parameters(), *network.buffers()]
@@ -89,8 +89,8 @@ class Team:
         for (name, owner, buffer), changed in zip(buffers, self.sum(np.array(changes, int)), strict=True):
             if changed and not type(owner).__module__.startswith("torch."):
                 raise ValueError(
-                    f"training changes the buffer {name}, but each of the {self.size} processes sees only its "
-                    "own share of the games: train with processes=1"
+                    f"training changes the buffer {name}, but each of the {self.size} processes sees only "
+                    "its own share of the games: train with processes=1"
                 )
             if changed and buffer.is_floating_point():
                 self._sum_tensors([buffer])
@@ -102,8 +102,8 @@ class Team:
             content = encode(value)
         except (TypeError, RuntimeError, pickle.PicklingError) as error:
             raise ValueError(
-                f"with processes={self.size}, the network, the objective, shaped_reward and the opponents are "
-                f"sent to each process, so they and all that they use must be fit to pickle: {error}"
+                f"with processes={self.size}, the network, the objective, shaped_reward and the opponents "
+                f"are sent to each process, so they and all that they use must be fit to pickle: {error}"
             ) from error
         message = bytearray(len(content).to_bytes(8) + content).ljust(_FIRST_PART)
         self._broadcast(message[:_FIRST_PART])

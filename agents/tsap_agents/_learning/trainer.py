@@ -204,7 +204,7 @@ class Trainer:
 
     @in_every_process
     def use(self, network: Network, optimizer: torch.optim.Optimizer, objective: Objective) -> None:
-        """Train these objects from now on. The other processes get copies, with all that a callback changed."""
+        """Train these objects from now on. The other processes get copies, with a callback's changes."""
         self.network, self.optimizer, self.objective = network, optimizer, objective
 
     @property

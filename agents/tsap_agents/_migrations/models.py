@@ -1,4 +1,7 @@
-"""`SelfPlayPPO` and its policy, as earlier releases pickled them. They import this module, so they are `Any`."""
+"""`SelfPlayPPO` and its policy, as earlier releases pickled them.
+
+Their classes import this module, so it takes them as `Any`.
+"""
 
 from typing import Any
 
@@ -23,11 +26,9 @@ def upgrade_pickled_model(model: Any) -> None:
         vars(model._learner).update(old["_hooks"], objective=old["_learner"].objective)
 
 
-def upgrade_policy_keywords(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Version 1 described the network by its `shape` alone."""
-    if "shape" not in keywords:
-        return keywords
-    return {"options": Shape(*keywords["shape"]).options()}
+def network_options(shape: tuple[int, ...] = ()) -> dict[str, Any]:
+    """The options for a policy's keywords of version 1, which described the network by its `shape`."""
+    return Shape(*shape).options() if shape else {}
 
 
 def upgrade_pickled_policy(state: dict[str, Any]) -> dict[str, Any]:

@@ -103,7 +103,7 @@ class Resumption:
             return f"{message}, or {' '.join(f'{flag(key)} MODULE:NAME' for key in keys)}"
         words = [word for key in keys for word in (flag(key), ",".join(listed(self._record.settings[key])))]
         return (
-            f"{message}, or {command_line(*words)}. Or, if you trust the run, say so: trust=True, or --trust"
+            f"{message}, or {command_line(*words)}. Or, if you trust the run, say trust=True or --trust"
         )
 
 
@@ -113,7 +113,7 @@ def _is_importable(name: str) -> bool:
 
 
 def _has_name(value: Any, name: str) -> bool:
-    """Whether this can be the code of that stored name. A script's __main__:Mine is my_script:Mine outside."""
+    """Whether this can be the code of that stored name. __main__:Mine may be my_script:Mine too."""
     if isinstance(value, str) and not is_import_name(value):
         return is_lost(name) and not built_in(value)
     if is_lost(name) or (isinstance(value, str) and not _is_importable(name)):

@@ -74,7 +74,7 @@ class RunRecord:
         return settings_of(self.config)
 
     def using(self, config: TrainConfig, trust: Trust) -> AbstractContextManager[None]:
-        """Hold this while `config` trains. It notes the user's code, before training can change its values."""
+        """Hold this while `config` trains. It notes the user's code, before training changes its values."""
         code = own_code(vars(config), trust=trust)
         self._code, self._sources = fingerprints(code), sources(code)
         return in_training(things_in(code))

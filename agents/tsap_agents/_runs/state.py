@@ -26,7 +26,7 @@ def checkpoint_of(trainer: Trainer) -> Checkpoint:
 
 
 def state_of(trainer: Trainer) -> tuple[dict[str, Tensor], dict[str, Any]]:
-    """All that resuming needs: the weights, the optimizer's moments, the objective's state and the progress."""
+    """All that resuming needs: the weights, their moments, the objective's state and the progress."""
     tensors = {_WEIGHTS + name: tensor for name, tensor in trainer.network.state_dict().items()}
     for name, weight in trainer.network.named_parameters(prefix="network"):
         moments = trainer.optimizer.state.get(weight, {})

@@ -1,8 +1,9 @@
 """Stable-Baselines3's callbacks, called from the trainer's loop."""
 
 import time
+from collections import deque
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 from stable_baselines3.common.callbacks import BaseCallback, ConvertCallback
@@ -20,7 +21,7 @@ class Callbacks(Listener):
 
     def __init__(self, model: "SelfPlayPPO", callback: BaseCallback, total_steps: int) -> None:
         self._model, self._trainer, self._total_steps = model, model._learner, total_steps
-        self._callback = callback
+        self._callback, self._episodes = callback, cast(deque, model.ep_info_buffer)
         # This is what Stable-Baselines3 makes of None.
         self._is_idle = isinstance(callback, ConvertCallback) and callback.callback is None
 
@@ -37,12 +38,14 @@ class Callbacks(Listener):
         self._callback.update_locals(view.locals())
         go_on = self._callback.on_step()
         self._write_back(view)
+        self._episodes.extend(view.episodes)
         return go_on
 
     def after_targets(self) -> None:
         model, trainer = self._model, self._trainer
-        episodes = model.ep_info_buffer
-        episodes.extend(episodes_in(trainer.rollouts, episodes.maxlen, self._seconds()))
+        episodes = self._episodes
+        if self._is_idle:
+            episodes.extend(episodes_in(trainer.rollouts, episodes.maxlen, self._seconds()))
         model.logger.record("rollout/ep_len_mean", trainer.logs["rollout/ep_len_mean"])
         if episodes:
             model.logger.record("rollout/ep_rew_mean", safe_mean([episode["r"] for episode in episodes]))

@@ -11,7 +11,7 @@ from stable_baselines3.common.type_aliases import Schedule
 from torch import Tensor
 
 from tsap_agents._learning.optimizer import make_optimizer
-from tsap_agents._migrations.models import upgrade_pickled_policy
+from tsap_agents._migrations.models import network_options, upgrade_pickled_policy
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, build, masked, run
 from tsap_agents.networks._slot_network import SlotNetwork
@@ -34,10 +34,11 @@ class SlotPolicy(MaskableActorCriticPolicy):
         options: dict[str, Any] | None = None,
         muon_scale: float | None = None,
         network: Network | None = None,
+        **earlier: Any,
     ) -> None:
         self._rules = rules or Rules(players=2 * int(action_space.n) // Rules(players=2).num_actions)
         self._kind, self._muon_scale = kind, muon_scale
-        self._options = options or {}
+        self._options = options or network_options(**earlier)
         super().__init__(observation_space, action_space, lr_schedule)
         self.network = build(kind, self._rules, self._options) if network is None else network
         self.optimizer = make_optimizer(self.network, lr_schedule(1), muon_scale)

@@ -20,7 +20,7 @@ from tsap_agents._config.start import new_network
 from tsap_agents._learning.connecting import join_launched
 from tsap_agents._learning.processes import follow, leading
 from tsap_agents._learning.trainer import Trainer
-from tsap_agents._migrations.models import upgrade_pickled_model, upgrade_policy_keywords
+from tsap_agents._migrations.models import upgrade_pickled_model
 from tsap_agents._players.trust import NO_TRUST
 from tsap_agents._sb3.callbacks import Callbacks
 from tsap_agents._sb3.policy import SlotPolicy
@@ -115,7 +115,6 @@ class SelfPlayPPO(MaskablePPO):
 
     def _setup_model(self) -> None:
         """Build what `load` then fills with the saved weights. It seeds no global generator."""
-        self.policy_kwargs = upgrade_policy_keywords(self.policy_kwargs)
         with seeded(derive_seed(self.config.seed, "weights")):
             self._make_policy()
         self._make_trainer()

@@ -73,8 +73,10 @@ class StepView:
         self.rewards, self._dones = self._earned.copy(), self._joined("dones")
         self._infos: list[dict[str, Any]] = [{} for _ in range(len(self._dones))]
         returns, lengths = self._joined("episode_returns"), self._joined("episode_lengths")
-        for row in np.flatnonzero(lengths):
-            self._infos[row]["episode"] = _episode(returns[row], lengths[row], seconds)
+        ended = np.flatnonzero(lengths)
+        self.episodes = [_episode(returns[row], lengths[row], seconds) for row in ended]
+        for row, episode in zip(ended, self.episodes, strict=True):
+            self._infos[row]["episode"] = episode
 
     def _joined(self, name: str) -> np.ndarray:
         return np.concatenate(
