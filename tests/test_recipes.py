@@ -43,7 +43,7 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
         config = dataclasses.replace(config, init=first.init, network_options=layers, **shape)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
     model = SelfPlayPPO(config)
-    made = checkpoint_of(model)
+    made = checkpoint_of(model._learner)
     for name in "rules", "table_sizes", "variants", "memory", "reward":
         assert getattr(shipped, name) == getattr(made, name), name
     made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.

@@ -59,9 +59,9 @@ def run(settings: Settings) -> None:
 def _start(folder: Path, settings: Settings) -> "Resumed":
     config = config_from(settings)  # What is bad is refused before torch loads.
     from tsap_agents._runs.resume import Resumed
-    from tsap_agents._runs.train import start_run
+    from tsap_agents._runs.train import train_run
 
-    return Resumed(start_run(config, folder, trust_in(settings)))
+    return Resumed(train_run(config, folder, trust_in(settings), callback=None, progress=True))
 
 
 def _resume(folder: Path, settings: Settings) -> "Resumed":

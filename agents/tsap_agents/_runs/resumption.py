@@ -102,9 +102,7 @@ class Resumption:
         if any(not _is_importable(name) or name.startswith("__main__:") for _, name in self._needed):
             return f"{message}, or {' '.join(f'{flag(key)} MODULE:NAME' for key in keys)}"
         words = [word for key in keys for word in (flag(key), ",".join(listed(self._record.settings[key])))]
-        return (
-            f"{message}, or {command_line(*words)}. Or, if you trust the run, say trust=True or --trust"
-        )
+        return f"{message}, or {command_line(*words)}. Or, if you trust the run, say trust=True or --trust"
 
 
 def _is_importable(name: str) -> bool:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 from tsap_agents._config.config import TrainConfig, require_config
 from tsap_agents._config.hardware import settle_precision
 from tsap_agents._config.launcher import is_follower
-from tsap_agents._config.settings import config_from, map_agents, rename_agents, settings_of
+from tsap_agents._config.settings import config_from, rename_agents, settings_of
 from tsap_agents._config.start import new_network
 from tsap_agents._learning.connecting import join_launched
 from tsap_agents._learning.processes import follow
@@ -65,21 +65,34 @@ def train(
         >>> model = train(TrainConfig(steps=20_000), "runs/tiny", progress=False)
     """
     config = replace(require_config(config), rules=Rules.resolve(config.rules, **rule_fields))
-    return as_model(
-        start_run(config, Path(out).expanduser(), Trust.of(trust, trust_pickle), callback, progress)
-    )
+    trust_given = Trust.of(trust, trust_pickle)
+    return as_model(train_run(config, Path(out).expanduser(), trust_given, callback, progress))
 
 
-def start_run(
-    config: TrainConfig, folder: Path, trust: Trust, callback: Any = None, progress: bool = True
-) -> Trainer:
+def train_run(config: TrainConfig, folder: Path, trust: Trust, callback: Any, progress: bool) -> Trainer:
     """Do what `train` does, and return the trainer."""
     if is_follower(config.processes):
         return follow(join_launched(config.processes))
     _require_new(folder)
-    config, files = _with_absolute_paths(settle_precision(config))
-    settings = map_agents(settings_of(config), _as_utf8)
-    record = RunRecord(folder, config_from(settings), curve_against=curve_against(settings))
+    config, files = _with_absolute_paths(config)
+    record = RunRecord(folder, config_from(settings_of(config)))
+    return start_run(config, record, files, trust, callback, progress)
+
+
+def start_run(
+    config: TrainConfig,
+    record: RunRecord,
+    files: Mapping[str, AgentFiles],
+    trust: Trust,
+    callback: Any = None,
+    progress: bool = False,
+) -> Trainer:
+    """Train `config` into the record's folder. It and `files` name the agents as the user does."""
+    config, folder = settle_precision(config), record.folder
+    files = {_as_utf8(name): agent for name, agent in files.items()}
+    record.config = rename_agents(record.config, _as_utf8)
+    record.take_changeable(config)
+    record.curve_against = curve_against(record.settings)
     with torch_threads(config.threads), record.using(config, trust):
         # Whatever is wrong with the config shows here, before anything is written.
         run = Run(Trainer(config, new_network(config, trust), trust), record, [], progress)
@@ -140,7 +153,7 @@ def _require_new(folder: Path) -> None:
 def _with_absolute_paths(config: TrainConfig) -> tuple[TrainConfig, Mapping[str, AgentFiles]]:
     """A stored config must find its agents from any working folder. Their files are read for the copies."""
     absolute = {name: str(Path(name).expanduser().resolve()) for name in paths_named(settings_of(config))}
-    files = {_as_utf8(path): AgentFiles.read(name) for name, path in absolute.items()}
+    files = {path: AgentFiles.read(name) for name, path in absolute.items()}
     return rename_agents(config, lambda name: absolute.get(name, name)), files
 
 
