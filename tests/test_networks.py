@@ -133,7 +133,7 @@ def zero_the_second_half(data):
         ("model.safetensors", lambda data: data[:-100], "damaged"),
         ("model.safetensors", zero_the_second_half, "checksum"),
         ("model.json", lambda data: data[:20], "not JSON"),
-        ("model.json", lambda data: data.replace(b'"format_version": 2', b'"format_version": 99'), "newer"),
+        ("model.json", lambda data: data.replace(b'"format_version": 4', b'"format_version": 99'), "newer"),
         ("model.json", lambda data: data.replace(b'"width": 64', b'"width": 32'), "does not fit SlotNetwork"),
         ("model.json", lambda data: data.replace(b'"width": 64', b'"width": 9999999'), "width must be"),
         ("model.json", lambda data: data.replace(b'"options"', b'"choices"'), "no 'options'"),

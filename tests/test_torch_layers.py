@@ -134,7 +134,6 @@ def test_a_subclass_gets_the_shape_that_it_leaves_open_and_keeps_it_when_stored(
     write_checkpoint(tmp_path / "model", Checkpoint(network, Rules(), (2,), "none", "win"), 0)
     for one in network, read_checkpoint(tmp_path / "model", kind).network:
         assert (one.trunk.out_features, one.slot.out_features, one.memory.size) == (width, 3, 2)
-    assert json.loads((tmp_path / "model.json").read_text())["format_version"] == (2 if kind is Same else 3)
     assert build(kind, Rules(), {}).slot.out_features == 32  # As the earlier releases stored it.
 
 

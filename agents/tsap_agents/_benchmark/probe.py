@@ -134,6 +134,8 @@ def _watch(agent: Any, batch: Batch) -> tuple[np.ndarray, np.ndarray, Shown]:
         new_turn = (turn != last_turn).any(axis=0)
         shown, last_turn, kept = shown.updated(batch.knowledge, new_turn), turn, new_turn[rows]
         states = assessed.state.reshape(len(rows), -1)
+        if np.iscomplexobj(states):
+            states = np.hstack([states.real, states.imag])
         samples.append((rows[kept], states[kept], *(array[rows[kept]] for array in shown)))
         batch.step(assessed.probabilities.argmax(axis=1), rows)
     game, states, *cards = map(np.concatenate, zip(*samples, strict=True))
@@ -146,8 +148,8 @@ def _read_out(states: np.ndarray, cards: np.ndarray, new_states: np.ndarray) -> 
     spread[spread < 1e-6] = np.inf  # A constant unit tells nothing.
     fitted, new = (torch.from_numpy((some - mean) / spread).float() for some in (states, new_states))
     weights, biases = (
-        torch.zeros(CODES, len(mean), requires_grad=True),
-        torch.zeros(CODES, requires_grad=True),
+        fitted.new_zeros(CODES, len(mean), requires_grad=True),
+        fitted.new_zeros(CODES, requires_grad=True),
     )
     optimizer = torch.optim.LBFGS(
         [weights, biases], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"

@@ -17,20 +17,34 @@ _NEGLIGIBLE = 1e-9
 
 
 def orthogonalized(matrix: Tensor) -> Tensor:
-    """Nearly the closest matrix whose singular values are all 1. A column of zeros stays zero."""
+    """Even out a matrix's singular values by Newton-Schulz iteration. A column of zeros stays zero.
+
+    Those above 1/200 of the matrix's norm end between 0.6 and 1.25, and much smaller ones are multiplied by
+    140 over the norm. Most singular values of a real gradient are that small, so they stay well below 1.
+    """
     if matrix.shape[0] > matrix.shape[1]:
         return orthogonalized(matrix.T).T
-    matrix = torch.nn.functional.hardshrink(matrix / (matrix.norm() + 1e-12), _NEGLIGIBLE)
+    matrix = matrix / (matrix.norm() + 1e-12)
+    if not matrix.is_complex():
+        matrix = torch.nn.functional.hardshrink(matrix, _NEGLIGIBLE)
     for _ in range(_ITERATIONS):
-        square = matrix @ matrix.T
+        square = matrix @ matrix.mH
         polynomial = torch.addmm(square, square, square, beta=_CUBIC, alpha=_QUINTIC)
         matrix = torch.addmm(matrix, polynomial, matrix, beta=_LINEAR)
     return matrix
 
 
-class Muon(torch.optim.Adam):
-    """One optimiser with one rate, as Stable-Baselines3 expects.
+def _can_fuse(network: Network) -> bool:
+    """Fused Adam is faster, but takes only real weights, and only on some devices."""
+    return all(
+        weight.device.type in ("cpu", "cuda") and not weight.is_complex() for weight in network.parameters()
+    )
 
+
+class Muon(torch.optim.Adam):
+    """Muon and Adam as one optimizer with one learning rate, as Stable-Baselines3 expects.
+
+    It uses a momentum of 0.9 and four iterations, where the reference Muon uses 0.95 and five.
     `torch.optim.Muon` takes only matrices, and works in bfloat16, which most CPUs emulate slowly.
     """
 
@@ -40,7 +54,7 @@ class Muon(torch.optim.Adam):
         if any(weights[at].ndim != 2 for at in matrices) or len(matrices) < len(hidden):
             raise ValueError(f"{type(network).__name__}.hidden_matrices must return its own 2-D parameters")
         group = {"params": weights, "matrices": matrices, "muon_scale": scale}
-        super().__init__([group], rate, _BETAS, _EPSILON, fused=True)
+        super().__init__([group], rate, _BETAS, _EPSILON, fused=_can_fuse(network))
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -50,12 +64,12 @@ class Muon(torch.optim.Adam):
         for matrix, gradient in gradients.items():
             state = self.state[matrix]
             if not state:
-                state |= {"step": torch.zeros(()), "exp_avg": torch.zeros_like(matrix)}
+                state |= {"step": torch.zeros((), dtype=torch.float32), "exp_avg": torch.zeros_like(matrix)}
             state["step"] += 1
             ahead = gradient.lerp(state["exp_avg"].lerp_(gradient, 1 - _MOMENTUM), _MOMENTUM)  # Nesterov's.
             rate = group["lr"] * group["muon_scale"] * max(1, matrix.shape[0] / matrix.shape[1]) ** 0.5
             matrix.sub_(orthogonalized(ahead), alpha=rate)
-            matrix.grad = None  # So that Adam passes over it.
+            matrix.grad = None  # So that Adam skips it.
         loss = super().step(closure)
         for matrix, gradient in gradients.items():
             matrix.grad = gradient
@@ -63,7 +77,7 @@ class Muon(torch.optim.Adam):
 
 
 def make_optimizer(network: Network, rate: float, muon_scale: float | None) -> torch.optim.Adam:
-    """Without a `muon_scale`, plain Adam."""
+    """Make Muon, or plain Adam if `muon_scale` is None. The network must already be on its device."""
     if muon_scale is None:
-        return torch.optim.Adam(network.parameters(), rate, _BETAS, _EPSILON, fused=True)
+        return torch.optim.Adam(network.parameters(), rate, _BETAS, _EPSILON, fused=_can_fuse(network))
     return Muon(network, rate, muon_scale)

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 import torch
 
+from tsap_agents._players.export_graph import EXPORTERS, Arrays, Graph, check_stays_in_torch
 from tsap_agents._players.loading import load
 from tsap_agents._players.names import SHIPPED
 from tsap_agents._support.folders import new_file
 from tsap_agents.networks._agent import NetworkAgent, network_agent
-from tsap_agents.networks._graph import EXPORTERS, Arrays, Graph, check_stays_in_torch
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, masked, run
 from tsap_env import Batch, Rules, bots

@@ -7,10 +7,11 @@ import numpy as np
 import torch
 
 from tsap_agents.networks._assessment import Assessment
-from tsap_agents.networks._compiled import Snapshots
+from tsap_agents.networks._compiled.network import Snapshots
+from tsap_agents.networks._generator import NoiseStream
 from tsap_agents.networks._inputs import Inputs
-from tsap_agents.networks._network import ILLEGAL_LOGIT, VALUE_UNITS, Network, check_players, run
-from tsap_agents.networks._states import StatesById
+from tsap_agents.networks._network import ILLEGAL_LOGIT, VALUE_UNITS, Network, blank_state, check_players, run
+from tsap_agents.networks._states import StatesById, as_array
 from tsap_env import Rules, decode_observations
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch, identify
@@ -33,16 +34,25 @@ class NetworkAgent:
         self._snapshots = Snapshots(network)
         self._name = name
         self._random = np.random.default_rng(derive_seed(seed, "agent")) if sample else None
-        blank = network.initial_state(rules)
-        self._states = None if blank is None else StatesById(blank.detach().cpu().numpy())
+        self._noise = NoiseStream(derive_seed(seed, "noise"))
+        blank = blank_state(network, rules)
+        self._states = None if blank is None else StatesById(as_array(blank))
+        self._state_dtype = None if blank is None else blank.dtype
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update({"_snapshots": Snapshots(state["_network"])} | state)  # Older pickles have none.
+        if "_noise" not in state:  # Pickled by an earlier release.
+            added = {
+                "_snapshots": Snapshots(state["_network"]),
+                "_noise": NoiseStream(0),
+                "_state_dtype": None,
+            }
+            state = added | state
+        vars(self).update(state)
 
     @property
     def network(self) -> Network:
-        """The torch module. Changes to it take effect, so each later call first looks for any."""
-        self._snapshots.is_lent = True
+        """The torch module. If you change it, the agent plays the changed network."""
+        self._snapshots.is_shared = True
         return self._network
 
     @property
@@ -52,7 +62,7 @@ class NetworkAgent:
 
     @property
     def recurrent(self) -> bool:
-        """Whether it has a memory of its own, which each call of `act` or `assess` moves on."""
+        """Whether it has a recurrent state, which each call of `act` or `assess` advances."""
         return self._states is not None
 
     def act(
@@ -73,7 +83,7 @@ class NetworkAgent:
         starts: np.ndarray | None = None,
         histories: np.ndarray | None = None,
     ) -> Assessment:
-        """The policy's probabilities and values, and a recurrent one's state. It takes what `act` takes.
+        """Give the policy's probabilities, the values and any recurrent state. The arguments are `act`'s.
 
         For a recurrent agent this counts as the seats' decision, so call it in place of `act`.
         """
@@ -97,7 +107,7 @@ class NetworkAgent:
         return logits.argmax(axis=1)
 
     def _seated(self, rules: Rules) -> "NetworkAgent":
-        """Its features depend on the rules, so at a table with others a twin plays by those."""
+        """This agent under the table's rules, on which its features depend."""
         if rules == self.rules or rules.players != self.rules.players:  # `act` refuses the latter.
             return self
         twin = self._with_own_memory()
@@ -132,7 +142,7 @@ class NetworkAgent:
         starts: np.ndarray | None,
         histories: np.ndarray | None,
     ) -> _Outputs:
-        """Run the network on the observations or the knowledge, and move the seats' states on."""
+        """Run the network on the observations or the knowledge, and advance the seats' states."""
         compiled, states, state = self._snapshots.current(), self._states, None
         if knowledge is None and (compiled or (states and ids is None)):
             knowledge = decode_observations(observations, self.rules)
@@ -152,7 +162,7 @@ class NetworkAgent:
                 masks=masks,
                 histories=histories,
                 history_length=self._network.history_length,
-                state=None if state is None else torch.from_numpy(state),
+                state=None if state is None else torch.as_tensor(state, dtype=self._state_dtype),
             )
             outputs = self._through_torch(inputs, masks)
         if states:
@@ -160,9 +170,9 @@ class NetworkAgent:
         return outputs
 
     def _through_torch(self, inputs: Inputs, masks: np.ndarray) -> _Outputs:
-        with torch.no_grad():
+        with torch.no_grad(), self._noise.in_use():
             logits, values = run(self._network, inputs)
-        state = None if inputs.next_state is None else inputs.next_state.numpy()
+        state = None if inputs.next_state is None else as_array(inputs.next_state)
         return np.where(masks, logits.numpy(), np.float32(ILLEGAL_LOGIT)), values.numpy(), state
 
     def __repr__(self) -> str:
@@ -170,7 +180,7 @@ class NetworkAgent:
 
 
 class HistoryAgent(NetworkAgent):
-    """Games keep histories only for an agent whose `act` names them."""
+    """An agent whose network reads the history. Games keep one only for an `act` that takes `histories`."""
 
     def act(
         self,
@@ -193,6 +203,5 @@ def network_agent(
     reward: str = "win",
 ) -> NetworkAgent:
     """The agent that plays with a network on the CPU. Change the network only through `agent.network`."""
-    return (HistoryAgent if network.history_length else NetworkAgent)(
-        network, rules, seed, sample, name, reward
-    )
+    kind = HistoryAgent if network.history_length else NetworkAgent
+    return kind(network, rules, seed, sample, name, reward)

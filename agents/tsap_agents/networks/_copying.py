@@ -1,11 +1,19 @@
-"""Deep copies of modules that hold a result of their last pass, which torch alone refuses."""
+"""Deep copies of modules that share nothing trainable with the original.
+
+`copy.deepcopy` alone refuses a tensor that has a graph, and it shares functions, even one that uses `self`.
+"""
 
 import copy
+import gc
 from collections.abc import Callable
+from functools import partial
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
-from torch import Tensor
+from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
+
+_UNCOMPILED = "_torchdynamo_orig_callable"  # Where `torch.compile` keeps the function that it was given.
 
 
 class _Detaching(TorchFunctionMode):
@@ -18,8 +26,69 @@ class _Detaching(TorchFunctionMode):
 
 
 def detached_copy(original: Any, state: Any, memo: dict[int, Any]) -> Any:
-    """The body of a `__deepcopy__`. Tensors in `state` lose their graph, however deep they lie."""
+    """The body of a `__deepcopy__`. In the copy, tensors have no graph and functions use the copy's layers.
+
+    No part of it is under `torch.compile`, which would compile each copy anew, and cannot be exported.
+    """
     twin = memo[id(original)] = object.__new__(type(original))
+    held = [item for item in _reachable([state], _held_by) if id(item) not in memo]
+    parts = {id(original), *(id(item) for item in held if isinstance(item, nn.Module | Tensor))}
+
+    def must_be_copied(value: Any) -> bool:  # Not so a list, say, in which a hook collects its results.
+        captured = _reachable([value], _captured_by)
+        return hasattr(value, _UNCOMPILED) or any(id(item) in parts for item in captured)
+
+    def for_twin(value: Any) -> Any:
+        return copy.deepcopy(value, memo) if must_be_copied(value) else value
+
+    captured = _reachable(held, _captured_by)
+    functions = [item for item in captured if isinstance(item, FunctionType) and must_be_copied(item)]
+    compiled = [item for item in held if isinstance(item, nn.Module) and "dynamo_ctx" in vars(item)]
+    # Their copies are filled in last, because the layers that they use may also hold them.
+    memo.update({id(function): partial(function) for function in functions})
+    memo.update({id(module): object.__new__(type(module)) for module in compiled})
     with _Detaching():
         twin.__setstate__(copy.deepcopy(state, memo))
+        for function in functions:
+            memo[id(function)].__setstate__((_recaptured(function, for_twin), (), {}, None))
+        for module in compiled:
+            attributes = module.__getstate__() | {"dynamo_ctx": _without_compiling}
+            memo[id(module)].__setstate__(copy.deepcopy(attributes, memo))
     return twin
+
+
+def _reachable(roots: list[Any], children_of: Callable[[Any], list[Any]]) -> list[Any]:
+    found, pending = {}, list(roots)
+    while pending:
+        item = pending.pop()
+        if id(item) not in found:
+            found[id(item)] = item
+            pending += children_of(item)
+    return list(found.values())
+
+
+def _held_by(item: Any) -> list[Any]:
+    return [] if isinstance(item, type | ModuleType | FunctionType | Tensor) else gc.get_referents(item)
+
+
+def _captured_by(item: Any) -> list[Any]:
+    if not isinstance(item, FunctionType):
+        is_container = isinstance(item, CellType | MethodType | partial | tuple | list | dict)
+        return gc.get_referents(item) if is_container else []
+    if hasattr(item, _UNCOMPILED):
+        return [getattr(item, _UNCOMPILED)]
+    return [item.__closure__, item.__defaults__, item.__kwdefaults__]
+
+
+def _recaptured(function: FunctionType, replace: Callable[[Any], Any]) -> Callable[..., Any]:
+    """The same function, with each value that it has captured replaced."""
+    if hasattr(function, _UNCOMPILED):
+        return replace(getattr(function, _UNCOMPILED))
+    cells = tuple(CellType(*map(replace, gc.get_referents(cell))) for cell in function.__closure__ or ())
+    twin = FunctionType(function.__code__, function.__globals__, None, replace(function.__defaults__), cells)
+    twin.__kwdefaults__ = replace(function.__kwdefaults__)
+    return twin
+
+
+def _without_compiling(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function

@@ -3,15 +3,16 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple, ParamSpec
+from typing import Any, ParamSpec
 
 import torch
 from torch import Tensor, nn
 
+from tsap_agents._migrations.checkpoints import Shape, upgrade_slot_network  # noqa: F401 (pickles name Shape)
+from tsap_agents.networks._compiled.forward import CLOCK_SIZE, MAX_WIDTH
 from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, TABLE_NAMES
 from tsap_agents.networks._inputs import Hidden, Inputs
-from tsap_agents.networks._network import BASE_OPTIONS, Network, plain_weights
-from tsap_agents.networks._slot_forward import CLOCK_SIZE, MAX_WIDTH
+from tsap_agents.networks._network import BASE_OPTIONS, Network, float32_by_default, plain_weights
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_of
 from tsap_env import SLOTS, Rules, observation_space
@@ -29,17 +30,6 @@ _OPTIONAL_TABLE = (
     *("points_count", "wins_count", "more_rounds", "penalty"),
 )
 _Arguments = ParamSpec("_Arguments")
-
-
-class Shape(NamedTuple):
-    """How the first release described a network, in checkpoints and pickles."""
-
-    width: int = 128
-    slot_width: int = 32
-    memory_width: int = 0
-
-    def options(self) -> dict[str, Any]:
-        return self._asdict() | {"features": "basic"}
 
 
 def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
@@ -96,6 +86,7 @@ class SlotNetwork(Network):
         call_clock: tell it when calls open, so that one network can learn several values of `earliest_call`.
     """
 
+    @float32_by_default()
     @_taking_base_options
     def __init__(
         self,
@@ -122,7 +113,7 @@ class SlotNetwork(Network):
         }
         if not isinstance(call_clock, bool):
             raise ValueError(f"call_clock must be True or False, not {call_clock!r}")
-        self._shape |= {"call_clock": True} if call_clock else {}  # Older releases do not know the name.
+        self._shape["call_clock"] = call_clock
         self.any_players = not observation_width
         self._full = self._shape["features"] == "full"
         slot_inputs, seat_inputs, table_inputs = FULL_SIZES if self._full else BASIC_SIZES
@@ -155,11 +146,7 @@ class SlotNetwork(Network):
             self._options = dict(self._shape)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "shape" in state:  # Pickled by the first release.
-            new: dict = {"rules": Rules(), "any_players": True, "_full": False, "raw": None, "referee": None}
-            state = state | new | {"_options": state["shape"].options()}
-            del state["shape"]
-        super().__setstate__(state if "clock" in state["_modules"] else {"clock": None} | state)
+        super().__setstate__(upgrade_slot_network(state))
 
     @property
     def trunk(self) -> nn.Linear:

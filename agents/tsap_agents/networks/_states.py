@@ -1,9 +1,17 @@
 """Recurrent states, kept apart for each game and seat."""
 
 import numpy as np
+import torch
+
+
+def as_array(state: torch.Tensor) -> np.ndarray:
+    """A state in NumPy, which has no bfloat16. Widening that to float32 loses nothing."""
+    return (state.float() if state.dtype == torch.bfloat16 else state).numpy(force=True)
 
 
 class StatesById:
+    """A growing table of states, with a row for each id that has been seen."""
+
     def __init__(self, blank: np.ndarray) -> None:
         self._blank = blank
         self._row_of: dict[int, int] = {}

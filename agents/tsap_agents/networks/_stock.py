@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 
 from tsap_agents.networks._inputs import Inputs
-from tsap_agents.networks._network import Network
+from tsap_agents.networks._network import Network, float32_by_default
 from tsap_env import Rules, observation_space
 from tsap_env._support.checks import whole_number
 
@@ -15,10 +15,11 @@ class MLP(Network):
     """`network="mlp"`: an encoder and a head, with no memory. Override `remember` to give it one.
 
     Args:
-        rules: those that it is trained under.
+        rules: the rules that it is trained under.
         width: units in each layer.
     """
 
+    @float32_by_default()
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules)
         self.width = whole_number("width", width, 1, _MAX_SIZE)
@@ -55,10 +56,11 @@ class GRU(MLP):
     """`network="gru"`: a gated recurrent unit.
 
     Args:
-        rules: those that it is trained under.
+        rules: the rules that it is trained under.
         width: units in each layer and in the state.
     """
 
+    @float32_by_default()
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules, width)
         self.cell = nn.GRUCell(width, width)
@@ -77,10 +79,11 @@ class LSTM(MLP):
     """`network="lstm"`: a long short-term memory.
 
     Args:
-        rules: those that it is trained under.
+        rules: the rules that it is trained under.
         width: units in each layer, and in each half of the state.
     """
 
+    @float32_by_default()
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules, width)
         self.cell = nn.LSTMCell(width, width)
@@ -134,13 +137,14 @@ class Transformer(MLP):
     """`network="transformer"`: causal attention over the seat's last decisions, with a token for each.
 
     Args:
-        rules: those that it is trained under.
+        rules: the rules that it is trained under.
         width: units in each layer.
         layers: of attention.
         heads: in each layer.
         window: how many earlier decisions a layer attends to.
     """
 
+    @float32_by_default()
     def __init__(
         self, rules: Rules, width: int = 64, layers: int = 1, heads: int = 4, window: int = 64
     ) -> None:

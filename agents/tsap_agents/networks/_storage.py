@@ -11,21 +11,35 @@ from typing import Any, NamedTuple
 import safetensors
 import safetensors.torch
 import torch
+from torch import Tensor
 
+from tsap_agents._migrations.checkpoints import description_in, upgrade_checkpoint  # noqa: F401
+from tsap_agents.networks._generator import seeded
 from tsap_agents.networks._imports import name_of
-from tsap_agents.networks._network import BASE_OPTIONS, Network, build, load_weights, network_class, seeded
+from tsap_agents.networks._network import (
+    SEED_OPTION,
+    Network,
+    build,
+    load_weights,
+    network_class,
+    uncompiled,
+    weights_of,
+)
 from tsap_agents.networks._random_decks import is_like_a_random_deck
-from tsap_agents.networks._slot_network import Shape, SlotNetwork
+from tsap_agents.networks._reference import gives_outputs, reference_outputs
+from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import Memory, Rules
 from tsap_env._support.files import parse_document, read_text, write_atomically
 
 _FORMAT = "tsap-checkpoint"
-_VERSION = 3
-# Ours, which need no trust, by the names that checkpoints have for them.
-_KINDS: list[type[Network]] = [SlotNetwork, *STOCK_NETWORKS.values()]
-_BUILT_IN = {f"tsap_agents.networks:{kind.__name__}": kind for kind in _KINDS}
+_VERSION = 4
+# Our own classes, which need no trust, by the names that checkpoints have for them.
+_BUILT_IN = {
+    f"tsap_agents.networks:{kind.__name__}": kind for kind in (SlotNetwork, *STOCK_NETWORKS.values())
+}
 _NAMES = {kind: name for name, kind in _BUILT_IN.items()}
+# A network that was trained on two values of these rules is taken to know those between them.
 _RANGES = ("rounds", "target_points", "target_wins", "wrong_call_penalty", "max_turns", "earliest_call")
 
 
@@ -40,7 +54,7 @@ class Checkpoint(NamedTuple):
     variants: tuple[Mapping[str, Any], ...] = ()
 
     def differences(self, rules: Rules, memory: str | None = None) -> list[tuple[str, Any, Any]]:
-        """Each setting that lies outside all that training met: its name, its values then, and now."""
+        """The settings that training never met: each one's name, its values then, and its value now."""
         games, any_deck = [], False
         for variant in self.variants or ({},):
             changes = {name: value for name, value in variant.items() if (name, value) != ("deck", "random")}
@@ -67,27 +81,32 @@ def _spelt_out(rules: Rules) -> dict[str, Any]:
 
 
 def _described(name: str, met: list[Any]) -> Any:
-    numbers = [one for one in met if one is not None]
+    numbers = [value for value in met if value is not None]
     if name in _RANGES and len(numbers) > 1:
-        met = [None] * (None in met) + [f"{min(numbers)} to {max(numbers)}"]
+        span = f"{min(numbers)} to {max(numbers)}"
+        return f"None or {span}" if None in met else span
     return met[0] if len(met) == 1 else " or ".join(map(str, met))
 
 
 def _is_covered(name: str, value: Any, met: list[Any]) -> bool:
-    numbers = [one for one in met if one is not None]
+    numbers = [number for number in met if number is not None]
     if name in _RANGES and value is not None and numbers:
         return min(numbers) <= value <= max(numbers)
     return value in met
 
 
-def _checksum(tensors: Mapping[str, torch.Tensor]) -> str:
+def _checksum(tensors: Mapping[str, Tensor]) -> str:
     digest = hashlib.sha256()
     for name in sorted(tensors):
         digest.update(name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes())
     return digest.hexdigest()
 
 
-def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: object) -> None:
+def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: object) -> None:
+    """Write a safetensors file, with the metadata and a checksum as JSON in its header."""
+    for name, tensor in tensors.items():
+        if not isinstance(tensor, Tensor) or tensor.is_sparse or tensor.dtype == torch.complex128:
+            raise ValueError(f"{name} cannot be stored: it must be a dense tensor, and not complex128")
     # Copies, as safetensors refuses weights that share their memory.
     copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
     # One key, as safetensors writes several in no fixed order.
@@ -95,8 +114,8 @@ def write_tensors(path: Path, tensors: Mapping[str, torch.Tensor], **metadata: o
     write_atomically(path, safetensors.torch.save(copies, header))
 
 
-def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], str]:
-    """The tensors, and the JSON that was stored with them. The first release stored no checksum."""
+def read_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
+    """Read the tensors, and the JSON that was stored with them. The checksum is optional."""
     try:
         with safetensors.safe_open(path, "pt") as file:
             tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (no dict)
@@ -115,47 +134,64 @@ def read_tensors(path: Path) -> tuple[dict[str, torch.Tensor], str]:
 
 def describe(network: Network) -> dict[str, Any]:
     """What `rebuild` needs, as plain values."""
-    name = _NAMES.get(type(network)) or name_of(type(network))
+    kind = type(uncompiled(network))
+    name = _NAMES.get(kind) or name_of(kind)
     return {"class": name, "options": network._options, "rules": asdict(network.rules)}
-
-
-def description_in(document: Mapping[str, Any]) -> dict[str, Any]:
-    """The network's description in a checkpoint's or a trainer's JSON, of any version."""
-    if "network" in document:
-        return document["network"]
-    shape = document["shape"]
-    options = (Shape(**shape) if isinstance(shape, dict) else Shape(*shape)).options()
-    return {"class": _NAMES[SlotNetwork], "options": options, "rules": document.get("rules", {})}
 
 
 def class_in(
     description: Mapping[str, Any], what: str, network: type[Network] | str | None, trust: bool
 ) -> type[Network]:
-    """The class that a file names is imported only if the user trusts the file."""
+    """Find the class that a file names. It is imported only if the user trusts the file."""
     name = description["class"]
-    if str(name) in _BUILT_IN:
+    if name in _BUILT_IN:
         return _BUILT_IN[name]
     if network is None and not trust:
         raise ValueError(
             f"{what} needs the class {name}, and importing that can run any code. If you trust the file, say "
             "so with --trust or trust=True, or name the class with --network or load(path, network=TheClass)"
         )
-    return network_class(network or str(name))
+    return network_class(network or name)
 
 
-def rebuild(kind: type[Network], description: Mapping[str, Any]) -> Network:
-    """With fresh weights, and without touching the global generator."""
-    with seeded(0):
+def rebuild(kind: type[Network], description: Mapping[str, Any], default_seed: int = 0) -> Network:
+    """Build a described network with fresh weights. The global generator is left as it was."""
+    with seeded(description["options"].get(SEED_OPTION, default_seed)):
         return build(kind, Rules.resolve(None, **description["rules"]), description["options"])
 
 
+def checked_outputs(network: Network) -> dict[str, Any]:
+    """The outputs to store with a network's weights. Raises `ValueError` if loading would not give them."""
+    kind, outputs = type(uncompiled(network)), reference_outputs(network)
+    try:
+        loaded = rebuild(kind, json.loads(json.dumps(describe(network))))
+    except TypeError as error:
+        raise ValueError(f"{kind.__name__} cannot be saved: its options must fit JSON ({error})") from None
+    load_weights(loaded, weights_of(network), "the network that is being saved")
+    if not gives_outputs(loaded, outputs):
+        raise ValueError(
+            f"{kind.__name__} cannot be saved: built again and given its state_dict(), it has other outputs. "
+            "Use register_buffer for whatever changes in training or is drawn outside torch, and add hooks "
+            "and layers in the constructor"
+        )
+    return outputs
+
+
+def check_outputs(network: Network, outputs: Mapping[str, Any], what: str) -> None:
+    """Refuse a loaded network that does not give the `outputs` that were stored with its weights."""
+    if not gives_outputs(network, outputs):
+        raise ValueError(
+            f"{what} was saved from other code: with its weights, {name_of(type(network))} no longer gives "
+            "the outputs that were stored. Restore the class as it was then, or train again"
+        )
+
+
 def write_checkpoint(path: Path, checkpoint: Checkpoint, steps: int) -> None:
-    """The description is the same all through a run, so a crash between the two files does no harm."""
-    named = [checkpoint.network._options, asdict(checkpoint.rules), *checkpoint.variants]
-    needs_version_3 = any(names.keys() & {BASE_OPTIONS, "call_clock", "earliest_call"} for names in named)
+    """Write both files. The JSON is the same all through a run, so a crash between the two does no harm."""
+    outputs = checked_outputs(checkpoint.network)
     description = {
         "format": _FORMAT,
-        "format_version": 3 if needs_version_3 else 2,  # Older releases read all that they can.
+        "format_version": _VERSION,
         "network": describe(checkpoint.network),
         "rules": asdict(checkpoint.rules),
         "table_sizes": checkpoint.table_sizes,
@@ -164,32 +200,43 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, steps: int) -> None:
         "reward": checkpoint.reward,
     }
     write_atomically(path.with_suffix(".json"), json.dumps(description, indent=2) + "\n")
-    write_tensors(path.with_suffix(".safetensors"), checkpoint.network.state_dict(), steps=steps)
+    write_tensors(
+        path.with_suffix(".safetensors"), weights_of(checkpoint.network), steps=steps, outputs=outputs
+    )
 
 
 def read_checkpoint(
     path: Path, network: type[Network] | str | None = None, trust: bool = False
 ) -> Checkpoint:
-    """`path` is either of the two files. `network` is the class of a network that is not built in."""
+    """Read a checkpoint by either of its files. `network` is the class of a network that is not built in."""
     what = f"the checkpoint {path.with_suffix('.json')}"
     text = read_text(path.with_suffix(".json"), "checkpoint's description")
     document = parse_document(text, _FORMAT, _VERSION, what)
-    weights, _ = read_tensors(path.with_suffix(".safetensors"))
+    weights, metadata = read_tensors(path.with_suffix(".safetensors"))
     with _blaming(what):
-        description = description_in(document)
-        description = {key: description[key] for key in ("class", "options", "rules")}
-    kind = class_in(description, what, network, trust)
+        document = upgrade_checkpoint(document)
+    kind = class_in(document["network"], what, network, trust)
     with _blaming(what, "is damaged" if kind in _NAMES else f"does not fit {name_of(kind)}"):
         checkpoint = Checkpoint(
-            rebuild(kind, description),
+            rebuild(kind, document["network"]),
             Rules.resolve(None, **document["rules"]),
             tuple(document["table_sizes"]),
             document["memory"],
             document["reward"],
-            tuple(map(dict, document.get("variants", ()))),
+            tuple(map(dict, document["variants"])),
         )
         checkpoint.differences(checkpoint.rules)  # Checks the variants.
     load_weights(checkpoint.network, weights, what)
+    if outputs := json.loads(metadata or "{}").get("outputs"):
+        check_outputs(checkpoint.network, outputs, what)
+    elif kind not in _NAMES:  # With no outputs to compare, at least the seed must make no difference.
+        other = rebuild(kind, document["network"], default_seed=1)
+        load_weights(other, weights, what)
+        if not gives_outputs(other, reference_outputs(checkpoint.network)):
+            raise ValueError(
+                f"{what} does not hold all of {name_of(kind)}, whose constructor draws random numbers that "
+                "are not in its state_dict(). If torch draws them, resume the run, which saves their seed"
+            )
     return checkpoint
 
 
@@ -199,5 +246,5 @@ def _blaming(what: str, fault: str = "is damaged") -> Iterator[None]:
         yield
     except KeyError as error:
         raise ValueError(f"{what} {fault}: it has no {error}") from None
-    except (TypeError, ValueError) as error:
+    except (AttributeError, TypeError, ValueError) as error:
         raise ValueError(f"{what} {fault}: {error}") from None

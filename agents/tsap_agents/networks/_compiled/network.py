@@ -1,4 +1,4 @@
-"""The built-in network without torch, wherever no gradient is needed."""
+"""Laying a `SlotNetwork`'s weights out for the kernel, if the kernel computes what the network does."""
 
 import threading
 from typing import Any
@@ -6,28 +6,34 @@ from typing import Any
 import numpy as np
 import torch
 from torch import nn
+from torch.nn.modules.module import _global_forward_hooks, _global_forward_pre_hooks
 
-from tsap_agents.networks._dense import pack_layer
-from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, Match
-from tsap_agents.networks._network import ILLEGAL_LOGIT, Network
-from tsap_agents.networks._slot_forward import (
+from tsap_agents.networks._compiled.dense import pack_layer
+from tsap_agents.networks._compiled.forward import (
     CLOCK_SIZE,
     MAX_WIDTH,
     WORKSPACE,
     Layers,
     Sizes,
-    critic_correction,
-    forward,
+    forward_rows,
 )
+from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, Match
+from tsap_agents.networks._inputs import Inputs
+from tsap_agents.networks._network import Network
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_array
 from tsap_env import SLOTS, Rules, encode_observations, observation_space
-from tsap_env._support.jit import kernel
 
 Linears = dict[str, tuple[np.ndarray, np.ndarray]]  # The weight and the bias of each, by its name.
 
 _METHODS = "__call__", "forward", "_mix", "initial_state"
+# The other methods that the kernel stands in for.
+_CALLED = [
+    *((kind, "forward") for kind in (SlotMemory, nn.Linear, nn.Sequential, nn.ReLU, nn.Tanh, nn.Sigmoid)),
+    *((Inputs, name) for name in ("features", "recur")),
+]
+_ORIGINAL_MODULES = "torch.nn.modules.", "tsap_agents.networks."
 _TWO_LAYERS = [nn.Sequential, nn.Linear, nn.ReLU, nn.Linear]
 _MODULES: dict[str, list[type[nn.Module]]] = {
     **{name: [nn.Linear] for name in ("slot", "rival", "mix", "trunk", "heads", "target")},
@@ -48,36 +54,6 @@ class _Thread(threading.local):
 _THREAD = _Thread()
 
 
-@kernel
-def _forward_rows(
-    layers: Any,
-    sizes: Any,
-    match: Any,
-    knowledge: np.ndarray,
-    masks: np.ndarray,
-    observations: np.ndarray,
-    truth: np.ndarray,
-    states: np.ndarray,
-    next_states: np.ndarray,
-    logits: np.ndarray,
-    values: np.ndarray,
-    workspace: np.ndarray,
-) -> bool:
-    """Say whether all is finite. An array that is not needed has one empty row."""
-    layers, sizes, match = Layers(*layers), Sizes(*sizes), Match(*match)  # Plain tuples are passed faster.
-    work, poison = workspace[0], np.float32(0)
-    for row in range(len(knowledge)):
-        observation, place = observations[min(row, len(observations) - 1)], min(row, len(states) - 1)
-        written = states[place], next_states[place], logits[row]
-        values[row] = forward(layers, sizes, match, knowledge[row], observation, *written, work)
-        if truth.shape[1]:
-            values[row] += critic_correction(layers, sizes, truth[row], work)
-        for action in range(masks.shape[1]):
-            logits[row, action] = logits[row, action] if masks[row, action] else np.float32(ILLEGAL_LOGIT)
-        poison += (values[row] + logits[row, 0] + work.scores[0, 0]) * 0
-    return poison == 0
-
-
 class CompiledNetwork:
     """A copy of a `SlotNetwork`'s weights, laid out for kernels. `compile_network` makes one."""
 
@@ -94,7 +70,7 @@ class CompiledNetwork:
         )
 
     def arguments(self, rules: Rules) -> tuple[Layers, Sizes, Match]:
-        """The first three of `_slot_forward.forward`, for a kernel that calls it."""
+        """The first three of `forward.forward`, for a kernel that calls it."""
         sizes = _sizes_of(self._linears, self._full, rules.players)
         if sizes.observation_width and self._linears["raw.0"][0].shape[1:] != observation_space(rules).shape:
             raise ValueError(f"this network reads the observation, and is not for {rules.players} players")
@@ -130,11 +106,8 @@ class CompiledNetwork:
             raise ValueError(f"the masks or the state do not fit {rows} decisions of this network")
         if not (observation_width and rows):
             observations = _NO_ROWS
-        layers, sizes, match = arguments
-        is_finite = _forward_rows(
-            layers,
-            sizes,
-            match,
+        is_finite = forward_rows(
+            *arguments,
             np.ascontiguousarray(knowledge),
             np.ascontiguousarray(masks),
             encode_observations(knowledge) if observations is None else observations,
@@ -156,12 +129,12 @@ class CompiledNetwork:
 def compile_network(
     network: Network, critic: bool = False, earlier: CompiledNetwork | None = None
 ) -> CompiledNetwork | None:
-    """A snapshot of the built-in network, or None for one that only torch can run.
+    """Compile the built-in network as it is now. None is for a network that only torch can run.
 
     Args:
         network: it must compute what `SlotNetwork` does: on the CPU, with its layers and no hooks.
-        critic: take the critic too, which must then be the built-in one or none.
-        earlier: a snapshot to return if it is still true.
+        critic: compile the critic too, which must then be the built-in one or none.
+        earlier: a compiled network to return if it still has the same weights.
     """
     linears = _linears_of(network, critic)
     if linears is None:
@@ -169,14 +142,28 @@ def compile_network(
     assert isinstance(network, SlotNetwork)
     if earlier is not None and earlier.holds(linears):
         return earlier
-    # Torch names what is wrong with the others. Here a NaN could hide behind an input that is skipped.
+    # A faulty network is left to torch, which names the fault. The kernel would miss a NaN on a zero input.
     is_sound = _fit_together(linears, network._full) and all(
         np.isfinite(part).all() for parts in linears.values() for part in parts
     )
     return CompiledNetwork(linears, network._full) if is_sound else None
 
 
+def _runs_our_code(network: Network, critic: bool = False) -> bool:
+    """Whether no method was overridden in a subclass or replaced on its class, and no global hook is set."""
+    methods = [(type(network), name) for name in ((*_METHODS, "critic") if critic else _METHODS)]
+    return not (_global_forward_hooks or _global_forward_pre_hooks) and all(
+        _home_of(getattr(kind, name)).startswith(_ORIGINAL_MODULES) for kind, name in methods + _CALLED
+    )
+
+
+def _home_of(function: Any) -> str:
+    """The module that defines it. `__module__` would not do, as `functools.wraps` copies that."""
+    return getattr(function, "__globals__", {}).get("__name__", "")
+
+
 def _is_plain(module: nn.Module) -> bool:
+    """Whether this one module has no hooks, and no methods of its own."""
     return not (
         module._forward_hooks or module._forward_pre_hooks or vars(module).keys() & {*_METHODS, "critic"}
     )
@@ -184,10 +171,7 @@ def _is_plain(module: nn.Module) -> bool:
 
 def _linears_of(network: Network, critic: bool) -> Linears | None:
     """Views of the weights, unless anything that `forward` runs has been changed."""
-    if not (isinstance(network, SlotNetwork) and _is_plain(network)):
-        return None
-    methods = (*_METHODS, "critic") if critic else _METHODS
-    if any(getattr(type(network), name) is not getattr(SlotNetwork, name) for name in methods):
+    if not (isinstance(network, SlotNetwork) and _is_plain(network) and _runs_our_code(network, critic)):
         return None
     linears = {}
     for name, kinds in _MODULES.items():
@@ -264,17 +248,17 @@ def _pack(linears: Linears, rivals: int) -> Layers:
 
 
 class Snapshots:
-    """An agent's compiled network, which twins of the agent share. It is never older than the weights."""
+    """An agent's compiled network, which is compiled again whenever the network has changed."""
 
-    def __init__(self, network: Network, is_lent: bool = False) -> None:
-        self._network, self._is_taken = network, False
+    def __init__(self, network: Network, is_shared: bool = False) -> None:
+        self._network = network
         self._compiled: CompiledNetwork | None = None
-        self.is_lent = is_lent  # Others have the network, and may change it at any time.
+        self.is_shared = is_shared  # The user has the network, so its weights must be compared at each call.
 
     def current(self) -> CompiledNetwork | None:
-        if self.is_lent or not self._is_taken:
-            self._compiled, self._is_taken = compile_network(self._network, earlier=self._compiled), True
+        if self.is_shared or self._compiled is None or not _runs_our_code(self._network):
+            self._compiled = compile_network(self._network, earlier=self._compiled)
         return self._compiled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Snapshots, (self._network, self.is_lent)
+        return Snapshots, (self._network, self.is_shared)

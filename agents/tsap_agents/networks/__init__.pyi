@@ -1,0 +1,10 @@
+from ._assessment import Assessment as Assessment
+from ._features import Features as Features
+from ._inputs import Hidden as Hidden
+from ._inputs import Inputs as Inputs
+from ._network import Network as Network
+from ._slot_network import SlotNetwork as SlotNetwork
+from ._stock import GRU as GRU
+from ._stock import LSTM as LSTM
+from ._stock import MLP as MLP
+from ._stock import Transformer as Transformer
