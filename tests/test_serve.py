@@ -19,7 +19,7 @@ from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
 from tsap_agents._web.offer import Offer
 from tsap_agents._web.server import listen, make_app
 from tsap_agents._web.timeline import Timeline
-from tsap_env import Game, Record
+from tsap_env import Game, Record, text
 from tsap_env._support import jit
 
 STATIC = Path(tsap_agents.__file__).parent / "_web" / "static"
@@ -339,3 +339,42 @@ def test_a_table_may_have_a_late_call(client):
     states = list(map(json.loads, play_out(client, game)))
     first = next(state for state in states if CALL in [move["action"] for move in state["moves"]])
     assert Record.from_json(client.get(f"{game}/record").text).replay(first["step"]).view(0).turn == 2
+
+
+TYPED = "Players: 3\nвы: начинает\nвы: видно 9 2\nстопка 0\n"
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1251"])
+def test_a_transcript_opens_as_people_save_it(client, encoding):
+    opened = client.post("/api/advice/open", data=TYPED.replace("\n", "\r\n").encode(encoding))
+    assert opened.json == {"transcript": TYPED}
+
+
+@pytest.mark.parametrize(
+    ("route", "body", "says"),
+    [
+        ("new", {"players": 7}, "players must be"),
+        ("new", {"players": 2, "rules": {"rounds": 21}}, "rounds must be"),
+        ("question", {"transcript": [], "language": "en"}, "transcript must be text"),
+        ("question", {"transcript": TYPED, "language": "de"}, "language"),
+        ("enter", {"transcript": TYPED, "language": "en", "answer": "call"}, "do not allow"),
+        ("moves", {"transcript": "you: first", "language": "en"}, "no move to advise on"),
+    ],
+)
+def test_a_bad_request_for_advice_is_explained(client, route, body, says):
+    response = client.post(f"/api/advice/{route}", json=body)
+    assert (response.status_code, says in response.json["error"]) == (400, True)
+
+
+@pytest.mark.parametrize("rules", VARIANTS)
+def test_the_advice_screens_table_is_the_one_that_its_seat_has_seen(client, rules):
+    """The game behind it has made-up cards in the places that the seat has not seen."""
+    game = Game(rules, 3)
+    seen = Timeline(game, 1)
+    for step, _ in enumerate(wander(game, 3, call_chance=0.2)):
+        seen.follow()
+        if step % 10 == 0 and step < 50:
+            body = {"transcript": text.transcript(game, 1), "language": "en"}
+            board = client.post("/api/advice/question", json=body).json["board"]
+            for part in "cards", "discards", "deck", "held", "caller", "totals", "round":
+                assert board[part] == getattr(seen.board, part)

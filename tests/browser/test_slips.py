@@ -2,7 +2,7 @@
 
 import pytest
 
-from browser.browsing import PHONE
+from browser.browsing import SMALL_PHONE
 from helpers import DISCARD, DRAW, KEEP, SWAP, TAKE_TWO, stacked
 from tsap_agents._web.adviser import Advice, Adviser
 from tsap_env import Record
@@ -147,7 +147,7 @@ def test_rivals_move_one_at_a_time_at_the_persons_pace_with_reduced_motion(visit
 
 
 def test_the_game_is_one_click_away_until_its_end_has_been_seen(visit, deal):
-    visitor = visit(size=PHONE)
+    visitor = visit(language="ru", size=SMALL_PHONE)  # Where the header has the least room.
     page = visitor.page
     visitor.set_table(["counter"])
     visitor.give_up()

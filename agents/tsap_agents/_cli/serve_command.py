@@ -11,6 +11,7 @@ from tsap_agents._cli.language import announcing_compilation
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only
 from tsap_agents._config.settings import rules_from
 from tsap_agents._support.readers import switch, whole
+from tsap_env import text
 from tsap_env._support.checks import check_seed, whole_number
 
 _HOUSE_RULES = "deck", "wrong_call_penalty", "max_turns", "earliest_call"
@@ -47,7 +48,9 @@ def run(settings: Settings) -> None:
     with listen(port) as listener, announcing_compilation(_say_compiling):
         rules = rules_from(only(settings, *_HOUSE_RULES))
         offer = Offer(settings.get("agents", ()), rules, **only(settings, *TRUST_OPTIONS))
-        LiveGame(offer, rules, [CHAMPION, None], 0, "perfect").hint()  # Compile now, not at the first click.
+        # Compile now, not at the first click.
+        LiveGame(offer, rules, [CHAMPION, None], 0, "perfect").hint()
+        text.question("you: first")
         server = server_on(listener, Api(offer, seed))
         address = f"http://{HOST}:{listener.getsockname()[1]}/"
         print(f"The table is at {address} (Ctrl-C stops it)", flush=True)

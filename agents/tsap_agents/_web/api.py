@@ -4,7 +4,6 @@ import json
 import secrets
 from dataclasses import asdict
 from itertools import count
-from typing import Any
 
 from flask import Blueprint, Response, request
 
@@ -13,18 +12,18 @@ from tsap_agents._web.names import CATS
 from tsap_agents._web.offer import Offer
 from tsap_agents._web.positions import positions_of
 from tsap_agents._web.records import record_text, seating_in
-from tsap_agents._web.refusal import Refusal
+from tsap_agents._web.refusal import Refusal, refusing
+from tsap_agents._web.requests import body_with, rules_from
 from tsap_agents._web.reviews import SeatReview
 from tsap_agents._web.timeline import Json
-from tsap_env import Record, Rules
-from tsap_env._support.checks import one_of, unknown, whole_number
+from tsap_env import Record
+from tsap_env._support.checks import one_of, whole_number
 from tsap_env._support.language import Message
 from tsap_env._support.seeds import derive_seed
 
 MAX_REQUEST_BYTES = 2**18
 MAX_RECORD_ACTIONS = 70_000  # About all that a request holds, and more than a match on offer takes.
 _MEMORIES = "perfect", "forget:0.1", "forget:0.3", "none"
-_LONGEST = {"rounds": 20, "target_points": 200, "target_wins": 10}
 
 
 class Api:
@@ -62,11 +61,11 @@ class Api:
 
     def deal(self) -> Json:
         """With a `seat`, the agents sit clockwise from the person. With none, they fill every seat."""
-        body = _fields(_body(), "agents", "seat", "rules", "memory")
+        body = body_with("agents", "seat", "rules", "memory")
         if not isinstance(body.get("agents"), list):
             raise ValueError("agents must be a list of ids from /api/offer")
         agents: list[int | None] = [self.offer.check(number) for number in body["agents"]]
-        rules = self._rules(body.get("rules", {}), len(agents) + ("seat" in body))
+        rules = rules_from(body.get("rules", {}), self.offer.rules, len(agents) + ("seat" in body))
         if "seat" in body:
             before = len(agents) - whole_number("seat", body["seat"], 0, len(agents))
             agents = [*agents[before:], None, *agents[:before]]
@@ -81,11 +80,9 @@ class Api:
         text = data.decode(json.detect_encoding(data), "replace")
         if "tsap-record" not in text:
             raise Refusal(400, "record", Message("it is not the record of a game"))
-        try:
+        with refusing("record"):
             record = Record.from_json(text)
             seating = seating_in(text, record.rules.players)
-        except ValueError as error:
-            raise Refusal(400, "record", error) from None
         if len(record.actions) > MAX_RECORD_ACTIONS:
             too_long = "{what} at most {most:,} actions, and this record has {count:,}"
             counts = {"most": MAX_RECORD_ACTIONS, "count": len(record.actions)}
@@ -98,7 +95,7 @@ class Api:
 
     def move(self, name: str) -> Json:
         with self.games.playing(name) as game:
-            body = _fields(_body(), "action", "step")
+            body = body_with("action", "step")
             action = whole_number("action", body.get("action"), 0, game.game.rules.num_actions - 1)
             return game.move(action, whole_number("step", body.get("step"), 0, 10**9))
 
@@ -133,27 +130,6 @@ class Api:
         opened = self.games.find(name)
         record, seat = opened.record, _number("seat", len(opened.agents)) or 0
         return opened.reviews.get(seat) or opened.reviews.setdefault(seat, SeatReview(record, seat))
-
-    def _rules(self, given: Any, players: int) -> Rules:
-        fields = _fields(given, "open_cards", "earliest_call", *_LONGEST)
-        for name in fields.keys() & _LONGEST:
-            whole_number(name, fields[name], 1, _LONGEST[name])
-        return Rules.resolve(self.offer.rules, players=players, **fields)
-
-
-def _body() -> Any:
-    try:
-        return json.loads(request.get_data())
-    except (ValueError, RecursionError):
-        raise ValueError("the request's body is not JSON") from None
-
-
-def _fields(given: Any, *names: str) -> Json:
-    if not isinstance(given, dict):
-        raise ValueError(f"expected a JSON object with some of: {', '.join(names)}")
-    if strays := given.keys() - names:
-        raise ValueError(unknown("field", min(strays)[:40], names))
-    return given
 
 
 def _number(name: str, count: int) -> int | None:

@@ -10,6 +10,7 @@ from flask import Flask, Response, abort, request, send_from_directory
 from werkzeug.exceptions import HTTPException, InternalServerError, RequestEntityTooLarge
 from werkzeug.serving import BaseWSGIServer, make_server
 
+from tsap_agents._web.advice import AdviceApi
 from tsap_agents._web.api import MAX_REQUEST_BYTES, Api
 from tsap_agents._web.refusal import Refusal
 from tsap_agents._web.timeline import Json
@@ -30,6 +31,7 @@ def make_app(api: Api) -> Flask:
     # Werkzeug cuts a body that comes in chunks at this length, in silence. One byte more shows the cut.
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES + 1
     app.register_blueprint(api.blueprint())
+    app.register_blueprint(AdviceApi(api.offer).blueprint())
     app.add_url_rule("/static/phrases.json", "phrases", lambda: catalogue()["phrases"])
 
     @app.get("/")

@@ -15,7 +15,8 @@ function noteWaiting(change) {
 function explain({ code, error, ru }) {
   if (has(`error.${code}`)) return t(`error.${code}`);
   const failure = t(has(`failure.${code}`) ? `failure.${code}` : "failure.other");
-  return `${failure}: ${language() === "ru" ? ru : error}.`;
+  const reason = language() === "ru" ? ru : error;
+  return `${failure}: ${reason}${/[.?]$/.test(reason) ? "" : "."}`;
 }
 
 /** `read` turns a good response into the result. */
@@ -39,8 +40,9 @@ export const get = (path, query = {}, signal = null) =>
 export const getFile = (path) => request(path, {}, (response) => response.blob());
 
 /** `body` is a file, which goes as it is, or an object. */
-export const post = (path, body = {}) =>
+export const post = (path, body = {}, signal = null) =>
   request(path, {
+    signal,
     method: "POST",
     headers: { "Content-Type": "application/json" },
     body: body instanceof Blob ? body : JSON.stringify(body),

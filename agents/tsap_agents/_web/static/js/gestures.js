@@ -8,7 +8,7 @@ const SAME_SPOT_PIXELS = 16;
 export const gestureEnds = () => sleep(500);
 
 /** A mouse counts its clicks. A touch screen may not, so there a quick tap on the same spot is the sign. */
-export function ignoreDoubleTaps(element) {
+export function ignoreDoubleTaps(...elements) {
   let recent = null;
   const isRepeat = ({ detail, x, y }) =>
     detail > 1 || (recent !== null && Math.hypot(x - recent.x, y - recent.y) < SAME_SPOT_PIXELS);
@@ -19,5 +19,5 @@ export function ignoreDoubleTaps(element) {
     await gestureEnds();
     if (recent === event) recent = null;
   };
-  element.addEventListener("click", listener, true);
+  for (const element of elements) element.addEventListener("click", listener, true);
 }

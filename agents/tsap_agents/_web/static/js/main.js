@@ -1,5 +1,6 @@
 // The choice of a screen by the address, which is #/name/part/part.
 
+import { adviceScreen } from "./advice.js";
 import { get } from "./api.js";
 import { portrait } from "./art.js";
 import { el, fill } from "./dom.js";
@@ -18,8 +19,9 @@ const SCREENS = {
   play: (page, id) => (id ? playScreen(page, id) : setupScreen(page, "play")),
   watch: (page, id, ...parts) => (id ? watchScreen(page, id, ...parts) : setupScreen(page, "watch")),
   review: reviewScreen,
+  advice: (page, isNew) => (isNew ? setupScreen(page, "advice") : adviceScreen(page)),
 };
-const TABS = { play: "#/", watch: "#/watch" };
+const TABS = { play: "#/", watch: "#/watch", advice: "#/advice" };
 
 const header = new Header(TABS, route);
 const root = document.querySelector("main");

@@ -31,9 +31,12 @@ export function otherRulesNote(agents) {
   return agents.length > 0 && el("p.note.warning", {}, t("otherRules", { names }));
 }
 
+export function save(blob, fileName) {
+  el("a", { href: URL.createObjectURL(blob), download: fileName }).click();
+}
+
 async function download(game) {
-  const href = URL.createObjectURL(await getFile(`games/${game.id}/record`));
-  el("a", { href, download: "tsap-game.json" }).click();
+  save(await getFile(`games/${game.id}/record`), "tsap-game.json");
 }
 
 export const downloadButton = (game) =>

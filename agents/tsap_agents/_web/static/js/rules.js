@@ -19,7 +19,7 @@ const USUAL = { open_cards: false, wrong_call_penalty: 0, earliest_call: 1, max_
 let inForce = USUAL;
 let keysInForce = "play";
 
-/** Each screen says which rules it is about, and whose keys it has: "play" or "watch". */
+/** Each screen says which rules it is about, and whose keys it has: "play", "watch" or "advice". */
 export function setRules(rules, keys = "play") {
   inForce = rules;
   keysInForce = keys;

@@ -1,4 +1,4 @@
-// The first screens: choosing the table for a game to play or to watch.
+// The first screens: choosing the table for a game to play, to watch or to get advice on.
 
 import { Refusal, get, post } from "./api.js";
 import { cardArt, portrait } from "./art.js";
@@ -89,26 +89,37 @@ async function dealToPerson(table) {
   return id;
 }
 
-function recordOpener(offer) {
+/** Put a transcript on the advice screen. If another is there, the person must agree to drop it. */
+async function takeUp({ transcript }) {
+  const mayReplace = () => confirmed(t("ask.forget"), t("button.forget"), t("setup.resume"));
+  if (!recall("transcript") || (await mayReplace())) remember("transcript", transcript);
+  return "#/advice";
+}
+
+// By screen, what to do with a file that the person has chosen. Each returns the address to go to.
+const OPENERS = {
+  async watch(file) {
+    const { id, you } = await post("records", file);
+    return `#/watch/${id}/${you ?? "referee"}`;
+  },
+  advice: async (file) => takeUp(await post("advice/open", file)),
+};
+
+function fileOpener(offer, mode) {
   const open = async (file) => {
     if (file.size > offer.max_record_bytes) throw new Refusal(t("error.too_large"));
-    const { id, you } = await post("records", file);
-    location.hash = `#/watch/${id}/${you ?? "referee"}`;
+    location.hash = await OPENERS[mode](file);
   };
   const onchange = async () => {
     await attempt(() => open(input.files[0]));
     input.value = "";
   };
-  const input = el("input.unseen", {
-    type: "file",
-    name: "record",
-    accept: ".json,application/json",
-    onchange,
-  });
-  return el("label.button", {}, t("setup.record"), input);
+  const accept = mode === "watch" ? ".json,application/json" : ".txt,text/plain";
+  const input = el("input.unseen", { type: "file", name: "record", accept, onchange });
+  return el("label.button", {}, t(`setup.${mode}.open`), input);
 }
 
-/** `mode` is "play" or "watch". */
+/** `mode` is "play", "watch" or "advice". */
 export function setupScreen({ root, offer }, mode) {
   const choices = { ...DEFAULTS, ...recall(`setup.${mode}`) };
   const rules = () => ({ ...LENGTHS[choices.length], open_cards: choices.open, earliest_call: choices.call });
@@ -145,17 +156,19 @@ export function setupScreen({ root, offer }, mode) {
   setRules({ ...offer.rules, ...rules() }, mode);
   const calls = turns.map((count) => [count, t("setup.call.turn", { count })]);
   const start = el("button.button", { "data-main": true, name: "start" }, t(`setup.${mode}.start`));
-  const deal = async () => {
-    const table = { agents: chairs().map((chair) => agentAt(chair).id), rules: rules() };
-    if (mode === "play") return dealToPerson({ ...table, seat: choices.seat ? choices.players - 1 : 0 });
-    return (await post("games", { ...table, memory: choices.memory })).id;
+  const table = () => ({ agents: chairs().map((chair) => agentAt(chair).id), rules: rules() });
+  // By screen, how a game starts. Each returns the address to go to.
+  const starters = {
+    play: async () => `#/play/${await dealToPerson({ ...table(), seat: choices.seat * (choices.players - 1) })}`,
+    watch: async () => `#/watch/${(await post("games", { ...table(), memory: choices.memory })).id}`,
+    advice: async () => takeUp(await post("advice/new", { players: choices.players, rules: rules() })),
   };
   const onsubmit = async (event) => {
     event.preventDefault();
     if (start.ariaBusy === "true") return;
     start.ariaBusy = "true";
-    const id = await attempt(deal);
-    if (id) location.hash = `#/${mode}/${id}`;
+    const address = await attempt(starters[mode]);
+    if (address) location.hash = address;
     else start.ariaBusy = "false";
   };
   const lengths = LENGTHS.map((length, index) => [index, goal(length)]);
@@ -168,19 +181,20 @@ export function setupScreen({ root, offer }, mode) {
     "form.panel",
     { onsubmit },
     playerCount(offer, choices.players, choosePlayers),
-    cats,
+    mode === "advice" ? el("p.note", {}, t("setup.advice.slots")) : cats,
     el(
       "div.pair",
       {},
       select(t("setup.length"), "length", lengths, choices.length, (length) => choose({ length })),
-      mode === "play"
-        ? select(t("setup.order"), "order", order, choices.seat, (seat) => choose({ seat: Number(seat) }))
-        : select(t("setup.memory"), "memory", memories, choices.memory, (memory) => choose({ memory })),
+      mode === "play" &&
+        select(t("setup.order"), "order", order, choices.seat, (seat) => choose({ seat: Number(seat) })),
+      mode === "watch" &&
+        select(t("setup.memory"), "memory", memories, choices.memory, (memory) => choose({ memory })),
       select(t("setup.call"), "call", calls, choices.call, (call) => choose({ call: Number(call) })),
     ),
     toggle(t("setup.open"), "open", choices.open, (open) => choose({ open })),
     mode === "play" && toggle(t("assist"), "assist", recall("assist", false), (on) => remember("assist", on)),
-    el("div.buttons", {}, el("div.errors"), start, mode === "watch" && recordOpener(offer)),
+    el("div.buttons", {}, el("div.errors"), start, mode in OPENERS && fileOpener(offer, mode)),
   );
   showCats();
   fill(root, el("div.screen.setup", {}, hero(mode), form));

@@ -28,7 +28,7 @@ export class Table {
     this.caption = el("p.caption", { role: "status" });
     const pile = (name, ...more) =>
       el(`div.pile.${name}`, {}, this.#place(name), el("small", {}, capital(t(name)), more));
-    const middle = el("div.middle", {}, pile("deck", " · ", this.deckSize), pile("held"), pile("discards"));
+    const middle = el("div.middle", {}, pile("deck", this.deckSize), pile("held"), pile("discards"));
     this.element = el(
       "section.table",
       { "data-players": game.seats.length, "aria-label": t("table") },
@@ -115,8 +115,13 @@ export class Table {
     this.put("deck", board.deck ? null : undefined);
     this.put("held", board.holder === null ? undefined : board.held);
     this.put("discards", board.discards.at(-1));
-    this.deckSize.textContent = board.deck;
+    this.deckSize.textContent = ` · ${board.deck}`;
     this.clock.textContent = clockText(this.game, board);
+  }
+
+  /** The table before anything is known of it. */
+  paintBacks() {
+    for (const name of this.places.keys()) this.put(name, name === "held" ? undefined : null);
   }
 
   #paintSeat(board, seat, mover) {
