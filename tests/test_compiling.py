@@ -60,6 +60,19 @@ def test_the_cache_is_used_until_any_source_changes_or_it_is_damaged(probe, tmp_
     assert [probe(), probe()] == ["9 0", "9 1"]
 
 
+@pytest.mark.slow
+def test_old_code_is_not_run_after_an_edit_whose_code_could_not_be_saved(probe, tmp_path):
+    probe()
+    rules = tmp_path / "tsap_env" / "_rules.py"
+    rules.write_text(rules.read_text("utf-8").replace("NUMBERS = 10", "NUMBERS = 10 - 1"), "utf-8")
+    disk_fills_after_the_index = (
+        "import numba.core.caching as caching\n"
+        "def refuse(*_): raise OSError\n"
+        "caching.IndexDataCacheFile._save_data = refuse\n"
+    )
+    assert [probe(disk_fills_after_the_index), probe()] == ["9 0", "9 0"]
+
+
 @pytest.mark.parametrize(
     "broken", ["caching._CacheLocator.ensure_cache_path", "caching.IndexDataCacheFile._open_for_write"]
 )

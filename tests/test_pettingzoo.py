@@ -4,7 +4,6 @@ import pickle
 import numpy as np
 import pettingzoo
 import pytest
-import supersuit
 from pettingzoo.test import api_test, render_test, seed_test
 from pettingzoo.test import state_test as run_state_test
 
@@ -48,6 +47,7 @@ def test_the_flat_form_shows_the_same_and_passes_the_same_tests():
 
 
 def test_supersuit_stacks_frames_and_marks_agents_on_the_flat_form():
+    supersuit = pytest.importorskip("supersuit", reason="it has no wheels for this Python")
     inner = tsap_env.env(flat=True, players=3)
     env, steps = supersuit.agent_indicator_v0(supersuit.frame_stack_v1(inner, 2)), 0
     env.reset(seed=0)

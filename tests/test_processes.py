@@ -16,6 +16,8 @@ import torch
 
 from runs import rows_of
 from tsap_agents import SelfPlayPPO, TrainConfig, load, resume, train
+from tsap_agents._learning import connecting
+from tsap_agents._learning.messages import decode, encode
 from tsap_agents._learning.rollout import Rollout
 from tsap_agents._learning.sampling import Sample, _normalized, _weighted_powers, draw_samples
 from tsap_agents._learning.team import Team
@@ -38,10 +40,10 @@ def in_threads(work, monkeypatch):
     """`work(team)` for each of two ranks, with an all-reduce between threads in place of the transport."""
     barrier, sent, results = threading.Barrier(2, timeout=20), {}, {}
 
-    def all_reduce(team, collective, tensor):
+    def all_reduce(team, collective, tensor, *source):
         sent[team.rank] = tensor.clone()
         barrier.wait()
-        tensor.copy_(sent[0] + sent[1])
+        tensor.copy_(sent[0] if source else sent[0] + sent[1])
         barrier.wait()
 
     monkeypatch.setattr(Team, "_together", all_reduce)
@@ -55,9 +57,9 @@ def in_threads(work, monkeypatch):
 def test_two_halves_of_a_minibatch_give_the_gradient_and_the_logs_of_the_whole(monkeypatch):
     config = replace(TINY, processes=1, learning_rate=0, objective="magnet")
     models = [SelfPlayPPO(config).learn(1) for _ in range(3)]
-    random = np.random.default_rng(0)
+    generator = np.random.default_rng(0)
     rows = np.flatnonzero(models[0]._learner.rollouts[0].has_target)
-    importance = random.uniform(1, 10, len(rows))
+    importance = generator.uniform(1, 10, len(rows))
 
     def gradient(team, part, model):
         learner = model._learner
@@ -166,3 +168,142 @@ def test_torchrun_gives_the_same_weights_and_resumes(tmp_path):
     assert launch(*TRAIN, "--resume", run, "--steps=1792").count("Trained for 1,792 steps") == 1
     steps = [int(row["steps"]) for row in rows_of(run / "metrics.csv")]
     assert steps == [*range(0, 1_281, 128), 1_440, 1_600, 1_792]  # A longer run plays more games at once.
+
+
+MY_LOSSES = """
+import numpy as np
+import torch
+
+from tsap_agents import objectives
+
+WEIGHT = 0.0
+
+
+def weighted(batch):
+    return objectives.ppo(batch) | {"mine": WEIGHT * torch.ones(len(batch))}
+
+
+class Noisy:
+    def __init__(self, folder):
+        self.folder, self.generator = folder, np.random.default_rng(0)
+
+    def __call__(self, step):
+        import os
+
+        with open(self.folder / f"{os.getpid()}.draws", "a") as file:
+            print(self.generator.random(), file=file)
+        return np.zeros(len(step.seats))
+"""
+
+
+@pytest.mark.slow
+def test_followers_get_the_leaders_own_objects_and_nothing_else_of_its_surroundings(tmp_path, monkeypatch):
+    (tmp_path / "code").mkdir()
+    (tmp_path / "code/my_losses.py").write_text(MY_LOSSES)
+    (tmp_path / "signal.py").write_text("raise SystemExit('imported from the working folder')")
+    monkeypatch.syspath_prepend(tmp_path / "code")
+    monkeypatch.setattr(sys, "path", [folder for folder in sys.path if folder])
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "the user's")
+    monkeypatch.delitem(sys.modules, "my_losses", raising=False)
+    mine = importlib.import_module("my_losses")
+    mine.WEIGHT = 1.0
+
+    def anneal(locals_, globals_):
+        mine.WEIGHT = 1.0 if locals_["self"].num_timesteps < 600 else 0.25
+        return True
+
+    config = replace(TINY, objective="my_losses:weighted", shaped_reward=mine.Noisy(tmp_path))
+    train(config, "run", callback=anneal, progress=False)
+    logged = [float(row["mine"]) for row in rows_of("run/metrics.csv")[1:]]
+    assert logged == pytest.approx([1.0] * 4 + [0.25] * 6)
+    ours, theirs = (set(path.read_text().split()) for path in tmp_path.glob("*.draws"))
+    assert len(ours & theirs) == 0 < len(ours) == len(theirs)
+    assert os.environ["GLOO_SOCKET_IFNAME"] == "the user's"
+
+
+@pytest.mark.parametrize(
+    "make", [np.random.default_rng, np.random.RandomState, random.Random, torch.Generator().manual_seed]
+)
+def test_each_process_gets_a_stream_of_its_own_from_any_generator(make):
+    def draw(generator):
+        is_torchs = isinstance(generator, torch.Generator)
+        return torch.rand((), generator=generator).item() if is_torchs else generator.random()
+
+    original = make(0)
+    content = encode({"first": original, "again": original})
+    copies = [decode(content, Team(rank, 3).own_seed) for rank in (1, 1, 2)]
+    assert copies[0]["first"] is copies[0]["again"]
+    first, repeated, second = (draw(held["first"]) for held in copies)
+    assert first == repeated
+    assert len({first, second, draw(original)}) == 3
+
+
+class Counting(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.norm = torch.nn.BatchNorm1d(1, momentum=1)
+        self.register_buffer("rows", torch.zeros(()))
+
+
+@pytest.mark.parametrize("counts", [False, True])
+def test_torchs_statistics_are_averaged_and_any_other_changing_buffer_is_refused(counts, monkeypatch):
+    def update(team):
+        network = Counting()
+        team.copy_from_leader(network, None)
+        network.norm(torch.tensor([[0.0], [2.0]]) + 10 * team.rank)
+        network.rows += 2 * counts
+        try:
+            team.merge_buffers(network, None)
+        except ValueError as error:
+            return str(error)
+        return network.norm.running_mean.item()
+
+    for outcome in in_threads(update, monkeypatch):
+        assert "the buffer Counting.rows" in outcome if counts else outcome == 6
+
+
+def test_an_error_in_a_collective_is_shown_as_it_is(monkeypatch):
+    def failing(message):
+        def collective(_):
+            raise RuntimeError(message)
+
+        monkeypatch.setattr(torch.distributed, "all_reduce", collective)
+        Team(0, 2).sum(np.zeros(1))
+
+    with pytest.raises(RuntimeError, match="unsupported number type"):
+        failing("unsupported number type")
+    with pytest.raises(ConnectionError, match="has died"):
+        failing("Connection closed by peer")
+
+
+def test_followers_wait_for_a_leader_that_pauses(monkeypatch):
+    given = {}
+    monkeypatch.setattr(torch.distributed, "init_process_group", lambda _, **keywords: given.update(keywords))
+    connecting.connect(on_one_machine=True)
+    assert given["timeout"].days > 30
+
+
+def test_each_process_takes_a_gpu_of_its_own(monkeypatch):
+    """There is no GPU, so a storage only pretends to lie on one, and notes where it is sent."""
+    with pytest.raises(ValueError, match="each process takes a GPU"):
+        connecting.team_of(2, torch.device("cuda:1")).__enter__()
+
+    moves, tensor = [], torch.arange(3.0)
+    address = tensor.untyped_storage().data_ptr()
+    with monkeypatch.context() as patch, warnings.catch_warnings(action="ignore"):
+        patch.setattr(
+            torch.UntypedStorage, "is_cuda", property(lambda storage: storage.data_ptr() == address)
+        )
+        patch.setattr(torch.TypedStorage, "cpu", torch.TypedStorage.clone)
+        content = encode(tensor)
+    monkeypatch.setenv("LOCAL_RANK", "3")
+    monkeypatch.setattr(torch.TypedStorage, "cuda", lambda storage, gpu: moves.append(gpu) or storage)
+    assert torch.equal(decode(content, Team(3, 4).own_seed), tensor)
+    assert moves == [3]
+
+
+def test_code_that_cannot_be_sent_is_refused_with_the_cause():
+    lock = threading.Lock()
+    with pytest.raises(ValueError, match=r"fit to pickle.*lock"):
+        Team(0, 2).send(lambda: lock)

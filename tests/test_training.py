@@ -1,15 +1,21 @@
 import csv
 import json
 import random
+import shutil
+import subprocess
+import sys
 from dataclasses import replace
+from types import MappingProxyType
 
 import numpy as np
 import pytest
 import torch
+from torch import nn
 
-from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, exploit, objectives, train
+from helpers import ROOT
+from tsap_agents import Network, SelfPlayPPO, TrainConfig, evaluate, exploit, objectives, train
 from tsap_agents._learning.optimizer import orthogonalized
-from tsap_env import Rules
+from tsap_env import Rules, observation_space
 
 TINY = TrainConfig(steps=5_000, threads=1, width=16, slot_width=8, n_steps=16)
 
@@ -80,6 +86,9 @@ def test_it_trains_under_any_settings(changes, tmp_path):
     [
         ({"steps": 0}, "steps"),
         ({"num_envs": 10**6}, "limit of 2,097,152"),
+        ({"steps": True}, "steps cannot be True"),
+        ({"n_steps": 8.5}, "n_steps must be a valid integer"),
+        ({"subtract_luck": "maybe"}, "subtract_luck must be a valid boolean"),
         ({"learning_rate": float("nan")}, "learning_rate"),
         ({"table_sizes": [2, 7]}, "table size"),
         ({"opponents": "nobody"}, "nobody"),
@@ -147,11 +156,13 @@ def test_the_games_are_shared_among_the_variants_and_a_random_deck_changes():
         {"average_showdowns": False},
         {"precision": "bfloat16"},
         {"max_grad_norm": 1e-5},
+        {"normalize_advantage": False},
+        {"clip_range_vf": 1e-4},
     ],
     ids=str,
 )
 def test_each_setting_of_the_method_changes_the_weights(changes):
-    base = replace(TINY, precision="float32")
+    base = replace(TINY, precision="float32", batch_size=128)
     one, other = (
         SelfPlayPPO(config).learn(500).policy.network.trunk.weight
         for config in (base, replace(base, **changes))
@@ -211,3 +222,94 @@ def test_a_config_takes_the_rule_keywords_and_names_a_mistyped_one():
     assert config == TrainConfig(rules=Rules(players=3, open_cards=True))
     with pytest.raises(TypeError, match="Did you mean 'steps'"):
         TrainConfig(step=100)
+
+
+class Layered(Network):
+    LAYERS = MappingProxyType(
+        {"dropout": nn.Dropout, "norm": lambda: nn.BatchNorm1d(32), "none": nn.Identity}
+    )
+
+    def __init__(self, rules, layer="none", noise=0.0):
+        super().__init__(rules)
+        self.noise, self.first = noise, nn.Linear(observation_space(rules).shape[0], 32)
+        self.middle, self.last = self.LAYERS[layer](), nn.Linear(32, rules.num_actions + 1)
+
+    def forward(self, inputs):
+        hidden = self.middle(self.first(inputs.observations))
+        outputs = self.last(hidden + self.noise * torch.randn_like(hidden))
+        return outputs[:, 1:], outputs[:, 0]
+
+
+def layered(**options):
+    return SelfPlayPPO(TrainConfig(steps=1_000, n_steps=16, network=Layered, network_options=options))
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"layer": "dropout"}, r"middle \(Dropout"),
+        ({"layer": "norm"}, r"middle \(BatchNorm1d"),
+        ({"noise": 1}, "noise"),
+    ],
+)
+def test_a_network_that_trains_as_another_than_it_plays_is_told_the_likely_cause(options, cause):
+    with pytest.warns(UserWarning, match=f"ratio is not 1.*{cause}") as caught:
+        layered(**options).learn(200)
+    assert len(caught) == 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_network_that_trains_as_it_plays_is_not_warned():
+    assert layered().learn(200).num_timesteps >= 200
+    assert SelfPlayPPO(TrainConfig(init="champion", steps=4_000, precision="bfloat16")).learn(1).num_timesteps
+
+
+@pytest.mark.filterwarnings("ignore:PPO's ratio")
+def test_noise_in_forward_is_seeded():
+    first, second = (layered(noise=1).learn(200).policy.network.last.weight for _ in range(2))
+    assert torch.equal(first, second)
+
+
+def test_a_model_whose_network_was_compiled_saves_and_loads(tmp_path):
+    model = layered().learn(1)
+    weight = model.policy.network.last.weight
+    model.policy.network = torch.compile(model.policy.network, backend="eager")
+    model.learn(1).save(tmp_path / "model")
+    assert torch.equal(SelfPlayPPO.load(tmp_path / "model").policy.network.last.weight, weight)
+
+
+def test_it_trains_without_a_standard_error(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("sys.stderr", None)
+    assert train(replace(TINY, steps=32), tmp_path).num_timesteps == 32
+    assert capsys.readouterr().out == ""
+
+
+def test_opponents_can_sample(tmp_path):
+    config = replace(TINY, opponents="champion")
+    greedy, sampled = (
+        SelfPlayPPO(replace(config, sample_opponents=flag)).learn(500) for flag in (False, True)
+    )
+    assert not torch.equal(greedy.policy.network.trunk.weight, sampled.policy.network.trunk.weight)
+
+
+@pytest.mark.slow
+def test_the_command_trains_without_loading_stable_baselines(tmp_path):
+    script = (
+        "import sys; from tsap_agents._cli.main import main; main(['train', '--steps', '100']); "
+        "print('stable_baselines3' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert output.startswith("Trained for")
+    assert output.split()[-1] == "False"
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_make_refuses_an_old_python_before_it_makes_a_venv(tmp_path):
+    for name in "Makefile", "pyproject.toml", "constraints.txt":
+        shutil.copy(ROOT / name, tmp_path)
+    old = tmp_path / "old.py"
+    old.write_text("import sys; sys.version_info = (3, 9); exec(sys.argv[2])")
+    command = ["make", "train", f"PYTHON={sys.executable} {old}"]
+    result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (result.returncode, "needs Python 3.11" in result.stderr) == (2, True)
+    assert not (tmp_path / ".venv").exists()

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parents[2]
-RELEASED = "d042162"
+RELEASED = "2acafec"
 
 
 def released() -> Path | None:

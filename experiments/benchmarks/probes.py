@@ -66,6 +66,19 @@ def training(steps: int, games: int = 0, **settings: Any) -> Result:
     return result
 
 
+def steady_training(steps: int, processes: int = 1) -> Result:
+    """Steps a second from the end of the first update to the last, which leaves out starting the processes."""
+    model = tsap_agents.SelfPlayPPO(tsap_agents.TrainConfig(steps=steps, processes=processes))
+    marks: list[tuple[float, int]] = []
+    model.policy.optimizer.register_step_post_hook(
+        lambda *_: marks.append((time.perf_counter(), model.num_timesteps))
+    )
+    model.learn(steps)
+    last_of_first_update = max(mark for mark in marks if mark[1] == marks[0][1])
+    seconds, steps_taken = (end - start for start, end in zip(last_of_first_update, marks[-1], strict=True))
+    return {"rate": steps_taken / seconds}
+
+
 def auto_precision() -> Result:
     """What "auto" chooses on this machine, as a run records it."""
     config = tsap_agents.TrainConfig(steps=64, num_envs=8, n_steps=8, batch_size=32)
@@ -103,15 +116,19 @@ def stock_training(steps: int) -> Result:
 def exploit(steps: int, games: int) -> Result:
     """What `tsap exploit champion --players 4` does, with its run folder and its last measurement.
 
-    The released commit has no search, so that is left out.
+    The search is left out.
     """
-    alike: dict[str, Any] = {"search_games": 0} if hasattr(tsap_agents, "with_search") else {}
 
     def learn(count: int) -> Any:
         config = tsap_agents.TrainConfig.for_response(players=4, steps=count)
         with tempfile.TemporaryDirectory() as folder:
             return tsap_agents.exploit(
-                "champion", config, folder, games=max(games * count // steps, 4), progress=False, **alike
+                "champion",
+                config,
+                folder,
+                games=max(games * count // steps, 4),
+                search_games=0,
+                progress=False,
             )
 
     return _timed(learn, steps, warm_up=2_000)[1]

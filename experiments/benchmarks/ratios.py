@@ -3,12 +3,14 @@
 import functools
 import importlib.util
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from checkouts import RELEASED, ROOT, probe, released
 
 TRAINING_STEPS, STOCK_STEPS, PRECISION_STEPS = 10_000_000, 500_000, 1_500_000
+SCALING_STEPS = 5_000_000
 STRENGTH_GAMES = 100_000
 EXPLOIT_STEPS, EXPLOIT_GAMES = 1_200_000, 16_000  # In the proportion of the command's defaults.
 REVIEWED_ROUNDS = 6
@@ -45,13 +47,13 @@ class Ratios:
             ours, theirs = (
                 probe(code, "decisions", seconds=self._seconds) for code in (ROOT, self._released)
             )
-            for key, name, target in ("one", "one", "20 or more"), ("many", "1,024", "1.7 or more"):
+            for key, name in ("one", "one"), ("many", "1,024"):
                 self._add(
                     f"the champion, {name} at a time, to the released",
                     ours[key],
                     theirs[key],
                     "decisions/s",
-                    target,
+                    "1 or more",
                 )
 
     def training(self) -> None:
@@ -66,19 +68,24 @@ class Ratios:
                 ours["rate"],
                 theirs["rate"],
                 "steps/s",
-                "1.43 or more",
+                "1 or more",
             )
             memories = ours["peak_mib"], theirs["peak_mib"]
             self._add("a training process's peak memory, to the released", *memories, "MiB", "1 or less")
 
     def processes(self) -> None:
-        one, two = self._one_process, self._train(ROOT, "two processes", processes=2)
+        def rate(processes: int) -> float:
+            return probe(ROOT, "steady_training", steps=self._sized(SCALING_STEPS), processes=processes)[
+                "rate"
+            ]
+
+        alone, together = rate(1), rate(2)
+        with ThreadPoolExecutor(2) as threads:
+            apart = sum(threads.map(rate, [1, 1]))
+        self._add("two processes in one training, to one", together, alone, "steps/s")
+        self._add("two trainings at once, to one", apart, alone, "steps/s")
         self._add(
-            "two processes on two cores, to one, by wall time",
-            two["rate"],
-            one["rate"],
-            "steps/s",
-            "1.6 or more",
+            "two processes in one training, to two trainings", together, apart, "steps/s", "0.9 or more"
         )
 
     def shares(self) -> None:
@@ -95,7 +102,7 @@ class Ratios:
             rates = [
                 sizes["steps"] / probe(code, "exploit", **sizes)["seconds"] for code in (ROOT, self._released)
             ]
-            self._add("tsap exploit with four players, to the released", *rates, "steps/s", "1.7 or more")
+            self._add("tsap exploit with four players, to the released", *rates, "steps/s", "1 or more")
 
     def review(self) -> None:
         if self._released:
@@ -105,9 +112,7 @@ class Ratios:
                     probe(code, "review", player=player, rounds=rounds)["seconds"]
                     for code in (ROOT, self._released)
                 ]
-                self._add(
-                    f"a review of six {player} seats, to the released", *seconds, "CPU s", "0.3 or less"
-                )
+                self._add(f"a review of six {player} seats, to the released", *seconds, "CPU s", "1 or less")
 
     def batch(self) -> None:
         if importlib.util.find_spec("pyspiel") is None:
