@@ -1,5 +1,6 @@
 import contextlib
 import csv
+import errno
 import json
 import os
 import pickle
@@ -283,3 +284,49 @@ def test_the_rows_of_an_evaluation_outlive_an_interruption(tsap, monkeypatch):
     monkeypatch.setattr("tsap_agents._cli.eval_command.evaluate", interrupted)
     code, out, _ = tsap("eval", "counter", "--games", 20, "--out", "rows.csv")
     assert (code, "hasty" in out, len(Path("rows.csv").read_text().splitlines())) == (130, True, 3)
+
+
+def test_a_second_tournament_is_refused_the_folder_of_one_under_way(tsap, monkeypatch):
+    command, second = ("tournament", "hasty", "counter", "--games", 2, "--out", "cup"), []
+
+    def meanwhile(*arguments, **options):
+        second.append(tsap(*command))
+        return tournament(*arguments, **options)
+
+    monkeypatch.setattr("tsap_agents._cli.tournament_command.open_executor", contextlib.nullcontext)
+    monkeypatch.setattr("tsap_agents._cli.tournament_command.tournament", meanwhile)
+    assert tsap(*command)[0] == 0
+    ((code, _, err),) = second
+    assert (code, "in use by another process" in err, Path("cup/ratings.csv").exists()) == (2, True, True)
+
+
+def test_a_file_that_appears_during_the_games_is_not_replaced(tsap, monkeypatch):
+    def meanwhile(*arguments, **options):
+        Path("out.csv").write_text("theirs")
+        return evaluate(*arguments, **options)
+
+    monkeypatch.setattr("tsap_agents._cli.eval_command.evaluate", meanwhile)
+    code, out, err = tsap("eval", "hasty", "--against", "hasty", "--games", 2, "--out", "out.csv")
+    assert (code, "50.00%" in out, "already exists" in err) == (2, True, True)
+    assert Path("out.csv").read_text() == "theirs"
+
+
+@pytest.mark.parametrize(
+    ("command", "result"),
+    [
+        ("eval hasty --against hasty --games 2 --out a.csv", "50.00%"),
+        ("compare hasty counter --games 2 --out a.json --json", '"difference"'),
+        ("tournament hasty counter --games 2 --out cup", "Elo"),
+        ("solve tiny --target 0.4 --out a.npz", "Exploitability"),
+    ],
+)
+def test_a_result_is_printed_though_the_disk_is_full(command, result, tsap, monkeypatch):
+    def full(_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    tsap("solve", "tiny", "hasty")  # The game's tree is cached first.
+    monkeypatch.setattr("tsap_agents._cli.tournament_command.open_executor", contextlib.nullcontext)
+    monkeypatch.setattr(os, "fsync", full)
+    code, out, err = tsap(*command.split())
+    assert (code, result in out, "space" in err, "Wrote" in out) == (2, True, True, False)
+    assert list(Path().iterdir()) == []

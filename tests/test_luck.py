@@ -8,6 +8,7 @@ import plain_luck
 from helpers import DRAW, FIXTURES, VARIANTS, never_calls
 from tsap_agents import LuckModel, compare, evaluate, tournament
 from tsap_agents._luck.equity import MatchEquity
+from tsap_agents._luck.luck import _recent_sheets
 from tsap_env import CODES, Action, Batch, Event, Game, Rules, replay_chance
 
 RESHUFFLING = Rules(deck=(1,) * 10 + (4, 2, 4))
@@ -234,3 +235,29 @@ def test_a_stored_model_gives_the_luck_that_it_gave(tmp_path):
     (tmp_path / "again").write_bytes(b"damaged")
     with pytest.raises(ValueError, match="damaged"):
         LuckModel.load(tmp_path / "again")
+
+
+def test_the_work_of_correcting_a_match_is_linear_in_its_length(monkeypatch):
+    slopes, rounds_played_out = MatchEquity.slopes, {}
+
+    def counting(self, events):
+        length = self._rules.round_limit
+        sheets = {(event["round"], *event["totals"]) for event in events}
+        rounds_played_out[length] = sum(length - int(sheet[0]) for sheet in sheets)
+        return slopes(self, events)
+
+    monkeypatch.setattr(MatchEquity, "slopes", counting)
+    for length in 250, 1_000:
+        evaluate("hasty", "counter", games=2, rounds=length, correct_luck=True)
+    assert 3 < rounds_played_out[1_000] / rounds_played_out[250] < 5
+
+
+@pytest.mark.parametrize("rules", [Rules(rounds=100), Rules(target_points=1_200), Rules(target_wins=40)])
+def test_a_long_match_takes_its_weights_from_a_recent_sheet_of_the_same_game(rules):
+    batch = Batch(rules, 3, history=True, autoreset=False)
+    batch.play("hasty")
+    rounds = replay_chance(rules, batch.seeds, batch.actions).rounds
+    sheets = _recent_sheets(rules, rounds)
+    ages = rounds["round"] - sheets["round"]
+    assert (sheets["game"] == rounds["game"]).all()
+    assert ages.min() == ages[-1] == 0 < ages.max() < 8

@@ -1,4 +1,5 @@
 import pickle
+import re
 import shutil
 import warnings
 from pathlib import Path
@@ -10,10 +11,11 @@ from sb3_contrib import ARS, QRDQN, MaskablePPO, RecurrentPPO
 from stable_baselines3 import DQN
 from stable_baselines3.common.vec_env import VecCheckNan, VecEnvWrapper, VecFrameStack, VecNormalize
 
-from helpers import ENV_ID, FIXTURES
+from helpers import ENV_ID, FIXTURES, MEMORIES, VARIANTS, random_legal
 from tsap_agents import evaluate, load, make_vec_env
 from tsap_agents._players.loading import to_agent
-from tsap_env import Batch, Rules
+from tsap_agents._sb3.inputs import _could_be_the_games
+from tsap_env import Batch, Rules, layout
 
 SMALL = {"n_steps": 16, "batch_size": 32, "n_epochs": 1, "seed": 0, "policy_kwargs": {"net_arch": [16]}}
 AGENTS = """
@@ -109,7 +111,7 @@ def test_a_model_plays_as_it_does_under_its_wrappers(kinds, tmp_path):
     assert evaluate(advised, games=20) == evaluate(model, games=20)
 
 
-def test_a_wrapper_that_cannot_be_repeated_is_named(tmp_path):
+def test_a_wrapper_that_cannot_be_repeated_is_refused(tmp_path):
     class Mine(VecEnvWrapper):
         def reset(self):
             return self.venv.reset()
@@ -117,14 +119,63 @@ def test_a_wrapper_that_cannot_be_repeated_is_named(tmp_path):
         def step_wait(self):
             return self.venv.step_wait()
 
-    with pytest.warns(UserWarning, match="trained under the wrapper Mine"):
-        evaluate(MaskablePPO("MlpPolicy", wrapped([Mine]), **SMALL), games=2)
-    normalized = gymnasium.wrappers.NormalizeObservation(gymnasium.make(ENV_ID))
-    with pytest.raises(ValueError, match="changed observations"), pytest.warns(match="ObservationWrapper"):
-        evaluate(MaskablePPO("MlpPolicy", normalized, **SMALL | {"batch_size": 16}).learn(16), games=2)
+    model = MaskablePPO("MlpPolicy", wrapped([Mine]), **SMALL)
+    with pytest.raises(ValueError, match=r"trained under the wrapper Mine.*pass model\.policy"):
+        evaluate(model, games=2)
+    assert evaluate(model.policy, games=2).games == 2
     MaskablePPO("MlpPolicy", wrapped([VecNormalize]), **SMALL).learn(64).save(tmp_path / "model.zip")
-    with pytest.warns(UserWarning, match="trained under VecNormalize"):
+    with pytest.raises(ValueError, match="trained under VecNormalize"):
         evaluate(MaskablePPO.load(tmp_path / "model.zip", env=wrapped([])), games=2)
+
+
+@pytest.mark.parametrize(
+    ("part", "change"),
+    [
+        ("deck_size", lambda values: 10 * values + 0.001),
+        ("origin", lambda values: 2 * values - 1),
+        ("unaccounted", np.zeros_like),
+        ("first_player", np.zeros_like),
+    ],
+)
+def test_a_model_whose_wrapper_left_the_cards_alone_is_refused_with_the_way_to_pass_it(
+    part, change, tmp_path
+):
+    def changed(observation):
+        observation, place = observation.copy(), layout(Rules())[part][0]
+        observation[place] = change(observation[place])
+        return observation
+
+    wrapper = gymnasium.wrappers.TransformObservation(gymnasium.make(ENV_ID), changed, None)
+    model = MaskablePPO("MlpPolicy", wrapper, **SMALL | {"batch_size": 16}).learn(16)
+    model.save(tmp_path / "model.zip")
+    for player in model, tmp_path / "model.zip", MaskablePPO.load(tmp_path / "model.zip"):
+        with pytest.raises(ValueError, match="pass a function that applies it") as refusal:
+            evaluate(player, games=2, trust_pickle=True)
+    advised = re.search(r"lambda .*?\[0\]", str(refusal.value)).group()
+    assert evaluate(eval(advised, {"model": model, "wrapper": wrapper}), games=2, max_turns=2).games == 2
+
+
+@pytest.mark.parametrize("memory", MEMORIES)
+@pytest.mark.parametrize("rules", VARIANTS)
+def test_the_games_own_observations_are_never_taken_for_changed_ones(rules, memory):
+    batch, random = Batch(rules, 64, memory=memory), np.random.default_rng(0)
+    for _ in range(60):
+        assert _could_be_the_games(batch.observations, rules)
+        batch.step(random_legal(batch.masks, random))
+
+
+def test_an_lstm_agent_of_the_first_release_gains_a_state_for_its_critic():
+    model = RecurrentPPO("MlpLstmPolicy", make_vec_env(1), seed=0, policy_kwargs={"lstm_hidden_size": 8})
+    agent, old, batch = to_agent(model, Rules(), 0), to_agent(model, Rules(), 0), Batch(size=4)
+    for one in agent, old:
+        actions = batch.ask(one)
+    batch.step(actions)
+    old._states._blank, old._states.values = old._states._blank[:2], old._states.values[:, :2]
+    for added in "_transforms", "_random", "_value_scale":
+        delattr(old, added)
+    context = batch.observations, batch.masks, batch.ids, batch.starts
+    upgraded = pickle.loads(pickle.dumps(old)).assess(*context)
+    assert upgraded.probabilities == pytest.approx(agent.assess(*context).probabilities)
 
 
 @pytest.mark.parametrize(

@@ -7,11 +7,11 @@ import tracemalloc
 import numpy as np
 import pytest
 
-from helpers import DRAW, KEEP, play, stacked
-from tsap_agents import Belief, TrainConfig, evaluate, exploit, load, small_game, with_search
+from helpers import CALL, DISCARD, DRAW, END, KEEP, play, stacked
+from tsap_agents import Belief, TrainConfig, cross, evaluate, exploit, load, small_game, with_search
 from tsap_agents._search.position import Model, Position, Simulator
 from tsap_agents._search.race import Prior, race
-from tsap_env import Action, Batch, Column, Event, Game, IllegalActionError, Memory, Rules, bots
+from tsap_env import Action, Batch, Column, Event, Game, IllegalActionError, Memory, Record, Rules, bots
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*was trained for")
 
@@ -83,7 +83,7 @@ def test_a_move_depends_on_neither_its_batch_nor_the_threads_nor_a_pickle():
 
 @pytest.mark.parametrize(("name", "memory"), [("counter", "forget:0.3"), ("champion-v2", "perfect")])
 @pytest.mark.parametrize("rules", TABLES)
-def test_compiled_rollouts_are_those_that_python_plays(rules, name, memory):
+def test_compiled_playouts_are_those_that_python_plays(rules, name, memory):
     game = midgame(**rules)
     agent, moves = load(name, game.rules), np.array(game.legal_actions()[:3])
     compiled, python = (position(one, game, memory=Memory.parse(memory)) for one in (agent, InPython(agent)))
@@ -209,9 +209,45 @@ def test_what_cannot_be_searched_is_refused_or_told():
         agent.act(observations, np.ones_like(masks), histories=game.history(0)[None])
     with pytest.raises(IllegalActionError, match="search"):
         game.ask(with_search(lambda observation, mask: Action.DRAW))
-    described = Game.from_position("1 ? ? 5", discards=3, turn=3)
-    with pytest.warns(UserWarning, match="without a search"):
-        assert described.ask(agent) == described.ask("counter")
+
+
+@pytest.mark.parametrize("hand", ["1 ? ? 5", "1 2 ? 5"])
+def test_a_position_in_mid_game_is_refused_with_the_way_to_give_its_past(hand):
+    described = Game.from_position(hand, discards=3, turn=3)
+    with pytest.raises(ValueError, match="Give the game's past with Game.from_transcript"):
+        described.ask(with_search("counter"))
+    with pytest.raises(ValueError, match="Give the game's past"):
+        assessed(load("champion-search"), described)
+
+
+@pytest.mark.parametrize("memory", ["none", "forget:0.5"])
+def test_a_search_never_uses_what_its_seat_has_forgotten(memory):
+    agent = with_search("counter", rollouts=16, memory=memory)
+    for measure in (
+        lambda: evaluate(agent, games=2, memory=memory),
+        lambda: evaluate("hasty", "champion-search", games=2, opponent_memory=memory),
+        lambda: evaluate(cross(agent, "counter"), games=20, memory=memory),
+        lambda: Batch(size=20, memory=memory, history=True, autoreset=False).play(agent),
+    ):
+        with pytest.raises(ValueError, match="only with a perfect memory"):
+            measure()
+
+
+@pytest.mark.parametrize("rules", [{}, {"players": 3, "rounds": 2}])
+def test_the_agent_under_a_search_is_shown_what_its_own_memory_setting_shows(rules):
+    shown = []
+
+    def noting(observation, mask):
+        shown.append(observation.copy())
+        return CALL if mask[CALL] and len(shown) % 7 == 0 else int(mask.argmax())
+
+    agent = with_search(noting, rollouts=0, memory="none", **rules)
+    perfect, forgetful = Game(seed=3, **rules), Game(seed=3, memory="none", **rules)
+    while not perfect.done:
+        action = perfect.ask(agent)
+        assert np.array_equal(shown[-1], forgetful.observe(forgetful.player))
+        perfect.step(action), forgetful.step(action)
+    assert len(shown) > 10
 
 
 def test_champion_search_is_an_agent_of_the_commands(tsap):
@@ -243,3 +279,31 @@ def test_the_response_is_reported_before_the_search_begins(tmp_path, monkeypatch
     with pytest.raises(KeyboardInterrupt):
         exploit("counter", config, tmp_path / "run", games=100)
     assert "The response takes" in capsys.readouterr().err
+
+
+def test_exploit_measures_a_search_against_the_search_and_not_the_agent_under_it(tmp_path):
+    rules = small_game("specials")
+    frozen = with_search("random", rules, rollouts=64)
+    config = TrainConfig(rules=rules, steps=64, num_envs=8, n_steps=8, curve_games=2)
+    options = {"games": 2, "search_games": 100, "rollouts": 64, "progress": False}
+    corrected = exploit(frozen, config, tmp_path / "run", correct_luck=True, **options).search
+    assert corrected.against == "random-search"
+    assert corrected.ci_low < corrected.win_share + corrected.luck < corrected.ci_high
+    assert corrected.ci_low < 0.52
+
+
+def test_the_gains_of_an_agent_that_samples_in_secret_average_zero_against_itself():
+    random = np.random.default_rng(0)
+
+    def fickle(observation, mask):
+        """It plays a drawn card well nine times in ten."""
+        return (
+            int(random.choice([KEEP, DISCARD], p=[0.9, 0.1])) if mask[KEEP] else DRAW if mask[DRAW] else END
+        )
+
+    agent, agent_gain = with_search(fickle, max_turns=1), {}
+    for action in KEEP, DISCARD:
+        game = play(stacked([(9, 0, 0, 1), (2, 2, 2, 2)], 8, [0], max_turns=1), DRAW, action)
+        agent_gain[action] = np.mean([agent.gain_in(Record.of(game), 0) for _ in range(40)])
+    assert agent_gain[DISCARD] < -0.1
+    assert 0.9 * agent_gain[KEEP] + 0.1 * agent_gain[DISCARD] == pytest.approx(0, abs=0.03)

@@ -5,20 +5,20 @@ import os
 from dataclasses import asdict
 from pathlib import Path
 
-from tsap_agents._cli.console import print_json
-from tsap_agents._cli.eval_command import (
+from tsap_agents._cli.agents import (
     AGENT_OPTIONS,
     AN_AGENT,
-    OUTPUT_OPTIONS,
-    Outputs,
+    GAME_OPTIONS,
+    MEMORY_OPTIONS,
+    conditions_in,
     load_agent,
     load_rivals,
-    print_results,
 )
-from tsap_agents._cli.options import RULE_OPTIONS, Option, Settings, only, shared
-from tsap_agents._config.settings import rules_from
-from tsap_agents._evaluation.compare import Comparison, compare, labels_of, verdict_of
-from tsap_agents._evaluation.evaluate import DEFAULT_GAMES
+from tsap_agents._cli.console import print_json
+from tsap_agents._cli.options import Option, Settings, only
+from tsap_agents._cli.results import OUTPUT_OPTIONS, Outputs, print_results
+from tsap_agents._evaluation.compare import compare, labels_of, verdict_of
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, table_in_words
 from tsap_agents._players.names import spelling
 from tsap_agents._support.readers import names
 
@@ -28,10 +28,11 @@ OPTIONS = {
     "against": "the opponent of both, or one for each other seat with commas (default: counter)",
     "games": f"for each agent, rounded up to whole deals (default: {DEFAULT_GAMES})",
     "sample": "both sides draw their actions from their policies, and do not take the likeliest",
+    "seed": "chooses the deals (default: 0)",
     **AGENT_OPTIONS,
     **OUTPUT_OPTIONS,
-    **shared("seed", "memory", "opponent_memory"),
-    **RULE_OPTIONS,
+    **MEMORY_OPTIONS,
+    **GAME_OPTIONS,
 }
 
 
@@ -47,35 +48,29 @@ def _expand(name: str) -> list[str]:
 def run(settings: Settings) -> None:
     if "b" not in settings or "a" not in settings:
         raise ValueError("name both sides, as in: tsap compare champion counter")
-    rules = rules_from(settings)
-    sides = [[found for name in settings[side] for found in _expand(name)] for side in "ab"]
-    outputs = Outputs(settings, rules, agents=sum(map(len, sides)))
-    a, b = ([load_agent(name, settings, rules) for name in side] for side in sides)
+    names_a, names_b = ([found for name in settings[side] for found in _expand(name)] for side in "ab")
+    against = settings.get("against", ["counter"])
+    conditions = conditions_in(settings, names_a + names_b, against)
+    outputs = Outputs(settings, conditions.rules.players, agents=len(names_a + names_b))
+    a, b = ([load_agent(name, settings, conditions) for name in side] for side in (names_a, names_b))
+    options = conditions._asdict() | only(settings, "games", "seed", "correct_luck")
     result = compare(
-        a,
-        b,
-        load_rivals(settings.get("against", ["counter"]), settings, rules),
-        rules,
-        per_game=outputs.needs_games,
-        **only(settings, "games", "seed", "memory", "opponent_memory", "correct_luck"),
+        a, b, load_rivals(against, settings, conditions), per_game=outputs.needs_games, **options
     )
-    document = asdict(result)
-    difference = {
+
+    document, first = asdict(result), result.a[0]
+    gap = {
         "difference": result.difference,
         "difference_low": result.ci_low,
         "difference_high": result.ci_high,
     }
-    outputs.write(
-        document, [{"side": side} | run | difference for side in "ab" for run in document[side]], result
-    )
-    if settings.get("json"):
-        print_json(document)
-    else:
-        _print(result)
-
-
-def _print(result: Comparison) -> None:
-    first = result.a[0]
-    print(f"On the same {result.deals:,} deals, against {first.against} at a table of {first.players}")
-    print_results("agent", labels_of(result), result.a + result.b)
-    print(verdict_of(result))
+    rows = [{"side": side} | run | gap for side in "ab" for run in document[side]]
+    try:  # A full disk must not cost the printed result, nor a closed pipe the files.
+        if settings.get("json"):
+            print_json(document)
+        else:
+            print(f"On the same {result.deals:,} deals, against {first.against} {table_in_words(first)}")
+            print_results("agent", labels_of(result), result.a + result.b)
+            print(verdict_of(result))
+    finally:
+        outputs.write(document, rows, result)

@@ -8,25 +8,9 @@ import warnings
 from collections.abc import Sequence
 from importlib.metadata import version
 
+from tsap_agents._cli import COMMANDS
 from tsap_agents._cli.console import tolerate_any_encoding
 from tsap_agents._support.shell import printable
-
-COMMANDS = {
-    "train": "train a PPO agent, or resume a run",
-    "eval": "measure an agent against the baselines or a named opponent",
-    "compare": "measure two agents, or two groups of runs, on the same deals",
-    "tournament": "play all pairs of some agents, and rate them",
-    "exploit": "see how beatable an agent is, by a trained response and by a search",
-    "sweep": "train and evaluate a grid of settings and seeds",
-    "benchmark": "score a network's memory, between none and a perfect one",
-    "plot": "draw the learning curves of runs or of a sweep",
-    "export": "write a trained agent as an ONNX model",
-    "solve": "find an equilibrium of a small game, or an agent's exact exploitability",
-    "play": "play in the terminal",
-    "serve": "play, watch and review in the browser",
-    "review": "grade one seat's decisions in a game record",
-    "replay": "show a game record in words or as a GIF",
-}
 
 
 def _overview() -> argparse.ArgumentParser:
@@ -45,7 +29,8 @@ def _overview() -> argparse.ArgumentParser:
 def _run(arguments: Sequence[str]) -> int:
     if not arguments or arguments[0].startswith("-"):
         _overview().parse_args(arguments or ["--help"])
-    from tsap_agents._cli.options import TRUST_OPTIONS, only, parse
+    from tsap_agents._cli.options import TRUST_OPTIONS, only
+    from tsap_agents._cli.parsing import parse
     from tsap_agents._players.trust import trusting
     from tsap_env._support.checks import one_of
 

@@ -12,12 +12,12 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from tsap_agents._cli.agents import GAME_OPTIONS, conditions_in
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
 from tsap_agents._cli.menu import Menu, spell
-from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, shared
+from tsap_agents._cli.options import TRUST_OPTIONS, Option, Settings, trust_in
 from tsap_agents._cli.review_command import print_review, review_as_json
-from tsap_agents._config.settings import rules_from
 from tsap_agents._evaluation.review import review
 from tsap_agents._players.loading import load, load_opponents
 from tsap_agents._players.names import SEARCHING
@@ -43,8 +43,8 @@ OPTIONS = {
     "seed": "the deal (default: a new one)",
     "out": "a new file for the game's record, saved after each of your moves",
     "json": "play on standard error, and print the result as JSON",
-    **shared("opponent_memory"),
-    **RULE_OPTIONS,
+    "opponent_memory": "perfect, forget:P or none (default: what they were trained for, else perfect)",
+    **GAME_OPTIONS,
     **TRUST_OPTIONS,
 }
 _CLEAR_SCREEN_AND_SCROLLBACK = "\033[H\033[2J\033[3J"
@@ -54,11 +54,9 @@ _HINTS = 3
 class _TerminalGame:
     def __init__(self, settings: Settings, words: Words) -> None:
         named = settings.get("agents") or settings.get("against") or settings.get("opponents") or ["champion"]
-        rules = rules_from({"players": len(named) + 1} | settings)
-        seed, opponent_memory = (
-            settings.get("seed", secrets.randbits(32)),
-            settings.get("opponent_memory", "perfect"),
-        )
+        table = {"players": len(named) + 1} if len(named) > 1 else {}
+        rules, _, opponent_memory = conditions_in(table | settings, (), named, say=words.complain)
+        seed = settings.get("seed", secrets.randbits(32))
         self.seat = whole_number("seat", settings.get("seat", 0), 0, rules.players - 1)
         self.out = new_file(settings["out"]) if "out" in settings else None
         memory = "perfect" if settings.get("assist") else settings.get("memory", "none")
@@ -69,7 +67,7 @@ class _TerminalGame:
         self._recalled = Game(rules, seed)  # The same game with perfect memory, for hints.
         self._words, self._told = words, 0
         self._hides = memory != "perfect" and sys.stdout.isatty()
-        self._opponents = load_opponents(named, rules, seed, opponent_memory)
+        self._opponents = load_opponents(named, rules, seed, opponent_memory, trust_in(settings))
         self._names = [name[words.language] for name in names_by_seat(rules.players, self.seat)]
         rivals = [(self.seat + offset) % rules.players for offset in range(1, rules.players)]
         agents = dict(zip(rivals, itertools.cycle(named)))

@@ -7,8 +7,9 @@ from typing import Any
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
 from tsap_agents._cli.menu import spell
-from tsap_agents._cli.options import JSON_OPTION, TRUST_OPTIONS, Option, Settings, only, required
+from tsap_agents._cli.options import JSON_OPTION, TRUST_OPTIONS, Option, Settings, only, required, trust_in
 from tsap_agents._evaluation.review import DEALS, Review, review
+from tsap_agents._players.loading import to_agent
 from tsap_agents._support.readers import whole
 from tsap_agents._web.records import seating_in
 from tsap_env import Record, card_name
@@ -62,7 +63,9 @@ def run(settings: Settings, words: Words) -> None:
     record = Record.load(path := required(settings, "record", "tsap review game.json --seat 0"))
     if (seat := settings.get("seat")) is None:
         seat = seating_in(read_text(Path(path), "record"), record.rules.players).you or 0
-    found = review(record, seat, **only(settings, "adviser", "deals", "seed"))
+    adviser, seed = settings.get("adviser", "champion"), settings.get("seed", 0)
+    agent = to_agent(adviser, record.rules, seed, "perfect", trust=trust_in(settings))
+    found = review(record, seat, adviser=agent, seed=seed, **only(settings, "deals"))
     if settings.get("json"):
         print_json(review_as_json(found))
     else:

@@ -8,6 +8,7 @@ import numpy as np
 
 from tsap_agents._evaluation.duplicate import deal_numbers, deals_for, duplicate_batch
 from tsap_agents._evaluation.entrants import listed
+from tsap_agents._players.conditions import choose_conditions
 from tsap_agents._players.loading import load_opponents, to_agent
 from tsap_env import NUMBERS, Action, Agent, Batch, Rules
 from tsap_env._support.checks import check_seed
@@ -26,25 +27,27 @@ def call_values(
     games: int = 20_000,
     seed: int = 0,
     reward: str = "win",
-    memory: str = "perfect",
-    opponent_memory: str = "perfect",
+    memory: str | None = None,
+    opponent_memory: str | None = None,
     with_scores: bool = False,
     **rule_fields: Any,
 ) -> dict[str, np.ndarray]:
     """Play both branches of each chance to call that an agent meets in its own play.
 
-    One row's better branch is hindsight. Average over what the seat knew, and score a rule fitted to these
-    rows on those of another seed.
+    The better branch of a single row is known only in hindsight. So average the rows over what the seat
+    knew, and if you fit a rule to them, score it on the rows of another seed.
+
+    Rules and memory that you do not give are those that the agents were trained for, as in `evaluate`.
 
     Args:
         agent: as `evaluate` takes it.
         against: one player for all the other seats, or a list of them clockwise.
-        rules: those of the games.
+        rules: all the rules of the games. To give only some, use keywords.
         games: how many to play, rounded up to whole deals.
         seed: chooses the deals.
         reward: what the branches are measured in: "win" or "margin".
-        memory: the agent's: "perfect", "forget:P" or "none".
-        opponent_memory: the opponents'.
+        memory: the agent's memory: "perfect", "forget:P" or "none".
+        opponent_memory: the opponents' memory.
         with_scores: add a match's score sheet before the round: `own_total`, `rival_total` (the lowest),
             `own_wins` and `rival_wins` (the most).
         **rule_fields: fields of `Rules`, such as `players=4`.
@@ -62,16 +65,16 @@ def call_values(
         >>> chances = call_values("champion", games=1_000)
         >>> (chances["if_called"] - chances["if_not"])[chances["own_sum"] <= 6].mean()
     """
-    rules, seed = Rules.resolve(rules, **rule_fields), check_seed(seed)
+    against, seed = listed(against, "against"), check_seed(seed)
+    conditions = choose_conditions([agent], against, rules, rule_fields, memory, opponent_memory)
+    rules, memory, opponent_memory = conditions
     deals = deals_for(games, rules.players, _MAX_GAMES)
     player = to_agent(agent, rules, seed, memory)
     batch = duplicate_batch(
         rules,
         deals,
         history=needs_history(player),
-        opponents=load_opponents(
-            listed(against, "against"), rules, derive_seed(seed, "opponents"), opponent_memory
-        ),
+        opponents=load_opponents(against, rules, derive_seed(seed, "opponents"), opponent_memory),
         memory=memory,
         opponent_memory=opponent_memory,
         reward=reward,

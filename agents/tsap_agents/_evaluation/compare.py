@@ -11,14 +11,15 @@ from tsap_agents._evaluation.entrants import listed, refuse_repeats
 from tsap_agents._evaluation.evaluate import (
     DEFAULT_GAMES,
     Evaluation,
-    Trial,
-    WithGameLog,
-    gain_of,
+    evaluation_of,
+    table_in_words,
     table_of,
-    warn_if_no_gain,
 )
-from tsap_agents._evaluation.game_log import GameLog
-from tsap_agents._players.trust import trusting
+from tsap_agents._evaluation.game_log import GameLog, WithGameLog
+from tsap_agents._evaluation.luck_gain import gain_of, warn_if_no_gain
+from tsap_agents._evaluation.trial import Trial
+from tsap_agents._players.conditions import choose_conditions
+from tsap_agents._players.trust import Trust
 from tsap_agents._support.intervals import Estimate, Tally
 from tsap_agents._support.notebooks import html_table
 from tsap_env import Rules
@@ -51,7 +52,7 @@ class Comparison(WithGameLog):
     luck_gain: float | None = None
 
     def _repr_html_(self) -> str:
-        caption = f"Against {self.a[0].against} at a table of {self.a[0].players}. {verdict_of(self)}"
+        caption = f"Against {self.a[0].against} {table_in_words(self.a[0])}. {verdict_of(self)}"
         return html_table(caption, *table_of("agent", labels_of(self), self.a + self.b))
 
 
@@ -62,13 +63,9 @@ def labels_of(result: Comparison) -> list[str]:
 def verdict_of(result: Comparison) -> str:
     groups = [name for name, side in (("A", result.a), ("B", result.b)) if len(side) > 1]
     covered = f"the deals and the seeds of {' and '.join(groups)}" if groups else "the deals alone"
-    verdict = (
-        "A is ahead"
-        if result.ci_low > 0
-        else "B is ahead"
-        if result.ci_high < 0
-        else "Neither is clearly ahead"
-    )
+    verdict = "Neither is clearly ahead"
+    if not result.ci_low <= 0 <= result.ci_high:
+        verdict = "A is ahead" if result.difference > 0 else "B is ahead"
     difference, low, high = (
         f"{100 * share:+.2f}" for share in (result.difference, result.ci_low, result.ci_high)
     )
@@ -83,8 +80,8 @@ def compare(
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    memory: str = "perfect",
-    opponent_memory: str = "perfect",
+    memory: str | None = None,
+    opponent_memory: str | None = None,
     correct_luck: Any = False,
     per_game: bool = False,
     trust: bool = False,
@@ -96,15 +93,17 @@ def compare(
     To compare two methods of training, give each side as a list of runs that differ only in their seed. Runs
     differ by more than deals do, and the interval then covers that too.
 
+    Rules and memory that you do not give are those that the agents were trained for, as in `evaluate`.
+
     Args:
         a: an agent as `evaluate` takes it, or a list of them.
         b: the same, for the other side.
         against: one player for all the other seats, or a list of them clockwise.
-        rules: those of the games.
+        rules: all the rules of the games. To give only some, use keywords.
         games: how many each agent plays, rounded up to whole deals.
         seed: chooses the deals, which are those of `evaluate` for this seed.
-        memory: that of both sides: "perfect", "forget:P" or "none".
-        opponent_memory: the opponents'.
+        memory: the memory of both sides: "perfect", "forget:P" or "none".
+        opponent_memory: the opponents' memory.
         correct_luck: subtract the luck of the cards, as in `evaluate`.
         per_game: keep a row for each game of each agent, in the result's `per_game`.
         trust: let the agents' files run code, as in `load`.
@@ -116,19 +115,19 @@ def compare(
 
     Raises:
         ValueError: a side is empty or has one agent twice, even as a copy of its weights; a setting is out of
-            range; or an agent cannot be loaded.
+            range or the agents disagree about it; or an agent cannot be loaded.
         IllegalActionError: an agent chose an illegal action.
 
     Example:
         >>> result = compare("champion", "threshold", games=1_000)
         >>> result.ci_low > 0
     """
-    rules = Rules.resolve(rules, **rule_fields)
-    a, b = listed(a, "a"), listed(b, "b")
+    a, b, against = listed(a, "a"), listed(b, "b"), listed(against, "against")
     if not a or not b:
         raise ValueError(f"each side needs an agent, but side {'b' if a else 'a'} is an empty list")
-    with trusting(trust_pickle, trust):
-        trial = Trial(a + b, against, rules, games, seed, memory, opponent_memory, correct_luck, per_game)
+    allowed = Trust.of(trust, trust_pickle)
+    conditions = choose_conditions(a + b, against, rules, rule_fields, memory, opponent_memory, allowed)
+    trial = Trial(a + b, against, conditions, games, seed, correct_luck, per_game, allowed)
     refuse_repeats(trial.agents[: len(a)], "side a")
     refuse_repeats(trial.agents[len(a) :], "side b")
     plain, corrected = Tally(), Tally()
@@ -136,7 +135,7 @@ def compare(
         differences = shares[: len(a)].mean(axis=0) - shares[len(a) :].mean(axis=0)
         plain.add(differences[0])
         corrected.add(differences[1])
-    results = trial.results()
+    results = [evaluation_of(trial, totals) for totals in trial.totals]
     sides = results[: len(a)], results[len(a) :]
     result = Comparison(
         *with_seeds(corrected.estimate(-1.0, 1.0), *([run.win_share for run in side] for side in sides)),
@@ -148,7 +147,7 @@ def compare(
     warn_if_no_gain(result.luck_gain, trial.deals)
     if per_game:
         logs = [_labelled(run, name) for name, side in zip("ab", sides, strict=True) for run in side]
-        vars(result)["_log"] = GameLog._joined(logs)
+        result._keep(GameLog._joined(logs))
     return result
 
 

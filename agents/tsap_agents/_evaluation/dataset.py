@@ -5,7 +5,7 @@ import json
 import shutil
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -14,11 +14,12 @@ import numpy as np
 
 from tsap_agents._evaluation.duplicate import GAMES_AT_ONCE, MAX_GAMES, likely_rounds
 from tsap_agents._evaluation.entrants import listed
+from tsap_agents._players.conditions import choose_conditions, choose_rules
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import baseline_name, label_of
 from tsap_agents._players.policies import choice_probabilities, uses_chance
-from tsap_agents._players.trust import trusting
-from tsap_agents._support.folders import locked, require_empty
+from tsap_agents._players.trust import Trust
+from tsap_agents._support.folders import claimed, require_empty
 from tsap_env import Agent, Batch, Rules, observation_space
 from tsap_env._support.checks import check_seed, whole_number
 from tsap_env._support.files import AnyPath, write_atomically
@@ -54,7 +55,7 @@ def write_dataset(
     *,
     games: int = 10_000,
     seed: int = 0,
-    memory: Any = "perfect",
+    memory: Any = None,
     reward: str = "win",
     trust: bool = False,
     trust_pickle: bool = False,
@@ -68,10 +69,11 @@ def write_dataset(
     Args:
         agents: one agent for every seat, or a list with one for each, as `evaluate` takes them.
         out: a new or empty folder.
-        rules: those of the games.
+        rules: all the rules of the games. By default, those that the agents were trained for.
         games: how many to play, each on a deal of its own that neither training nor evaluation uses.
         seed: chooses the deals.
-        memory: "perfect", "forget:P" or "none", or a list with one for each seat.
+        memory: "perfect", "forget:P" or "none", or a list with one for each seat. By default each agent
+            has the memory that it was trained for.
         reward: "win" or "margin".
         trust: let the agents' files run code, as in `load`.
         trust_pickle: open Stable-Baselines3 .zip files, which can run any code.
@@ -92,14 +94,19 @@ def write_dataset(
         >>> data = write_dataset(["champion", "counter"], "games", games=100)
         >>> data["observations"][data["seats"] == 0].shape
     """
-    rules, seed, folder = Rules.resolve(rules, **rule_fields), check_seed(seed), Path(out).expanduser()
-    games = whole_number("games", games, 1, MAX_GAMES)
+    seed, folder, allowed = check_seed(seed), Path(out).expanduser(), Trust.of(trust, trust_pickle)
+    games, agents = whole_number("games", games, 1, MAX_GAMES), listed(agents, "agents")
     require_empty(folder)
+    rules = choose_rules(agents, rules, rule_fields, allowed)
+    if len(agents) not in (1, rules.players):
+        raise ValueError(f"agents must be one agent or a list of {rules.players}, not of {len(agents)}")
+    if memory is None:
+        own = [choose_conditions([agent], (), rules, {}, trust=allowed).memory for agent in agents]
+        memory = own if len(set(own)) > 1 else own[0]
     memory = memory if isinstance(memory, str) else listed(memory, "memory")
     batch_options = {"memory": memory, "reward": reward, "autoreset": False}
     Batch(rules, 1, **batch_options)  # Bad settings are refused before an agent is loaded.
-    with trusting(trust_pickle, trust):
-        seated = _seat(agents, rules, seed, memory)
+    seated = _seat(agents, rules, seed, memory, allowed)
     floats = int(np.prod(observation_space(rules).shape or ()))
     longest = likely_rounds(rules) * rules.max_turns * rules.players * _DECISIONS_A_TURN
     size = min(games, GAMES_AT_ONCE, max(_BUFFER_BYTES // (4 * floats * longest), 1))
@@ -108,13 +115,7 @@ def write_dataset(
     pairs = [(agent, copy.deepcopy(agent) if hasattr(agent, "assess") else None) for agent in seated]
 
     description = {"format": _FORMAT, "format_version": _VERSION, "agents": list(map(label_of, seated))}
-    settings = {
-        "rules": asdict(rules),
-        "games": games,
-        "seed": seed,
-        "memory": memory,
-        "reward": reward,
-    }
+    settings = {"rules": asdict(rules), "games": games, "seed": seed, "memory": memory, "reward": reward}
 
     arrays: dict[str, _GrowingArray] = {}
     with _all_or_nothing(folder) as draft, ExitStack() as files:
@@ -132,32 +133,23 @@ def write_dataset(
 @contextmanager
 def _all_or_nothing(folder: Path) -> Iterator[Path]:
     """A hidden folder to write in, whose files then move into `folder`. A killed run's is cleared away."""
-    draft, is_new = folder / ".partial-dataset", not folder.exists()
-    try:
-        with locked(folder):
-            require_empty(folder)
-            shutil.rmtree(draft, ignore_errors=True)
-            draft.mkdir()
-            try:
-                yield draft
-                for file in sorted(draft.iterdir(), key=lambda file: file.suffix == ".json"):
-                    file.replace(folder / file.name)
-            finally:
-                shutil.rmtree(draft)
-    finally:
-        with suppress(OSError):
-            if is_new:
-                folder.rmdir()  # Only if it is empty.
+    draft = folder / ".partial-dataset"
+    with claimed(folder):
+        shutil.rmtree(draft, ignore_errors=True)
+        draft.mkdir()
+        try:
+            yield draft
+            for file in sorted(draft.iterdir(), key=lambda file: file.suffix == ".json"):
+                file.replace(folder / file.name)
+        finally:
+            shutil.rmtree(draft)
 
 
-def _seat(agents: Any, rules: Rules, seed: int, memory: Any) -> list[Agent]:
-    players = listed(agents, "agents")
-    if len(players) not in (1, rules.players):
-        raise ValueError(f"agents must be one agent or a list of {rules.players}, not of {len(players)}")
+def _seat(agents: list[Any], rules: Rules, seed: int, memory: Any, trust: Trust) -> list[Agent]:
     memories = memory if isinstance(memory, list) else [memory] * rules.players
     return [
-        to_agent(players[seat % len(players)], rules, derive_seed(seed, "seat", seat), memories[seat])
-        for seat in range(rules.players)
+        to_agent(agents[seat % len(agents)], rules, derive_seed(seed, "seat", seat), own, trust=trust)
+        for seat, own in enumerate(memories)
     ]
 
 
@@ -168,14 +160,13 @@ def _play(batch: Batch, pairs: list[tuple[Agent, Agent | None]], rows: np.ndarra
     earned, decisions = [], 0
     while len(rows := rows[~batch.dones[rows]]):
         seats = batch.players[rows]
+        clockwise = (seats[:, None] + np.arange(players)) % players
         piece = _decide(batch, pairs, rows) | {
             "rows": rows,
             "seats": seats.astype(np.int8),
             "observations": batch.observations[rows],
             "masks": batch.masks[rows],
-            "hands": batch.hands[rows[:, None], (seats[:, None] + np.arange(players)) % players].astype(
-                np.int8
-            ),
+            "hands": batch.hands[rows[:, None], clockwise].astype(np.int8),
         }
         for name, values in piece.items():
             pieces[name].append(values)
@@ -207,12 +198,8 @@ def _decide(batch: Batch, pairs: list[tuple[Agent, Agent | None]], rows: np.ndar
         own = rows[places]
         actions[places] = chosen = batch.ask(agent, own)
         if assessor is not None or uses_chance(agent):
-            context = (
-                batch.ids[own],
-                batch.starts[own],
-                batch.histories[own] if needs_history(agent) else None,
-            )
-            inputs = batch.observations[own], batch.masks[own], *context
+            histories = batch.histories[own] if needs_history(agent) else None
+            inputs = batch.observations[own], batch.masks[own], batch.ids[own], batch.starts[own], histories
             policies[places] = choice_probabilities(assessor or agent, *inputs, soft=True).probabilities
         elif baseline_name(agent):
             policies[places] = np.arange(batch.rules.num_actions) == chosen[:, None]

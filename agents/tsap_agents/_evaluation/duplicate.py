@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
+from tsap_agents._luck.luck import LEAST_POINTS_A_ROUND
 from tsap_env import Batch, Rules
 from tsap_env._support.checks import whole_number
 
 GAMES_AT_ONCE = 4_096
 MAX_GAMES = 10**10
 _ROUNDS_AT_ONCE = 2**17  # Where their events are kept.
-_LEAST_POINTS_A_ROUND = 10  # Of the worst hand at the table, on average.
 
 
 def deals_for(games: int, players: int, most: int = MAX_GAMES) -> int:
@@ -23,7 +23,7 @@ def deals_for(games: int, players: int, most: int = MAX_GAMES) -> int:
 def likely_rounds(rules: Rules) -> int:
     """A generous guess at the length of a game, for choosing how many to hold in memory."""
     if rules.target_points:
-        return min(rules.round_limit, math.ceil(rules.target_points / _LEAST_POINTS_A_ROUND))
+        return min(rules.round_limit, math.ceil(rules.target_points / LEAST_POINTS_A_ROUND))
     return min(rules.round_limit, (rules.target_wins or rules.round_limit) * rules.players)
 
 
@@ -35,7 +35,7 @@ def duplicate_batch(rules: Rules, deals: int, history: bool = False, **options: 
 
 
 def deal_numbers(batch: Batch, deals: int) -> Iterator[np.ndarray]:
-    """The deal of each game, a batchful at a time. A deal's games are neighbours."""
+    """The deal of each game, one batch at a time. A deal's games are neighbours."""
     players = batch.rules.players
     at_once = batch.size // players
     for first in range(0, deals, at_once):

@@ -1,48 +1,20 @@
 """How strong an agent is, and how it calls."""
 
-import warnings
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
-from tsap_agents._evaluation.duplicate import MAX_GAMES, deal_numbers, deals_for, duplicate_batch
 from tsap_agents._evaluation.entrants import listed
-from tsap_agents._evaluation.game_log import MAX_LOGGED_GAMES, GameLog
-from tsap_agents._luck.luck import luck_of, model_for
-from tsap_agents._players.loading import load_opponents, to_agent
+from tsap_agents._evaluation.game_log import GameLog, WithGameLog
+from tsap_agents._evaluation.luck_gain import gain_of, warn_if_no_gain
+from tsap_agents._evaluation.trial import Totals, Trial
+from tsap_agents._players.conditions import choose_conditions
 from tsap_agents._players.names import label_of
-from tsap_agents._players.trust import trusting
-from tsap_agents._support.intervals import Tally
+from tsap_agents._players.trust import Trust
 from tsap_agents._support.notebooks import html_table
-from tsap_env import Agent, Memory, Rules
-from tsap_env._support.checks import check_seed
-from tsap_env._support.seeds import derive_seed
-from tsap_env.bots import needs_history
+from tsap_env import Rules
 
 DEFAULT_GAMES = 100_000
-_FEWEST_DEALS_FOR_A_GAIN = 500
-_LEAST_USEFUL_GAIN = 1.1
-
-
-class NoGainWarning(UserWarning):
-    """Correcting for luck did not narrow an interval."""
-
-
-class WithGameLog:
-    """The log is no field, so that `dataclasses.asdict` of a result stays small and fit for JSON."""
-
-    @property
-    def per_game(self) -> GameLog:
-        """A row for each game, as a dict of arrays that pandas takes. It needs `per_game=True`.
-
-        `per_game.record(row)` gives a game as a `Record`, and `per_game.save(path)` writes the CSV.
-        """
-        if "_log" not in vars(self):
-            raise AttributeError("no games were kept: ask for them with per_game=True")
-        return vars(self)["_log"]
 
 
 @dataclass(frozen=True)
@@ -64,6 +36,7 @@ class Evaluation(WithGameLog):
         mean_call_turn: on which of its own turns it called, from 1. None if it never called.
         luck: with `correct_luck`, the win share that the agent owed to chance in these games. Otherwise None.
         luck_gain: with `correct_luck`, how many times the games would give this interval without it.
+        conditions: the rules and memory that differ from the standard game, as text, or "standard".
     """
 
     agent: str
@@ -80,10 +53,17 @@ class Evaluation(WithGameLog):
     mean_call_turn: float | None
     luck: float | None = None
     luck_gain: float | None = None
+    conditions: str = ""
 
     def _repr_html_(self) -> str:
-        caption = f"Against {self.against} at a table of {self.players}"
+        caption = f"Against {self.against} {table_in_words(self)}"
         return html_table(caption, *table_of("agent", [self.agent], [self]))
+
+
+def table_in_words(result: Any) -> str:
+    """Such as "at a table of 2 (earliest_call=16, memory=none)"."""
+    others = result.conditions.removeprefix(f"players={result.players}").removeprefix(", ")
+    return f"at a table of {result.players}" + ("" if others in ("", "standard") else f" ({others})")
 
 
 def table_of(
@@ -108,142 +88,27 @@ def table_of(
     ]
 
 
-def names_of(opponents: Sequence[Agent]) -> str:
-    return ", ".join(dict.fromkeys(map(label_of, opponents)))
-
-
-def gain_of(plain: Tally, corrected: Tally, floor: float) -> float:
-    """The ratio of the squared widths of two intervals."""
-    before, after = (tally.estimate(floor, 1.0) for tally in (plain, corrected))
-    return ((before.high - before.low) / (after.high - after.low)) ** 2 if after.high > after.low else 1.0
-
-
-def warn_if_no_gain(gain: float | None, deals: int) -> None:
-    # A gain of exactly 1 means that the deals had no luck left to take out, as when an agent meets itself.
-    if (
-        gain is not None
-        and deals >= _FEWEST_DEALS_FOR_A_GAIN
-        and gain < _LEAST_USEFUL_GAIN
-        and abs(gain - 1) > 1e-4
-    ):
-        message = (
-            f"correct_luck does not help these rules and agents: it is worth {gain:.2f} times the games. "
-            "The result is still unbiased" + (", but its interval is narrower without it" if gain < 1 else "")
-        )
-        warnings.warn(message, NoGainWarning, stacklevel=3)
-
-
-class _Sheet:
-    """One agent's running results."""
-
-    def __init__(self) -> None:
-        self.plain, self.corrected, self.sums = Tally(), Tally(), Counter[str]()
-        self.logs: list[GameLog] = []
-
-
-class Trial:
-    """Agents that each play the same duplicate deals against the same opponents."""
-
-    def __init__(
-        self,
-        agents: Sequence[Any],
-        against: Any,
-        rules: Rules,
-        games: int,
-        seed: int,
-        memory: str,
-        opponent_memory: str,
-        correct_luck: Any,
-        per_game: bool,
-    ) -> None:
-        self._rules, self._seed, self._per_game = rules, check_seed(seed), per_game
-        self.deals = deals_for(
-            games, rules.players, MAX_LOGGED_GAMES // len(agents) if per_game else MAX_GAMES
-        )
-        self._memories = str(Memory.parse(memory)), str(Memory.parse(opponent_memory, "opponent_memory"))
-        self._model = model_for(correct_luck, rules)
-        self.agents = [to_agent(agent, rules, seed, memory) for agent in agents]
-        self._opponents = load_opponents(
-            listed(against, "against"), rules, derive_seed(seed, "opponents"), opponent_memory
-        )
-        self._sheets = [_Sheet() for _ in agents]
-        self._batch = duplicate_batch(
-            rules,
-            self.deals,
-            history=per_game or self._model is not None or any(map(needs_history, self.agents)),
-            opponents=self._opponents,
-            memory=memory,
-            opponent_memory=opponent_memory,
-        )
-
-    def play(self) -> Iterator[np.ndarray]:
-        """Yield, a batchful at a time, the win shares [agents, 2, deals]: plain, and corrected for luck."""
-        for numbers in deal_numbers(self._batch, self.deals):
-            yield np.array(
-                [self._play(*pair, numbers) for pair in zip(self.agents, self._sheets, strict=True)]
-            )
-
-    def _play(self, agent: Agent, sheet: _Sheet, numbers: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        batch, players = self._batch, self._rules.players
-        rows = np.arange(len(numbers))
-        batch.play(agent, rows, seed=derive_seed(self._seed, "evaluate"), deals=numbers, seats=rows % players)
-        scores, seats = batch.scores, batch.seats[rows]
-        sheet.sums["rounds"] += int(scores.rounds[rows].sum())
-        for field in "totals", "calls", "right_calls", "call_turns":
-            sheet.sums[field] += int(getattr(scores, field)[rows, seats].sum())
-        shares, luck, opening = scores.win_shares[rows, seats], np.zeros(len(rows)), np.zeros(len(rows))
-        if self._model is not None:
-            games = batch.seeds[rows], batch.actions[rows], seats
-            luck, opening = luck_of(self._model, self._rules, *games, opening=self._per_game)
-        if self._per_game:
-            sheet.logs.append(self._log(rows, numbers, luck + opening))
-        plain, corrected = (values.reshape(-1, players).mean(axis=1) for values in (shares, shares - luck))
-        sheet.plain.add(plain)
-        sheet.corrected.add(corrected)
-        return plain, corrected
-
-    def _log(self, rows: np.ndarray, numbers: np.ndarray, luck: np.ndarray) -> GameLog:
-        batch = self._batch
-        scores, seats, actions = batch.scores, batch.seats[rows], batch.actions[rows]
-        columns = {
-            "deal": numbers,
-            "seat": seats,
-            "win_share": scores.win_shares[rows, seats],
-            **({} if self._model is None else {"luck": luck}),
-            "score": scores.totals[rows, seats],
-            **{f"score_{seat}": scores.totals[rows, seat] for seat in range(self._rules.players)},
-            "rounds": scores.rounds[rows],
-            "caller": scores.caller[rows],
-            "call_turn": np.where(scores.caller[rows] < 0, -1, scores.call_turn[rows]),
-            "seed": batch.seeds[rows],
-        }
-        played = actions >= 0
-        return GameLog(
-            columns, actions[played].astype(np.int8), played.sum(axis=1), self._rules, self._memories
-        )
-
-    def results(self) -> list[Evaluation]:
-        return [self._result(agent, sheet) for agent, sheet in zip(self.agents, self._sheets, strict=True)]
-
-    def _result(self, agent: Agent, sheet: _Sheet) -> Evaluation:
-        sums, is_corrected = sheet.sums, self._model is not None
-        result = Evaluation(
-            label_of(agent),
-            names_of(self._opponents),
-            self._rules.players,
-            self.deals * self._rules.players,
-            self.deals,
-            *sheet.corrected.estimate(0.0, 1.0),
-            mean_score=sums["totals"] / sums["rounds"],
-            call_rate=sums["calls"] / sums["rounds"],
-            call_accuracy=sums["right_calls"] / sums["calls"] if sums["calls"] else None,
-            mean_call_turn=sums["call_turns"] / sums["calls"] if sums["calls"] else None,
-            luck=sheet.plain.mean - sheet.corrected.mean if is_corrected else None,
-            luck_gain=gain_of(sheet.plain, sheet.corrected, 0.0) if is_corrected else None,
-        )
-        if self._per_game:
-            vars(result)["_log"] = GameLog._joined(sheet.logs)
-        return result
+def evaluation_of(trial: Trial, totals: Totals) -> Evaluation:
+    """One agent's result, once the trial has been played."""
+    sums, players, is_corrected = totals.sums, trial.conditions.rules.players, trial.luck_model is not None
+    result = Evaluation(
+        label_of(totals.agent),
+        ", ".join(dict.fromkeys(map(label_of, trial.opponents))),
+        players,
+        trial.deals * players,
+        trial.deals,
+        *totals.corrected.estimate(0.0, 1.0),
+        mean_score=sums["totals"] / sums["rounds"],
+        call_rate=sums["calls"] / sums["rounds"],
+        call_accuracy=sums["right_calls"] / sums["calls"] if sums["calls"] else None,
+        mean_call_turn=sums["call_turns"] / sums["calls"] if sums["calls"] else None,
+        luck=totals.plain.mean - totals.corrected.mean if is_corrected else None,
+        luck_gain=gain_of(totals.plain, totals.corrected, 0.0) if is_corrected else None,
+        conditions=str(trial.conditions),
+    )
+    if totals.logs:
+        result._keep(GameLog._joined(totals.logs))
+    return result
 
 
 def evaluate(
@@ -253,8 +118,8 @@ def evaluate(
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    memory: str = "perfect",
-    opponent_memory: str = "perfect",
+    memory: str | None = None,
+    opponent_memory: str | None = None,
     correct_luck: Any = False,
     per_game: bool = False,
     trust: bool = False,
@@ -265,15 +130,19 @@ def evaluate(
 
     Evaluation deals never occur in training, whatever the seed.
 
+    Each rule or memory setting that you do not give is the one that the agents were trained for, and a line
+    on standard error says so. A run brings its rules and its memory, a shipped network only its memory, and
+    a baseline neither. If two agents disagree about a setting, you must give it.
+
     Args:
         agent: anything that `load` takes, an object with `act`, a function of (observation, mask), or a
             Stable-Baselines3 model.
         against: one such player for all the other seats, or a list of them clockwise.
-        rules: those of the games.
+        rules: all the rules of the games. To give only some, use keywords.
         games: how many to play, rounded up to whole deals.
         seed: chooses the deals.
-        memory: the agent's: "perfect", "forget:P" or "none".
-        opponent_memory: the opponents'.
+        memory: the agent's memory: "perfect", "forget:P" or "none".
+        opponent_memory: the opponents' memory.
         correct_luck: subtract the luck of the cards, which narrows the interval and adds no bias. True uses
             the shipped value model; a `LuckModel` is used in its place.
         per_game: keep a row for each game, in the result's `per_game`. Without it, memory stays bounded.
@@ -285,17 +154,17 @@ def evaluate(
         The win share with its 95% interval, the mean score, and how the agent calls.
 
     Raises:
-        ValueError: a setting is out of range, or an agent cannot be loaded.
+        ValueError: a setting is out of range or the agents disagree about it, or an agent cannot be loaded.
         IllegalActionError: an agent chose an illegal action.
 
     Example:
         >>> evaluate("champion", "counter", games=1_000, correct_luck=True).win_share
     """
-    rules = Rules.resolve(rules, **rule_fields)
-    with trusting(trust_pickle, trust):
-        trial = Trial([agent], against, rules, games, seed, memory, opponent_memory, correct_luck, per_game)
+    allowed, against = Trust.of(trust, trust_pickle), listed(against, "against")
+    conditions = choose_conditions([agent], against, rules, rule_fields, memory, opponent_memory, allowed)
+    trial = Trial([agent], against, conditions, games, seed, correct_luck, per_game, allowed)
     for _ in trial.play():
         pass
-    (result,) = trial.results()
+    result = evaluation_of(trial, trial.totals[0])
     warn_if_no_gain(result.luck_gain, result.deals)
     return result

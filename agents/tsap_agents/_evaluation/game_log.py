@@ -6,8 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
+from tsap_agents._players.conditions import Conditions
 from tsap_agents._support.csv import csv_text
-from tsap_env import Record, Rules
+from tsap_env import Batch, Record, Rules
 from tsap_env._support.checks import whole_number
 from tsap_env._support.files import AnyPath, write_atomically
 
@@ -37,6 +38,28 @@ class GameLog(dict[str, np.ndarray]):
         )
         self._actions, self._lengths = actions, lengths  # The games' actions lie end to end.
         self._rules, self._memories = rules, memories
+
+    @classmethod
+    def _of_batch(
+        cls, batch: Batch, deals: np.ndarray, luck: np.ndarray | None, conditions: Conditions
+    ) -> "GameLog":
+        """The log of a batch's first games, which are over. `deals` has the number of each one's deal."""
+        rows, scores = np.arange(len(deals)), batch.scores
+        seats, actions = batch.seats[rows], batch.actions[rows]
+        columns = {
+            "deal": deals,
+            "seat": seats,
+            "win_share": scores.win_shares[rows, seats],
+            **({} if luck is None else {"luck": luck}),
+            "score": scores.totals[rows, seats],
+            **{f"score_{seat}": scores.totals[rows, seat] for seat in range(batch.rules.players)},
+            "rounds": scores.rounds[rows],
+            "caller": scores.caller[rows],
+            "call_turn": np.where(scores.caller[rows] < 0, -1, scores.call_turn[rows]),
+            "seed": batch.seeds[rows],
+        }
+        played, memories = actions >= 0, (conditions.memory, conditions.opponent_memory)
+        return cls(columns, actions[played].astype(np.int8), played.sum(axis=1), batch.rules, memories)
 
     @classmethod
     def _joined(cls, logs: Sequence["GameLog"]) -> "GameLog":
@@ -69,3 +92,22 @@ class GameLog(dict[str, np.ndarray]):
             text = csv_text(dict(zip(self, row, strict=True)) for row in zip(*columns, strict=True))
             parts.append(text.partition("\n")[2] if first else text)
         write_atomically(Path(path), "".join(parts))
+
+
+class WithGameLog:
+    """A result that may hold a log. The log is not a field, so `dataclasses.asdict` stays fit for JSON."""
+
+    _log: GameLog | None = None
+
+    @property
+    def per_game(self) -> GameLog:
+        """A row for each game, as a dict of arrays that pandas takes. It needs `per_game=True`.
+
+        `per_game.record(row)` gives a game as a `Record`, and `per_game.save(path)` writes the CSV.
+        """
+        if self._log is None:
+            raise AttributeError("no games were kept: ask for them with per_game=True")
+        return self._log
+
+    def _keep(self, log: GameLog) -> None:
+        object.__setattr__(self, "_log", log)  # Results are frozen.

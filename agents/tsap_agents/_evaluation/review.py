@@ -20,8 +20,6 @@ from tsap_env._support.files import AnyPath
 from tsap_env._support.language import Message
 from tsap_env._support.seeds import derive_seed
 
-__all__ = ["Review", "Reviewer", "review"]
-
 DEALS = 1_024
 _MAX_ACTIONS = 10_000
 _SEATS_TO_EXPECT = 8_000  # Games times players.
@@ -105,7 +103,7 @@ class Reviewer:
         self._grades: dict[int, Grade] = {}
 
     def grade_round(self, number: int, progress: Progress | None = None) -> list[Grade]:
-        positions = [position for position, one in self._decisions.items() if one.round == number]
+        positions = [position for position, made in self._decisions.items() if made.round == number]
         for position in positions:
             if position not in self._grades:
                 if progress:
@@ -122,11 +120,9 @@ class Reviewer:
         return Review(self._end.rules, self._seat, grades, self._expected(), result)
 
     def _grade(self, position: int, decision: _Decision) -> Grade:
-        """Each stage has fresh deals, so that the luck by which a move came first is no part of its lead."""
-        when, now = (
-            (position, decision.round, decision.turn, decision.action),
-            self._position(decision.events),
-        )
+        """The best move is found on some deals and measured on others, so that luck does not inflate it."""
+        when = position, decision.round, decision.turn, decision.action
+        now = self._position(decision.events)
         context = np.array([self._seat]), np.ones(1, bool), self._history[None, : decision.events]
         prior = prior_of(self._agent, decision.observation[None], decision.mask[None], *context).of_row(0)
         best = int(race(now.play_out, prior, self._deals // 2).argmax())
@@ -151,15 +147,14 @@ class Reviewer:
             if (self._name, rules) not in shares:
                 shares[self._name, rules] = _shares_by_seat(self._agent, rules)
             return float(shares[self._name, rules][self._seat])
-        seeds = np.random.default_rng(derive_seed(self._seed, "review", "expected")).integers(
-            2**63, size=DEALS
-        )
+        random = np.random.default_rng(derive_seed(self._seed, "review", "expected"))
+        seeds = random.integers(2**63, size=DEALS)
         blank = np.zeros((DEALS, rules.players), int)
         return float(equity_in(rules, 0).win_shares(blank[:, 0], blank, blank, seeds)[:, self._seat].mean())
 
 
 def _shares_by_seat(agent: Agent, rules: Rules) -> np.ndarray:
-    """In the agent's games against itself."""
+    """Each seat's mean win share in the agent's games against itself."""
     size, seed = _SEATS_TO_EXPECT // rules.players, derive_seed(0, "review", "seats")
     batch = Batch(rules, size, seed, history=bots.needs_history(agent), autoreset=False)
     for _ in range(_STEPS_TO_EXPECT):

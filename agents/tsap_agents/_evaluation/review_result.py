@@ -81,7 +81,7 @@ class Review:
                 "" if one.better is None else _spell(one.better),
                 f"{one.cost:.1%}",
                 f"{one.ci_low:.1%} to {one.ci_high:.1%}",
-                "yes" * one.is_mistake,
+                "yes" if one.is_mistake else "",
             ]
             for one in self.grades
         ]

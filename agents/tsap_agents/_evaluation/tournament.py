@@ -4,7 +4,6 @@ import itertools
 import math
 import statistics
 import warnings
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
@@ -16,24 +15,20 @@ import numpy as np
 
 from tsap_agents._evaluation.duplicate import deals_for
 from tsap_agents._evaluation.entrants import listed
-from tsap_agents._evaluation.evaluate import (
-    DEFAULT_GAMES,
-    Evaluation,
-    NoGainWarning,
-    evaluate,
-    warn_if_no_gain,
-)
+from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, Evaluation, evaluate, table_in_words
+from tsap_agents._evaluation.luck_gain import NoGainWarning, warn_if_no_gain
 from tsap_agents._evaluation.ratings import rate
 from tsap_agents._luck.luck import model_for
+from tsap_agents._players.conditions import Conditions, choose_conditions
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import label_of
-from tsap_agents._players.trust import trusting
+from tsap_agents._players.trust import Trust
 from tsap_agents._support.csv import write_csv
 from tsap_agents._support.executors import describe, run_jobs
 from tsap_agents._support.notebooks import html_table
 from tsap_agents._support.packing import pack
 from tsap_agents._support.threads import torch_threads
-from tsap_env import Memory, Rules
+from tsap_env import Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath
 from tsap_env._support.seeds import derive_seed
@@ -60,6 +55,7 @@ class Tournament:
         rating_low: the lower ends of their 95% intervals.
         rating_high: the upper ends.
         luck_gain: with `correct_luck`, the median pair's `Evaluation.luck_gain`. Otherwise None.
+        conditions: the rules and memory that differ from the standard game, as text, or "standard".
     """
 
     agents: list[str]
@@ -72,6 +68,7 @@ class Tournament:
     rating_low: list[float]
     rating_high: list[float]
     luck_gain: float | None = None
+    conditions: str = ""
 
     def save(self, folder: AnyPath) -> None:
         """Write pairs.csv, ratings.csv and heat_map.png into the folder, replacing files of those names."""
@@ -104,7 +101,8 @@ def standings(result: Tournament) -> tuple[str, list[str], list[list[str]]]:
         return "-" if math.isnan(value) else format(value, style)
 
     corrected = "" if result.luck_gain is None else ", corrected for luck"
-    caption = f"Win share of each row against each column, on {result.games:,} games a pair{corrected}"
+    games = f"on {result.games:,} games a pair {table_in_words(result)}"
+    caption = f"Win share of each row against each column, {games}{corrected}"
     ratings = zip(result.rating, result.rating_low, result.rating_high, strict=True)
     rows = []
     for name, shares, rating in zip(result.agents, result.win_share, ratings, strict=True):
@@ -126,7 +124,7 @@ def tournament(
     *,
     games: int = DEFAULT_GAMES,
     seed: int = 0,
-    memory: str = "perfect",
+    memory: str | None = None,
     executor: Executor | None = None,
     labels: Iterable[str] | None = None,
     correct_luck: Any = False,
@@ -136,16 +134,18 @@ def tournament(
 ) -> Tournament:
     """Play all pairs of some agents on duplicate deals, and rate them.
 
+    Rules and memory that you do not give are those that the agents were trained for, as in `evaluate`.
+
     A pair whose worker is lost is played again. If it is lost again, a warning says so, its entries are NaN,
     and the other pairs are returned. Ctrl-C, or an agent's exception, stops the tournament. If any pairs were
     finished by then, the exception has them as its attribute `tournament`.
 
     Args:
         agents: two or more, each as `evaluate` takes it: a list, or a mapping from labels to agents.
-        rules: those of the games.
+        rules: all the rules of the games. To give only some, use keywords.
         games: how many each pair plays, rounded up to whole deals.
         seed: chooses the deals. Each pair has its own.
-        memory: that of every seat: "perfect", "forget:P" or "none".
+        memory: the memory of every seat: "perfect", "forget:P" or "none".
         executor: any `concurrent.futures.Executor`, to whose workers the agents are sent. None plays here.
         labels: a name for each agent of a list, in place of its own.
         correct_luck: subtract the luck of the cards, as in `evaluate`.
@@ -158,12 +158,13 @@ def tournament(
         `ci_high`, of the row's agent against a table of the column's; and `save(folder)`, which writes them.
 
     Raises:
-        ValueError: there are too few agents, the labels do not fit, or an agent cannot be loaded.
+        ValueError: there are too few agents, the labels do not fit, the agents disagree about a setting, or
+            an agent cannot be loaded.
 
     Example:
         >>> tournament({"careful": "counter", "quick": "hasty"}, games=1_000).rating
     """
-    rules, seed, memory = Rules.resolve(rules, **rule_fields), check_seed(seed), str(Memory.parse(memory))
+    seed, allowed = check_seed(seed), Trust.of(trust, trust_pickle)
     if isinstance(agents, Mapping):
         if labels is not None:
             raise ValueError("give labels or a mapping of agents, not both")
@@ -173,11 +174,10 @@ def tournament(
         raise ValueError(f"a tournament needs a list of at least two agents, not {agents!r}")
     if labels is not None and not len(agents) == len(labels) == len(set(labels)):
         raise ValueError(f"labels must be {len(agents)} different names, one for each agent, not {labels!r}")
-    deals = deals_for(games, rules.players)
-    options = {"rules": rules, "games": games, "memory": memory, "opponent_memory": memory}
-    options["correct_luck"] = model_for(correct_luck, rules) or False
-    with trusting(trust_pickle, trust):
-        loaded = [to_agent(agent, rules, seed, memory) for agent in agents]
+    rules, memory, _ = choose_conditions(agents, (), rules, rule_fields, memory, trust=allowed)
+    conditions, deals = Conditions(rules, memory, memory), deals_for(games, rules.players)
+    options = conditions._asdict() | {"games": games, "correct_luck": model_for(correct_luck, rules) or False}
+    loaded = [to_agent(agent, rules, seed, memory, trust=allowed) for agent in agents]
     names = _told_apart([label_of(agent) for agent in loaded] if labels is None else list(map(str, labels)))
     packed = [pack(agent, _parts(agent)) for agent in loaded]
     # With two players, one match gives both entries.
@@ -192,17 +192,20 @@ def tournament(
         _play_all(jobs, executor, names, results)
     except BaseException as error:
         if results:
-            vars(error)["tournament"] = _table(names, rules.players, deals, results)
+            error.tournament = _table(names, conditions, deals, results)  # type: ignore[attr-defined]
             error.add_note(
                 f"{len(results)} of {len(jobs)} pairs were played: see this exception's .tournament"
             )
         raise
-    table = _table(names, rules.players, deals, results)
+    table = _table(names, conditions, deals, results)
     warn_if_no_gain(table.luck_gain, deals)
     return table
 
 
-def _table(names: list[str], players: int, deals: int, results: Mapping[Pair, Evaluation]) -> Tournament:
+def _table(
+    names: list[str], conditions: Conditions, deals: int, results: Mapping[Pair, Evaluation]
+) -> Tournament:
+    players = conditions.rules.players
     entries = np.full((len(names), len(names), 3), np.nan)
     entries[np.diag_indices(len(names))] = 1 / players
     for (row, column), result in results.items():
@@ -211,9 +214,10 @@ def _table(names: list[str], players: int, deals: int, results: Mapping[Pair, Ev
             entries[column, row] = 1 - entries[row, column, [0, 2, 1]]
     gains = [result.luck_gain for result in results.values() if result.luck_gain is not None]
     gain = statistics.median(gains) if gains else None
-    ratings = rate(entries, sorted(results), players, deals * players).tolist()
+    games = deals * players
+    rating, low, high = rate(entries, sorted(results), players, games).tolist()
     shares, lows, highs = entries.transpose(2, 0, 1).tolist()
-    return Tournament(names, players, deals * players, shares, lows, highs, *ratings, gain)  # type: ignore
+    return Tournament(names, players, games, shares, lows, highs, rating, low, high, gain, str(conditions))
 
 
 def _parts(agent: Any) -> Iterator[Any]:
@@ -225,13 +229,9 @@ def _parts(agent: Any) -> Iterator[Any]:
 
 
 def _told_apart(names: list[str]) -> list[str]:
-    """Two models of one class have one name."""
-    seen = Counter[str]()
-    distinct = []
-    for name in names:
-        seen[name] += 1
-        distinct.append(name if seen[name] == 1 else f"{name} ({seen[name]})")
-    return distinct
+    """Number the repeats of a name. Two models of one class have the same name."""
+    counts = [names[: position + 1].count(name) for position, name in enumerate(names)]
+    return [name if count == 1 else f"{name} ({count})" for name, count in zip(names, counts, strict=True)]
 
 
 def _play_all(

@@ -8,7 +8,9 @@ from tsap_agents._luck.equity import MatchEquity
 from tsap_agents._luck.luck_model import LuckModel
 from tsap_env import Event, Rules, replay_chance
 
+LEAST_POINTS_A_ROUND = 10  # Of the worst hand at the table, on average.
 _ACTIONS_AT_ONCE = 2**16
+_SHEETS_AN_OCTAVE = 16
 
 
 def model_for(correct_luck: Any, rules: Rules) -> LuckModel | None:
@@ -64,7 +66,9 @@ def luck_of(
         games = slice(first, first + at_once)
         cards, rounds = replay_chance(rules, seeds[games], actions[games])
         in_opening = (cards["round"] == 0) & np.isin(cards["event"], (Event.DEAL, Event.TURN_UP))
-        weights = luck.weights(rounds)[np.arange(len(rounds)), seats[games][rounds["game"]]]
+        weights = luck.weights(_recent_sheets(rules, rounds))[
+            np.arange(len(rounds)), seats[games][rounds["game"]]
+        ]
         play[games] = np.bincount(rounds["game"], (luck.of_showdowns(rounds) * weights).sum(axis=1))
         first_rounds = np.flatnonzero(rounds["round"] == 0)
         for total, chosen in (play, ~in_opening), (deal, in_opening & opening):
@@ -72,3 +76,19 @@ def luck_of(
             terms = luck.of_cards(some) * weights[first_rounds[some["game"]] + some["round"]]
             total[games] += np.bincount(some["game"], terms.sum(axis=1), len(first_rounds))
     return play, deal
+
+
+def _recent_sheets(rules: Rules, rounds: np.ndarray) -> np.ndarray:
+    """For each round of whole games, itself or an earlier round of its game whose weights will do for it.
+
+    The weights of a score sheet come from playing out the rest of the match, so those of every sheet would
+    cost the square of its length. They change slowly while the end is far, so they are renewed about 16
+    times while the rounds left halve. They are still known before the round, and so add no bias.
+    """
+    left = rules.round_limit - rounds["round"].astype(np.int64)
+    if rules.target_points:
+        left = np.minimum(left, (rules.target_points - rounds["totals"].max(axis=1)) // LEAST_POINTS_A_ROUND)
+    if rules.target_wins:
+        left = np.minimum(left, (rules.target_wins - rounds["wins"].max(axis=1)) * rules.players)
+    strides = 2 ** np.log2(np.maximum(left // _SHEETS_AN_OCTAVE, 1)).astype(np.int64)
+    return rounds.take(np.arange(len(rounds)) - rounds["round"] % strides)

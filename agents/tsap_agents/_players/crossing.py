@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from tsap_agents._players.conditions import choose_rules
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import baseline_name, built_in, label_of
 from tsap_agents._players.policies import choice_probabilities, one_hot, uses_chance
@@ -22,7 +23,7 @@ def _without_call(masks: np.ndarray) -> np.ndarray:
 
 
 def _callers_choices(masks: np.ndarray, is_ending: np.ndarray) -> np.ndarray:
-    """Where the turn is about to end, an extra move is no way for the caller to put off its answer."""
+    """Where the card player ends the turn, the caller must call or end it too, and not take an extra move."""
     choices = masks.copy()
     choices[is_ending, : Action.END] = False
     return choices
@@ -66,7 +67,7 @@ class _Crossed:
 
     @property
     def assess(self) -> Callable[..., Assessment]:
-        """Offered where the card player has it, whose values it gives, or where chance takes part."""
+        """It exists if the card player has `assess`, whose values it gives, or if either agent samples."""
         if not (hasattr(self._cards, "assess") or self.sample):
             raise AttributeError(f"{self!r} has no assess, as {label_of(self._cards)} has none")
         return self._assess
@@ -84,15 +85,14 @@ class _Crossed:
         cards = choice_probabilities(self._cards, observations, _without_call(masks), *context, soft=True)
         shown = cards.probabilities
         played = shown if uses_chance(self._cards) else one_hot(shown.argmax(axis=1), masks)
-        ending, everywhere = played[:, Action.END], np.ones(len(masks), bool)
-        # The caller is asked about both cases, and a copy answers first so that its memory moves on once.
-        if_ending, if_not = (
-            choice_probabilities(caller, observations, choices, *context).probabilities[:, Action.CALL]
-            for caller, choices in (
-                (copy.deepcopy(self._calls), _callers_choices(masks, everywhere & masks[:, Action.END])),
-                (self._calls, masks),
-            )
-        )
+        ending = played[:, Action.END]
+
+        def chance_of_call(caller: Agent, choices: np.ndarray) -> np.ndarray:
+            return choice_probabilities(caller, observations, choices, *context).probabilities[:, Action.CALL]
+
+        # A copy answers the first question, so that the caller's memory moves on only once.
+        if_ending = chance_of_call(copy.deepcopy(self._calls), _callers_choices(masks, masks[:, Action.END]))
+        if_not = chance_of_call(self._calls, masks)
         calling = ending * if_ending + (1 - ending) * if_not
         if self.sample:
             probabilities = played * (1 - if_not[:, None])
@@ -101,6 +101,9 @@ class _Crossed:
             probabilities = shown * (1 - calling[:, None])
         probabilities[:, Action.CALL] = calling
         return cards._replace(probabilities=probabilities)
+
+    def _parts(self) -> list[Agent]:
+        return [self._cards, self._calls]
 
     def _with_own_memory(self) -> "_Crossed":
         return _Crossed(with_own_memory(self._cards), with_own_memory(self._calls), self._rules)
@@ -115,7 +118,7 @@ def cross(cards: Any, calls: Any, rules: Rules | None = None, seed: int = 0, **r
     Args:
         cards: the agent that plays the cards, as `evaluate` takes it.
         calls: the agent that decides when to call.
-        rules: those that it will play under.
+        rules: the rules that it will play under. By default, those that the agents were trained for.
         seed: for agents that use chance.
         **rule_fields: fields of `Rules`, such as `players=4`.
 
@@ -128,7 +131,7 @@ def cross(cards: Any, calls: Any, rules: Rules | None = None, seed: int = 0, **r
     Example:
         >>> evaluate(cross(cards="counter", calls="champion"), games=1_000).win_share
     """
-    rules = Rules.resolve(rules, **rule_fields)
+    rules = choose_rules([cards, calls], rules, rule_fields)
     # With one seed, the two would draw the same numbers, and the call would depend on the card play.
     calls_seed = derive_seed(seed, "calls") if built_in(cards) == built_in(calls) == "random" else seed
     return _Crossed(to_agent(cards, rules, seed), copy.deepcopy(to_agent(calls, rules, calls_seed)), rules)

@@ -30,7 +30,7 @@ class _Assessor:
 def choice_probabilities(
     agent: Any, observations: np.ndarray, masks: np.ndarray, *context: Any, soft: bool = False
 ) -> Assessment:
-    """It counts as the agent's decision. `context` is the ids, the starts and the histories.
+    """The chance of each action. It counts as the agent's decision. `context` is ids, starts and histories.
 
     With `soft`, an agent that takes its likeliest action gives its policy and not that action alone.
     """

@@ -1,9 +1,8 @@
-"""What stood between the game and a Stable-Baselines3 model in training, so that play can repeat it."""
+"""The wrappers that a Stable-Baselines3 model was trained under. Play repeats them, or refuses the model."""
 
 import math
-import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NoReturn
 
 import gymnasium
 import numpy as np
@@ -21,15 +20,17 @@ from stable_baselines3.common.vec_env import (
 )
 
 from tsap_agents.networks._states import StatesById
-from tsap_env import Rules, layout, observation_space
+from tsap_env import Rules, decode_observations, encode_observations, observation_space
 
 _LEAVE_OBSERVATIONS_ALONE = VecCheckNan, VecMonitor, VecVideoRecorder
-_WITH_ITS_ENVIRONMENT = (
-    "Pass the model itself, loaded with the VecNormalize and VecFrameStack wrappers of its training, "
-    "as in MaskablePPO.load(path, env=VecNormalize.load(statistics, tsap_agents.make_vec_env(1))). "
-    "On the command line, name a function that returns it, as module:name"
+_HOW_TO_PASS_WRAPPERS = (
+    "For VecNormalize and VecFrameStack, load the model with them, as in "
+    "MaskablePPO.load(path, env=VecNormalize.load(statistics, tsap_agents.make_vec_env(1))). "
+    "For any other wrapper, pass a function that applies it, as in lambda observation, mask: "
+    "model.predict(wrapper.observation(observation), action_masks=mask, deterministic=True)[0]. "
+    "If the wrappers leave observations alone, pass model.policy. "
+    "On the command line, name any of these in your own code, as module:name"
 )
-
 
 Transform = Callable[[np.ndarray, np.ndarray | None, np.ndarray | None], np.ndarray]  # Inputs, ids, starts.
 
@@ -70,7 +71,7 @@ def transforms_of(model: Any, rules: Rules, name: str) -> list[Transform]:
         elif isinstance(env, VecFrameStack):
             transforms, shape = [StackFrames(env), *transforms], env.venv.observation_space.shape
         elif not isinstance(env, _LEAVE_OBSERVATIONS_ALONE):
-            _warn_of(name, f"the wrapper {type(env).__name__}")
+            _refuse(name, f"under the wrapper {type(env).__name__}")
         env = env.venv
     _check_shape(shape, rules, name)
     _check_gymnasium_wrappers(env, name)
@@ -85,42 +86,47 @@ def value_scale(model: Any) -> float:
     return math.sqrt(wrapper.ret_rms.var + wrapper.epsilon) if wrapper and wrapper.norm_reward else 1.0
 
 
-def _warn_of(name: str, wrapper: str) -> None:
-    warnings.warn(
-        f"{name} was trained under {wrapper}, and plays without it. If that changed the observations, "
-        "its results are wrong: pass an agent whose act makes the same change",
-        stacklevel=1,
+def _refuse(name: str, how: str) -> NoReturn:
+    raise ValueError(
+        f"{name} was trained {how}, so it may play wrongly on the game's own observations. "
+        + _HOW_TO_PASS_WRAPPERS
     )
 
 
 def _check_shape(shape: Any, rules: Rules, name: str) -> None:
     expected: Any = observation_space(rules).shape
-    if shape != expected:
-        frames, rest = divmod(math.prod(shape or ()), expected[0])
-        hint = f". It looks like a stack of {frames} frames. {_WITH_ITS_ENVIRONMENT}"
-        raise ValueError(
-            f"{name} takes observations of shape {shape}, but {rules.players} players have {expected}"
-            + (hint if frames > 1 and not rest else "")
-        )
+    if shape == expected:
+        return
+    frames, rest = divmod(math.prod(shape or ()), expected[0])
+    if frames > 1 and not rest:
+        _refuse(name, f"on what looks like a stack of {frames} frames")
+    raise ValueError(
+        f"{name} takes observations of shape {shape}, but {rules.players} players have {expected}"
+    )
 
 
 def _check_gymnasium_wrappers(env: Any, name: str) -> None:
     if isinstance(env, DummyVecEnv) or (isinstance(env, SubprocVecEnv) and not env.closed):
         for kind in gymnasium.ObservationWrapper, FrameStackObservation, DelayObservation:
             if any(env.env_is_wrapped(kind)):
-                _warn_of(name, f"a Gymnasium {kind.__name__}")
-                return
+                _refuse(name, f"under a Gymnasium {kind.__name__}")
 
 
 def _check_last_inputs(model: Any, rules: Rules, name: str) -> None:
-    """A saved model has no wrappers, but it keeps its last inputs, under names that are all private."""
+    """A saved model has no wrappers, but it keeps its last observations, in private attributes."""
     last = getattr(model, "_last_obs", None)
-    if last is not None and not np.isin(layout(rules)["cards"].read(last), (0, 1)).all():
-        raise ValueError(
-            f"{name} was trained on changed observations, as VecNormalize makes them, and would play "
-            f"wrongly on the game's own. {_WITH_ITS_ENVIRONMENT}"
-        )
+    if last is not None and not _could_be_the_games(last, rules):
+        _refuse(name, "on changed observations")
     had_vec_normalize = getattr(model, "_last_original_obs", None) is not None
     on_policy = isinstance(model, OnPolicyAlgorithm)  # The others keep that with or without it.
     if last is None and had_vec_normalize and on_policy and model.get_vec_normalize_env() is None:
-        _warn_of(name, "VecNormalize")
+        _refuse(name, "under VecNormalize")
+
+
+def _could_be_the_games(observations: np.ndarray, rules: Rules) -> bool:
+    """The game's own observations survive decoding and encoding, and have the parts that are never blank."""
+    knowledge = decode_observations(observations, rules)
+    never_blank = np.stack([knowledge[name] for name in ("player", "first_player")])
+    counts_fit = knowledge["unaccounted"].sum(axis=-1) >= knowledge["deck_size"]
+    survive = np.allclose(encode_observations(knowledge), observations, rtol=0, atol=1e-6)
+    return bool(survive and (never_blank >= 0).all() and counts_fit.all())

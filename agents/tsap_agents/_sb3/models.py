@@ -1,7 +1,6 @@
 """Users' own Stable-Baselines3 models as agents."""
 
 import copy
-from collections.abc import Sequence
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,7 +12,8 @@ from sb3_contrib.common.recurrent.type_aliases import RNNStates
 from scipy.special import softmax
 from stable_baselines3.common.save_util import load_from_zip_file
 
-from tsap_agents._sb3.inputs import StackFrames, Transform, transforms_of, value_scale
+from tsap_agents._migrations.model_agents import restore_model_agent
+from tsap_agents._sb3.inputs import StackFrames, transforms_of, value_scale
 from tsap_agents.networks._agent import network_agent
 from tsap_agents.networks._assessment import Assessment
 from tsap_agents.networks._copying import detached_copy
@@ -30,13 +30,20 @@ def open_zip(path: Path) -> Any:
         data, parameters, _ = load_from_zip_file(path, device="cpu")
         assert data is not None
         spaces, schedule = (data["observation_space"], data["action_space"]), lambda _: 0.0
-        takes_no_schedule = data["policy_class"].__module__.startswith("sb3_contrib.ars")
+        is_ars = data["policy_class"].__module__.startswith("sb3_contrib.ars")
+        arguments = spaces if is_ars else (*spaces, schedule)
         with seeded(0):
-            policy = data["policy_class"](*spaces, *[schedule][takes_no_schedule:], **data["policy_kwargs"])
+            policy = data["policy_class"](*arguments, **data["policy_kwargs"])
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # A pickle can raise anything.
         raise ValueError(f"{path} is not a Stable-Baselines3 model that opens here: {error!r}") from error
-    return SimpleNamespace(policy=policy, observation_space=spaces[0], _last_obs=data.get("_last_obs"))
+    return SimpleNamespace(
+        policy=policy,
+        predict=policy.predict,
+        observation_space=spaces[0],
+        config=data.get("config"),
+        _last_obs=data.get("_last_obs"),
+    )
 
 
 def model_agent(model: Any, rules: Rules, seed: int = 0, sample: bool = False, name: str = "") -> Agent:
@@ -51,11 +58,6 @@ def model_agent(model: Any, rules: Rules, seed: int = 0, sample: bool = False, n
 class ModelAgent:
     """Plays the legal action that a model likes best, even if it knows no masks, or draws one."""
 
-    # The defaults serve agents that the first release pickled.
-    _transforms: Sequence[Transform] = ()
-    _random: np.random.Generator | None = None
-    _value_scale = 1.0
-
     def __init__(self, model: Any, rules: Rules, seed: int, sample: bool, name: str) -> None:
         self.rules, self._name = rules, name
         self._policy = policy = getattr(model, "policy", model)
@@ -68,13 +70,11 @@ class ModelAgent:
             layers, _, size = policy.lstm_hidden_state_shape
             # The hidden and the cell state, of the actor and then of the critic.
             self._states = StatesById(np.zeros((4, layers, size), np.float32))
-        if sample and not self._has_q_values:
-            self._random = np.random.default_rng(derive_seed(seed, "agent"))
+        samples = sample and not self._has_q_values
+        self._random = np.random.default_rng(derive_seed(seed, "agent")) if samples else None
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state.get("_ours") is not None:  # The first release wrapped our own networks too.
-            self.__class__, state = type(state["_ours"]), vars(state["_ours"]) | {"_name": state["_name"]}
-        vars(self).update(state)
+        restore_model_agent(self, state)
 
     def __deepcopy__(self, memo: dict[int, Any]) -> "ModelAgent":
         return detached_copy(self, vars(self), memo)  # A policy holds its last distribution.
@@ -147,7 +147,7 @@ class ModelAgent:
         elif hasattr(policy, "quantile_net"):
             scores = policy.quantile_net(inputs).mean(dim=1)
         elif isinstance(policy, RecurrentActorCriticPolicy):
-            scores, values, state = self._step_lstm(inputs, ids, starts, values)
+            scores, values, state = self._step_lstm(inputs, ids, starts)
         elif hasattr(policy, "get_distribution"):
             scores = policy.get_distribution(inputs).distribution.logits
             values = policy.predict_values(inputs).cpu().numpy().ravel() if with_values else values
@@ -156,20 +156,17 @@ class ModelAgent:
         return np.where(masks, scores.cpu().numpy(), -np.inf), values, state
 
     def _step_lstm(
-        self, inputs: torch.Tensor, ids: Any, starts: Any, values: np.ndarray
+        self, inputs: torch.Tensor, ids: Any, starts: Any
     ) -> tuple[torch.Tensor, np.ndarray, np.ndarray]:
         policy = self._policy
         rows = self._states.rows(len(inputs), ids, starts)
         before = torch.as_tensor(self._states.values[rows], device=policy.device)
         parts = tuple(before.permute(1, 2, 0, 3).contiguous())  # Each is [layers, batch, size].
         no_starts = torch.zeros(len(rows), device=policy.device)  # Those rows are blank already.
-        distribution, after = policy.get_distribution(inputs, parts[:2], no_starts)
-        if len(parts) == 4:  # The first release kept no state for the critic.
-            states = RNNStates(parts[:2], parts[2:])
-            _, estimates, _, states = policy(inputs, states, no_starts, deterministic=True)
-            after, values = (*after, *states.vf), estimates.cpu().numpy().ravel()
-        self._states.values[rows] = torch.stack(list(after)).permute(2, 0, 1, 3).cpu().numpy()
-        return distribution.distribution.logits, values, self._states.values[rows]
+        distribution, actor = policy.get_distribution(inputs, parts[:2], no_starts)
+        _, values, _, after = policy(inputs, RNNStates(parts[:2], parts[2:]), no_starts, deterministic=True)
+        self._states.values[rows] = torch.stack([*actor, *after.vf]).permute(2, 0, 1, 3).cpu().numpy()
+        return distribution.distribution.logits, values.cpu().numpy().ravel(), self._states.values[rows]
 
     def __repr__(self) -> str:
         return self._name

@@ -11,20 +11,27 @@ from tsap_agents._luck.equity import MatchEquity
 from tsap_agents._players.names import baseline_name
 from tsap_agents._search.belief import Belief
 from tsap_agents._search.exact import Deals, ExactDeals, redealt
-from tsap_agents._search.rollouts import CompiledRollouts
+from tsap_agents._search.playouts import CompiledPlayouts
 from tsap_agents._search.tables import Tables
 from tsap_env import Column, Event, Game, Memory, Rules, layout
 from tsap_env._engine.setup import copy_games
 from tsap_env._engine.state import NONE
 from tsap_env._games.rebuild import rebuild_games
 from tsap_env._games.showdowns import average_showdowns
+from tsap_env._support.language import Message
 from tsap_env.bots import needs_history
 from tsap_env.bots._agent import _extras
 
-_SHOWDOWNS = 16  # A rollout's last cards are averaged over so many trials.
+_SHOWDOWNS = 16  # A playout's last cards are averaged over so many trials.
 _CHAINS_TIMES_PLAYERS = 256
 _HORIZON = 30  # A longer match is valued as if it ended this many rounds from now.
-_MOST_ROLLOUTS, _MOST_EVENTS = 2**11, 2**20  # In memory at once.
+_MOST_PLAYOUTS, _MOST_EVENTS = 2**11, 2**20  # In memory at once.
+FORGOTTEN = "a search reads its seat's whole history, so it can play only with a perfect memory"
+_NO_PAST = (
+    "a search needs all that its seat has witnessed, and this game has no such history, as when it was made "
+    "by Game.from_position in mid-game. Give the game's past with Game.from_transcript(lines, rules) or "
+    'Game.from_history(history, rules), or ask an agent without a search, such as "champion"'
+)
 
 
 class Model(NamedTuple):
@@ -50,7 +57,7 @@ class Simulator:
     """A model with the scratch space of one thread, and a copy of the agent if playing would change it."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.compiled = model, CompiledRollouts.of(model.agent, model.rules)
+        self.model, self.compiled = model, CompiledPlayouts.of(model.agent, model.rules)
         is_changed = model.remembers or baseline_name(model.agent)
         self._agent = copy.deepcopy(model.agent) if is_changed else model.agent
 
@@ -59,21 +66,20 @@ class Simulator:
 
 
 class Position:
-    """It is made from the seat's history alone, so nothing here can know a hidden card.
+    """A decision, rebuilt from the seat's history alone, so that nothing here can know a hidden card.
 
     Raises:
-        ValueError: no game has that history, or it leads to another table than `observation` shows.
+        ValueError: no game has that history, or `observation` is not what a perfect memory makes of it.
     """
 
     def __init__(self, simulator: Simulator, history: np.ndarray, seed: int, observation: Any = None) -> None:
         self._simulator, self._model, self._random = simulator, simulator.model, np.random.default_rng(seed)
-        rules, histories = self._model.rules, history[None]
-        self._game, self._log, seats = rebuild_games(histories, rules, self._seeds(1))
-        self._seat = int(seats[0])
+        rules = self._model.rules
+        self._game, self._log, self._seat = _rebuilt(history, rules, self._seeds(1))
         game = Game._of_record(rules, self._game, self._log)
-        self._mask, public = game.action_mask(self._seat), _never_forgotten(rules)
-        if observation is not None and (observation != game.observe(self._seat))[public].any():
-            raise ValueError("the history does not lead to the observation, as in a game from a position")
+        self._mask = game.action_mask(self._seat)
+        if observation is not None and (differs := observation != game.observe(self._seat)).any():
+            raise ValueError(_NO_PAST if differs[_never_forgotten(rules)].any() else Message(FORGOTTEN))
         if not needs_history(self._model.agent):  # Earlier rounds then matter only by their scores.
             first = np.flatnonzero(history[:, Column.EVENT] == Event.ROUND)[-1]
             self._log = self._log[:, first : len(history)]
@@ -83,8 +89,8 @@ class Position:
         """The seat's win shares [count, actions] on fresh deals. An action of NONE is left to the agent."""
         if not self._mask[actions[actions != NONE]].all():  # Kernels check nothing.
             raise ValueError("a mask allows a move that the history does not: they must be of one decision")
-        rollouts = min(_MOST_ROLLOUTS, _MOST_EVENTS // self._log.size)
-        at_once = max(rollouts // len(actions), 1)
+        playouts = min(_MOST_PLAYOUTS, _MOST_EVENTS // self._log.size)
+        at_once = max(playouts // len(actions), 1)
         shares = []
         while count:
             deals = self._deals(min(count, at_once))
@@ -93,7 +99,7 @@ class Position:
         return np.concatenate(shares)
 
     def _deals(self, count: int) -> Deals:
-        """At most so many."""
+        """At most `count` deals."""
         return self._exact.draw(count) if self._model.is_exact else self._believed(count)
 
     def _believed(self, count: int) -> Deals:
@@ -117,7 +123,7 @@ class Position:
             tables.replay(model.memory, list(range(model.rules.players)) if model.remembers else [])
         if compiled:
             return compiled.play_out(tables.games, actions)
-        (random,) = self._random.spawn(1)  # The deals stay those of compiled rollouts.
+        (random,) = self._random.spawn(1)  # The deals stay those of compiled playouts.
         return tables.play_out(np.tile(actions, len(deals[0])), random).reshape(-1, len(actions))
 
     def _win_shares(self, showdowns: np.ndarray) -> np.ndarray:
@@ -136,7 +142,7 @@ class Position:
 
 
 class RefereesPosition(Position):
-    """The same with every card in place that anybody has seen. It scores moves, and never chooses one."""
+    """A position that keeps every card that any seat has seen. It scores moves, and never chooses one."""
 
     def __init__(self, simulator: Simulator, game: Game, seed: int) -> None:
         super().__init__(simulator, game.history(game.player), seed)
@@ -145,6 +151,22 @@ class RefereesPosition(Position):
     def _deals(self, count: int) -> Deals:
         deals = self._game.repeat(count), self._log.repeat(count, axis=0)
         return redealt(deals, self._seat, self._game["seen_by"] != 0, self._random)
+
+
+def observation_under(model: Model, history: np.ndarray, seed: int) -> np.ndarray:
+    """What the seat with this history would observe under the model's memory setting."""
+    games, logs, seat = _rebuilt(history, model.rules, np.array([seed % 2**64], np.uint64))
+    Tables(games, logs, None, model.rules).replay(model.memory, [])
+    return Game._of_record(model.rules, games, logs).observe(seat)
+
+
+def _rebuilt(history: np.ndarray, rules: Rules, seeds: np.ndarray) -> tuple[np.ndarray, np.ndarray, int]:
+    """A game that fits the history, its log, and the seat whose history it is."""
+    try:
+        games, logs, seats = rebuild_games(history[None], rules, seeds)
+    except ValueError as error:
+        raise ValueError(_NO_PAST) from error
+    return games, logs, int(seats[0])
 
 
 @functools.lru_cache(64)
@@ -156,5 +178,5 @@ def _never_forgotten(rules: Rules) -> np.ndarray:
 
 @functools.lru_cache(64)
 def equity_in(rules: Rules, round_index: int) -> MatchEquity:
-    """To play a match out would be slow and noisy, so a rollout ends with its round."""
+    """To play a match out would be slow and noisy, so a playout ends with its round."""
     return MatchEquity.of_counter(replace(rules, rounds=min(rules.round_limit, round_index + _HORIZON)))

@@ -1,7 +1,7 @@
-"""Choosing among moves from a policy's preference and noisy rollouts.
+"""Choosing among moves from a policy's preference and noisy playouts.
 
-A move's worth is counted in logits. The policy gives a Gaussian prior, rollouts on common deals update it,
-and moves that can hardly be the best any more are dropped. To follow the rollouts alone would lose: among
+A move's worth is counted in logits. The policy gives a Gaussian prior, playouts on common deals update it,
+and moves that can hardly be the best any more are dropped. To follow the playouts alone would lose: among
 close moves, the one that leads is mostly the lucky one.
 """
 
@@ -38,23 +38,23 @@ class Prior(NamedTuple):
         return Prior(self.means[row], self.spreads[row])
 
     def contenders(self) -> np.ndarray:
-        """Flags for the moves that are worth rollouts. A lone one needs none."""
+        """Flags for the moves that are worth playouts. A lone one needs none."""
         return -self.means + _NEGLIGIBLE < _DROP * np.hypot(self.spreads, _SPREAD)
 
 
-def race(play_out: Callable[[np.ndarray, int], np.ndarray], prior: Prior, rollouts: int) -> np.ndarray:
-    """Each move's worth after at most so many rollouts. The best has 0, and all others less.
+def race(play_out: Callable[[np.ndarray, int], np.ndarray], prior: Prior, playouts: int) -> np.ndarray:
+    """Each move's worth after at most so many playouts. The best has 0, and all others less.
 
     `play_out(actions, count)` gives the outcomes [count, actions] on fresh deals.
     """
     worths = prior.means.copy()
     ranked = np.argsort(-worths, kind="stable")
-    moves = ranked[prior.contenders()[ranked]][: max(rollouts // 8, 1)]
+    moves = ranked[prior.contenders()[ranked]][: max(playouts // 8, 1)]
     deals, sums, products = 0, np.zeros(len(moves)), np.zeros((len(moves), len(moves)))
-    while len(moves) > 1 and rollouts >= len(moves):
-        count = min(max(deals // 2, _FIRST_DEALS), 4_096, rollouts // len(moves))
+    while len(moves) > 1 and playouts >= len(moves):
+        count = min(max(deals // 2, _FIRST_DEALS), 4_096, playouts // len(moves))
         outcomes = play_out(moves, count)
-        rollouts, deals = rollouts - outcomes.size, deals + count
+        playouts, deals = playouts - outcomes.size, deals + count
         sums, products = sums + outcomes.sum(axis=0), products + outcomes.T @ outcomes
         means, covariance = _posterior(prior.means[moves], prior.spreads[moves], sums, products, deals)
         leader = means.argmax()

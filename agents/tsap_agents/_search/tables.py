@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tsap_agents._players.policies import choice_probabilities
-from tsap_agents._search.rollouts import play
+from tsap_agents._search.playouts import play
 from tsap_env import Event, IllegalActionError, Memory, Rules, encode_observations
 from tsap_env._engine.chance import is_waiting, take_card
 from tsap_env._engine.deal import start_round

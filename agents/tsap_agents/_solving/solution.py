@@ -12,7 +12,6 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from tsap_agents._solving.responses import resolve_game
-from tsap_agents._support.small_games import SMALL_GAMES
 from tsap_env import GameTree, Rules
 from tsap_env._support.checks import check_seed
 from tsap_env._support.files import AnyPath, parse_document, write_atomically
@@ -74,13 +73,8 @@ class Solution:
         iterations: int,
         seed: int,
     ) -> None:
-        self.rules, self.exploitability, self.value, self.iterations = (
-            rules,
-            exploitability,
-            value,
-            iterations,
-        )
-        self._strategy = strategy
+        self.rules, self._strategy = rules, strategy
+        self.exploitability, self.value, self.iterations = exploitability, value, iterations
         self._random = np.random.default_rng(derive_seed(seed, "agent"))
         self._order = np.argsort(strategy.keys)
         self._sorted_keys = strategy.keys[self._order]
@@ -166,30 +160,19 @@ class Solution:
         about = parse_document(text, FORMAT, FORMAT_VERSION, what)
         try:
             strategy = Strategy(*(arrays[name] for name in Strategy._fields))
-            arguments: list[Any] = [
-                Rules(**about["rules"]),
-                strategy,
-                *(about[name] for name in _FIGURES),
-                seed,
-            ]
-            solution = cls(*arguments)
+            exploitability, value, iterations = (about[name] for name in _FIGURES)
+            solution = cls(Rules(**about["rules"]), strategy, exploitability, value, iterations, seed)
         except damage as error:
             raise ValueError(f"{what} is damaged: {error}") from None
-        return (
-            solution._seated(resolve_game(rules, rule_fields), what)
-            if rules is not None or rule_fields
-            else solution
-        )
+        return solution._seated(resolve_game(rules or solution.rules, rule_fields))
 
-    def _seated(self, rules: Rules, what: str = "this solution") -> "Solution":
+    def _seated(self, rules: Rules) -> "Solution":
         solved, wanted = _game_of(self.rules), _game_of(rules)
-        if others := [
-            f"{key}={solved[key]}, not {wanted[key]}" for key in solved if solved[key] != wanted[key]
-        ]:
-            flags = [f"--small-game {name}" for name, game in SMALL_GAMES.items() if _game_of(game) == solved]
+        others = [f"{key}={solved[key]}, not {wanted[key]}" for key in solved if solved[key] != wanted[key]]
+        if others:
             raise ValueError(
-                f"{what} can play only the rules that it solves, which have {'; '.join(others)}. "
-                f"Pass them as rules=solution.rules, or to a command as {(*flags, 'flags such as --deck')[0]}"
+                f"a solution can play only the rules that it solves, which have {'; '.join(others)}. "
+                "Give no rules, and it will use its own"
             )
         return self
 

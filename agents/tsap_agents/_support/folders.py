@@ -21,7 +21,7 @@ NO_GUARD = (
 
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
-    """The system frees the lock when its process ends, however it ends."""
+    """Keep other processes out of a folder. The system frees the lock however the process ends."""
     if getattr(multiprocessing.current_process(), "_inheriting", False):  # It is importing the script.
         raise RuntimeError(NO_GUARD)
     lock = folder / _LOCK
@@ -41,7 +41,7 @@ def locked(folder: Path) -> Iterator[None]:
             ) from None
         except OSError as error:
             warnings.warn(
-                f"cannot lock {folder} ({error.strerror}): see that no other process writes to it",
+                f"cannot lock {folder} ({error.strerror}): make sure that no other process writes to it",
                 stacklevel=1,
             )
         try:
@@ -50,6 +50,21 @@ def locked(folder: Path) -> Iterator[None]:
             if is_new:  # A refusal leaves the folder as it was found.
                 with suppress(OSError):
                     lock.unlink()
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """Keep a new or empty folder for this process until its work is done, and leave no new one empty."""
+    new_folders = [path for path in (folder, *folder.parents) if not os.path.lexists(path)]
+    require_empty(folder)  # Before the lock, which would write to it.
+    try:
+        with locked(folder):
+            require_empty(folder)
+            yield
+    finally:
+        with suppress(OSError):
+            for path in new_folders:
+                path.rmdir()
 
 
 @contextmanager

@@ -22,10 +22,10 @@ from tsap_env.bots._compiled import CompiledBot, bot_action
 
 @subroutine
 def _draw_anywhere(game: Struct) -> int:
-    """Draw from a random place, which is the same in all the rollouts of a deal that reach this turn.
+    """Draw from a random place, which is the same in all the playouts of a deal that reach this turn.
 
     Drawn from the top, every later card would go to another seat after one move that draws and one that
-    takes, and the two could be told apart only by more rollouts.
+    takes, and the two could be told apart only by more playouts.
     """
     top = place = game.deck_size - 1
     if not was_put_back(game, top):
@@ -94,7 +94,7 @@ def _play_out(
                     action = bot_action(bots[0], known, mask, game.bot_stream)
 
 
-class CompiledRollouts:
+class CompiledPlayouts:
     """A baseline or the built-in network in every seat. It holds scratch space, and so is for one thread."""
 
     def __init__(self, rules: Rules, network: Any, bots: Any) -> None:
@@ -102,7 +102,7 @@ class CompiledRollouts:
         self._scratch = np.zeros(1, KNOWLEDGE), np.zeros(rules.num_actions, bool)
 
     @classmethod
-    def of(cls, agent: Any, rules: Rules) -> "CompiledRollouts | None":
+    def of(cls, agent: Any, rules: Rules) -> "CompiledPlayouts | None":
         """None for an agent that only Python can run."""
         if type(agent) is CompiledBot:
             return cls(rules, None, agent._record.copy())
