@@ -85,9 +85,9 @@ def test_nothing_is_replaced_and_bad_settings_write_nothing(tmp_path):
 def test_the_format_is_that_of_the_stored_dataset(tmp_path):
     stored = FIXTURES / "dataset_v1"
     data = write_dataset(["hasty", "counter"], tmp_path, games=1)
-    assert json.loads((tmp_path / "dataset.json").read_text()) == json.loads(
-        (stored / "dataset.json").read_text()
-    )
+    new, old = (json.loads((folder / "dataset.json").read_text()) for folder in (tmp_path, stored))
+    assert Rules(**new.pop("rules")) == Rules(**old.pop("rules"))
+    assert new == old
     assert set(data) == {path.stem for path in stored.glob("*.npy")}
     for name, column in data.items():
         np.testing.assert_array_equal(column, np.load(stored / f"{name}.npy"), strict=True)

@@ -214,7 +214,7 @@ def test_what_cannot_be_searched_is_refused_or_told():
 @pytest.mark.parametrize("hand", ["1 ? ? 5", "1 2 ? 5"])
 def test_a_position_in_mid_game_is_refused_with_the_way_to_give_its_past(hand):
     described = Game.from_position(hand, discards=3, turn=3)
-    with pytest.raises(ValueError, match="Give the game's past with Game.from_transcript"):
+    with pytest.raises(ValueError, match=r"Give the game's past with Game\.from_transcript"):
         described.ask(with_search("counter"))
     with pytest.raises(ValueError, match="Give the game's past"):
         assessed(load("champion-search"), described)
@@ -297,9 +297,9 @@ def test_the_gains_of_an_agent_that_samples_in_secret_average_zero_against_itsel
 
     def fickle(observation, mask):
         """It plays a drawn card well nine times in ten."""
-        return (
-            int(random.choice([KEEP, DISCARD], p=[0.9, 0.1])) if mask[KEEP] else DRAW if mask[DRAW] else END
-        )
+        if mask[KEEP] and mask[DISCARD]:
+            return int(random.choice([KEEP, DISCARD], p=[0.9, 0.1]))
+        return END if mask[END] else int(mask.argmax())
 
     agent, agent_gain = with_search(fickle, max_turns=1), {}
     for action in KEEP, DISCARD:
