@@ -10,12 +10,14 @@ import pytest
 import torch
 
 from helpers import FIXTURES
+from runs import skip_pictures
 from tsap_agents import benchmark
 from tsap_agents._benchmark import protocol
 from tsap_agents._benchmark.report import write_report
 from tsap_agents._benchmark.results import Scale, read_results, scored, shipped_baselines
 from tsap_agents._cli.main import main
 from tsap_agents._support.csv import read_csv
+from tsap_agents._sweeps.job import JOB_READERS
 from tsap_agents.networks import GRU, MLP
 from tsap_env import TASKS
 
@@ -139,6 +141,11 @@ def test_a_failed_run_gives_an_error_and_no_score(tiny, tmp_path, monkeypatch):
     assert [path.name for path in tmp_path.iterdir()] == ["benchmark.json"]
 
 
+def test_stored_results_of_both_versions_open():
+    (first,), (second,) = (read_results(FIXTURES / f"benchmark_v{version}.json") for version in (1, 2))
+    assert (first.code, second.code, first.runs) == ("", "0123456789abcdef", second.runs)
+
+
 def test_a_networks_name_stays_text_in_every_table_and_picture(tmp_path):
     (stored,) = read_results(FIXTURES / "benchmark_v1.json")
     name = r"=a_b|<i>$\x{$&%"
@@ -152,3 +159,27 @@ def test_a_networks_name_stays_text_in_every_table_and_picture(tmp_path):
     for picture in "scores", "curves":
         assert (tmp_path / f"{picture}.png").read_bytes().startswith(b"\x89PNG")
         assert (tmp_path / f"{picture}.pdf").read_bytes().startswith(b"%PDF")
+
+
+def test_the_protocol_names_every_setting_but_the_network_and_the_seed():
+    assert JOB_READERS.keys() - protocol.settings_for("easy").keys() == {"network", "network_options", "seed"}
+
+
+def test_a_score_from_before_an_edit_is_marked_or_replaced(tiny, tmp_path, monkeypatch):
+    monkeypatch.setattr(RUNNER, "QUICK_SEEDS", (0,))
+    skip_pictures(monkeypatch)
+
+    def scored_after(task, scale):
+        class Mine(MLP):
+            def forward(self, inputs):
+                logits, values = super().forward(inputs)
+                return scale * logits, values
+
+        benchmark(Mine, tmp_path, task, quick=True, network_options={"width": 8}, progress=False)
+        rows = [row for row in read_csv(tmp_path / "scores.csv") if "Mine" in row["network"]]
+        return [(row["task"], row["network"].endswith("earlier code")) for row in rows]
+
+    assert scored_after("easy", 1) == [("easy", False)]
+    assert scored_after("medium", 2) == [("easy", True), ("medium", False)]
+    assert scored_after("easy", 2) == [("easy", False), ("medium", False)]
+    assert len(list(tmp_path.glob("easy/runs/*"))) == 2

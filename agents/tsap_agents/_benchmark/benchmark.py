@@ -18,9 +18,11 @@ from tsap_agents._benchmark.results import (
     write_results,
 )
 from tsap_agents._config.settings import config_from
+from tsap_agents._runs.identity import own_code, things_in
 from tsap_agents._runs.run_record import METRICS_FILE
 from tsap_agents._sb3.ppo import SelfPlayPPO
 from tsap_agents._support.csv import read_csv
+from tsap_agents._support.fingerprints import fingerprint, in_training
 from tsap_agents._support.folders import locked, require_empty, unless_refused
 from tsap_agents._support.threads import torch_threads
 from tsap_agents._sweeps.grid import sweep
@@ -47,9 +49,10 @@ def benchmark(
 ) -> list[dict[str, Any]]:
     """Score a network's memory: train it on each task by the fixed protocol, with five seeds.
 
-    Each task is a sweep in `out`/TASK, so finished runs are not made again. `out` gathers the results of all
-    the calls into it, where a network replaces its namesake. Its tables (scores.csv, .md and .tex) and its
-    pictures (scores and curves, as .png and .pdf) show them beside the shipped baselines, and are replaced.
+    Each task is a sweep in `out`/TASK, so finished runs are kept and interrupted ones go on. `out` gathers
+    the results of all calls. A new result replaces that of the same network on the same task, and results
+    from other code of that network are marked "earlier code". The tables (scores.csv, .md and .tex) and the
+    pictures (scores and curves, as .png and .pdf) are written anew, with the shipped baselines in them.
 
     Args:
         network: a `Network` subclass, its "module:Class", or a name such as "gru".
@@ -81,19 +84,23 @@ def benchmark(
     plans = {task: settings_for(task) | {"network": network} | changes for task in _task_names(tasks)}
     if not (path / RESULTS_FILE).exists():
         require_empty(path)
-    entrants = {task: _rehearse(task, settings) for task, settings in plans.items()}
+    own = things_in(own_code({"network": network}))
+    code = "".join(map(fingerprint, own))
+    with in_training(own):
+        entrants = {task: _rehearse(task, settings) for task, settings in plans.items()}
 
     with locked(path):
         earlier = read_results(path / RESULTS_FILE) if (path / RESULTS_FILE).exists() else []
-        results = {(one.task, one.network): one for one in earlier}
+        results = {(result.task, result.network): result for result in earlier}
         write_results(path / RESULTS_FILE, earlier)  # It marks the folder as a benchmark's.
         for task, (label, parameters) in entrants.items():
             if progress:
                 print(f"{task}:", file=sys.stderr)
             grid = {"seed": QUICK_SEEDS if quick else SEEDS}
             rows = sweep(plans[task], grid, path / task, executor=executor, progress=progress)
-            results[task, label] = Result(task, label, parameters, *_read_runs(path / task, rows))
-            write_results(path / RESULTS_FILE, list(results.values()))
+            results.pop((task, label), None)  # The file keeps the results in the order of their making.
+            results[task, label] = Result(task, label, parameters, *_read_runs(path / task, rows), code)
+            write_results(path / RESULTS_FILE, results.values())
         with unless_refused("close it, and the same command writes the tables"):
             write_report(path, list(results.values()), baselines)
     return Scores(scored(results[task, label], baselines) for task, (label, _) in entrants.items())
@@ -101,13 +108,13 @@ def benchmark(
 
 def _task_names(tasks: Any) -> list[str]:
     given = TASKS if tasks is None else [tasks] if isinstance(tasks, str) else tasks
-    if not isinstance(given, Iterable) or not (names := [one_of("task", one, TASKS) for one in given]):
+    if not isinstance(given, Iterable) or not (names := [one_of("task", name, TASKS) for name in given]):
         raise ValueError(f"tasks must be a list of one or more of {', '.join(TASKS)}, not {tasks!r}")
     return names
 
 
 def _rehearse(task: str, settings: Mapping[str, Any]) -> tuple[str, int]:
-    """One tiny update, which shows a network's faults at once. Returns its label and its parameters."""
+    """Make one tiny update, to show a network's faults at once. Returns its label and its size."""
     config = config_from({**settings, **_REHEARSAL})
     with torch_threads(config.threads):
         network = SelfPlayPPO(config).learn(1).snapshot().network
@@ -136,8 +143,8 @@ def _read_runs(folder: Path, rows: list[dict[str, Any]]) -> tuple[list[int], lis
         )
     runs = []
     for row in rows:
-        points = [one for one in read_csv(folder / row["run"] / METRICS_FILE) if one["win_share"]]
+        points = [point for point in read_csv(folder / row["run"] / METRICS_FILE) if point["win_share"]]
         measured = (row[name] for name in ("seed", "win_share", "ci_low", "ci_high"))
-        curve = [float(one["win_share"]) for one in points]
+        curve = [float(point["win_share"]) for point in points]
         runs.append(Run._make([*measured, float(points[-1]["cpu_seconds"]), curve]))
-    return [int(one["steps"]) for one in points], runs
+    return [int(point["steps"]) for point in points], runs

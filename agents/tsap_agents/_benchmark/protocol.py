@@ -3,14 +3,17 @@
 from dataclasses import asdict
 from typing import Any
 
-from tsap_env import TASKS, Rules
+from tsap_env import TASKS
 
 SEEDS = (0, 1, 2, 3, 4)  # Each also chooses its evaluation's deals. Tuning used the seed 100.
 QUICK_SEEDS = SEEDS[:3]
 FLOOR, CEILING = "mlp", "mlp (memory=perfect)"
 
-# All that bears on the result is named, so that a new default of the trainer changes nothing.
+# Every setting that bears on the result is named, so that a new default of the trainer changes nothing.
 SETTINGS: dict[str, Any] = {
+    "features": "full",  # This and the two widths shape only our own networks, such as "recurrent".
+    "width": 80,
+    "slot_width": 16,
     "steps": 2**20,
     "num_envs": 256,
     "n_steps": 64,  # Longer than nearly every game, so a gradient can reach back to the deal.
@@ -35,12 +38,28 @@ SETTINGS: dict[str, Any] = {
     "precision": "float32",
     "curve_games": 256,
     "games": 4_000,
+    "correct_luck": False,
+    "self_play": 0.0,
+    "sample_opponents": False,
+    "normalize_advantage": True,
+    "curve_exploitability": False,
+    "processes": 1,
+    "threads": 1,
+    "device": "cpu",
+    "init": None,
+    "variants": None,
+    "table_sizes": None,
+    "shaped_reward": None,
+    "next_opponents": None,
+    "curve_opponents": None,
+    "objective_options": None,
+    "target_kl": None,
+    "clip_range_vf": None,
 }
 
 
 def settings_for(name: str) -> dict[str, Any]:
-    """Those of a task's sweep, but for the network and the seed."""
+    """The settings of a task's sweep, except the network and the seed."""
     task = TASKS[name]
-    rules = {field: value for field, value in asdict(task.rules).items() if value != getattr(Rules, field)}
     table = {"opponents": task.opponents, "against": task.opponents, "opponent_memory": task.opponent_memory}
-    return SETTINGS | rules | table | {"memory": task.memory}
+    return SETTINGS | asdict(task.rules) | table | {"memory": task.memory}

@@ -39,28 +39,28 @@ class Scores(list[dict[str, Any]]):
 
 
 def write_report(folder: Path, results: Sequence[Result], baselines: Sequence[Result]) -> None:
-    """A baseline is marked as shipped, unless the folder's results are the baselines themselves."""
-    beside = [
-        one._replace(network=f"{one.network}, {_ROLES.get(one.network, 'shipped')}")
-        for one in baselines
-        if one not in results
+    """Write the tables and the pictures. Baselines are marked as such, unless they are the results."""
+    newest_code = {result.network: result.code for result in results}
+    shown = [
+        result if result.code == newest_code[result.network] else _marked(result, "earlier code")
+        for result in results
     ]
-    by_task = {
-        task: [one for one in (*results, *beside) if one.task == task]
-        for task in TASKS
-        if any(one.task == task for one in results)
-    }
-    rows = [scored(one, baselines) for some in by_task.values() for one in some]
+    shown += [_marked(base, _ROLES.get(base.network, "shipped")) for base in baselines if base not in results]
+    tasks = [task for task in TASKS if any(result.task == task for result in results)]
+    by_task = {task: [result for result in shown if result.task == task] for task in tasks}
+    rows = [scored(result, baselines) for task in tasks for result in by_task[task]]
     write_csv(folder / "scores.csv", rows)
     write_atomically(folder / "scores.md", _markdown(rows))
     write_atomically(folder / "scores.tex", _latex(rows))
     scales = {task: Scale.of(task, baselines) for task in by_task}
-    for name, figure in (
-        ("scores", _scores_figure(by_task, scales)),
-        ("curves", _curves_figure(by_task, scales)),
-    ):
+    figures = {"scores": _scores_figure(by_task, scales), "curves": _curves_figure(by_task, scales)}
+    for name, figure in figures.items():
         for suffix in "png", "pdf":
             save_figure(figure, folder / f"{name}.{suffix}")
+
+
+def _marked(result: Result, note: str) -> Result:
+    return result._replace(network=f"{result.network}, {note}")
 
 
 def cells(row: Mapping[str, Any]) -> list[str]:
@@ -115,7 +115,8 @@ def _scores_figure(by_task: Mapping[str, list[Result]], scales: Mapping[str, Sca
             axes.errorbar(mean, place, xerr=[[mean - low], [high - mean]], fmt="o", color=f"C{place % 10}")
         for level, style in (0, ":"), (1, "--"):
             axes.axvline(level, color="0.3", linewidth=1, linestyle=style)
-        axes.set_yticks(range(len(results)), [printable(one.network) for one in results], parse_math=False)
+        labels = [printable(result.network) for result in results]
+        axes.set_yticks(range(len(results)), labels, parse_math=False)
         axes.invert_yaxis()
     figure.supxlabel("score and its 95% interval, with a tick for each seed", fontsize="medium")
     return figure
@@ -126,7 +127,7 @@ def _curves_figure(by_task: Mapping[str, list[Result]], scales: Mapping[str, Sca
     for axes, (task, results) in zip(panels, by_task.items(), strict=True):
         references = scales[task]._asdict()
         lines = draw_curves(axes, list(map(_curve, results)), references)
-        labels = [*(printable(one.network) for one in results), *references]
+        labels = [*(printable(result.network) for result in results), *references]
         below = {"loc": "upper center", "bbox_to_anchor": (0.5, -0.18), "ncols": 2, "frameon": False}
         for text in axes.legend(lines, labels, fontsize="small", **below).get_texts():
             text.set_parse_math(False)

@@ -8,7 +8,7 @@ from tsap_agents._config.config import CODE_SETTINGS
 from tsap_agents._config.settings import AGENT_KEYS, default_settings, listed
 from tsap_agents._migrations.sweeps import is_comparable
 from tsap_agents._players.names import built_in, names_code
-from tsap_agents._players.trust import Trust, granted
+from tsap_agents._players.trust import NO_TRUST, Trust
 from tsap_agents._runs.agent_files import AgentFiles
 from tsap_agents._support.fingerprints import description_of, fingerprint
 from tsap_agents.networks._imports import import_name, is_import_name
@@ -53,7 +53,7 @@ def differing(first: Mapping[str, Any], *others: Mapping[str, Any]) -> list[str]
 
 
 def own_code(
-    given: Mapping[str, Any], files: Mapping[str, AgentFiles] | None = None, trust: Trust | None = None
+    given: Mapping[str, Any], files: Mapping[str, AgentFiles] | None = None, trust: Trust = NO_TRUST
 ) -> Code:
     """The user's classes, functions and objects among the settings, imported if need be.
 
@@ -64,7 +64,7 @@ def own_code(
     """
     files, init = files or {}, given.get("init")
     if given.get("network") == "auto" and init and (start := files.get(init) or AgentFiles.find(init)):
-        given = {**given, "network": _class_of(start, trust or granted())}
+        given = {**given, "network": _class_of(start, trust)}
 
     def thing(key: str, value: Any) -> Any:
         if not isinstance(value, str):

@@ -261,7 +261,8 @@ class _Hasher:
                     exec(ast.unparse(statement), {"__package__": package}, scope)
         paths = [path for path in source_code.paths_read(definition.node) if path[0] in scope]
         paths += [(name,) for name in sorted(scope.keys() - {path[0] for path in paths})]
-        return [source_code.canonical(definition.node), *(self._follow(scope[p[0]], p[1:]) for p in paths)]
+        values = [self._follow(scope[name], steps) for name, *steps in paths]
+        return [source_code.canonical(definition.node), *values]
 
     def _follow(self, value: Any, steps: Sequence[Any]) -> Any:
         """The part of a value that code reads: of `args.fine`, the fine and not the other arguments."""
@@ -287,7 +288,8 @@ def _members(thing: type | ModuleType) -> dict[str, Any]:
 def _is_added_by_python(name: str, value: Any) -> bool:
     """Such attributes have special names. Of those, only a method that somebody wrote is kept."""
     if not (name.startswith("_") and name.endswith("_")):
-        return name in ("_abc_impl", "_make", "_replace", "_asdict") or type(value).__name__ == "_tuplegetter"
+        is_of_named_tuple = name in ("_make", "_replace", "_asdict") or type(value).__name__ == "_tuplegetter"
+        return is_of_named_tuple or name == "_abc_impl"
     if not inspect.isroutine(value) or "annotate" in name:
         return True
     function = inspect.unwrap(value)
@@ -301,10 +303,12 @@ def _is_added_by_python(name: str, value: Any) -> bool:
 def _of_built_in(thing: Any) -> list[Any] | None:
     """The parts of Python's own kinds that pickle refuses, or pickles differently from version to version."""
     if isinstance(thing, CodeType):
-        steps = (step for step in dis.get_instructions(thing) if step.opname not in ("NOP", "EXTENDED_ARG"))
-        constants = thing.co_consts
-        used = [(s.opname, constants[s.arg or 0] if s.opcode in dis.hasconst else s.argval) for s in steps]
-        return [thing.co_varnames, thing.co_argcount, thing.co_kwonlyargcount, used]
+        steps = [
+            (step.opname, thing.co_consts[step.arg or 0] if step.opcode in dis.hasconst else step.argval)
+            for step in dis.get_instructions(thing)
+            if step.opname not in ("NOP", "EXTENDED_ARG")
+        ]
+        return [thing.co_varnames, thing.co_argcount, thing.co_kwonlyargcount, steps]
     if inspect.ismethod(thing):
         return [thing.__func__, thing.__self__]
     if inspect.isgenerator(thing):

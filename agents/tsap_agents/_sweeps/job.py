@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tsap_agents._config.config import CODE_SETTINGS
 from tsap_agents._config.launcher import launched_processes
@@ -19,7 +19,7 @@ from tsap_agents._config.settings import (
 )
 from tsap_agents._evaluation.evaluate import DEFAULT_GAMES, evaluate
 from tsap_agents._players.names import label_of, names_code
-from tsap_agents._players.trust import Trust, trusting
+from tsap_agents._players.trust import Trust
 from tsap_agents._runs.agent_files import AgentFiles, paths_named
 from tsap_agents._runs.identity import Code, own_code, things_in
 from tsap_agents._runs.run_record import RECORD_FILE, RunRecord
@@ -31,6 +31,9 @@ from tsap_agents.networks._imports import already_imported, import_name, is_impo
 from tsap_env._support.checks import whole_number
 from tsap_env._support.files import write_atomically
 from tsap_env.bots import as_opponents
+
+if TYPE_CHECKING:
+    from tsap_agents._learning.trainer import Trainer
 
 JOB_READERS = TRAIN_READERS | {"against": names, "games": whole, "correct_luck": switch}
 EVALUATION_DEFAULTS = {"against": ["counter"], "games": DEFAULT_GAMES, "correct_luck": False}
@@ -96,7 +99,7 @@ class Order(NamedTuple):
             key: import_name(job.given[key]) for key in CODE_SETTINGS if is_import_name(job.given.get(key))
         }
         things = things_in(job.code)
-        packed = Packed((job.given | code, imported, things), things)
+        packed = Packed((job.given | code, imported, things))
         place = (run.absolute(), {}) if is_local else (None, _read_files(run))
         return cls(packed, list(map(description_of, things)), job.settings, job.agents, trust, *place)
 
@@ -130,7 +133,8 @@ def _train_and_evaluate(order: Order, run: Path) -> dict[str, Any]:
         memory=config.memory,
         opponent_memory=config.opponent_memory,
         correct_luck=given["correct_luck"],
-        **order.trust.keywords(),
+        trust=order.trust.imports,
+        trust_pickle=order.trust.pickles,
     )
     with already_imported(imported), described_as(things, order.descriptions), torch_threads(config.threads):
         measure("random", games=1)  # What is wrong with the evaluation shows before the training.
@@ -143,15 +147,14 @@ def _train_and_evaluate(order: Order, run: Path) -> dict[str, Any]:
     }
 
 
-def _train(order: Order, run: Path, given: Mapping[str, Any]) -> Any:
+def _train(order: Order, run: Path, given: Mapping[str, Any]) -> "Trainer":
     """Start the run, or go on from its last checkpoint. Its record keeps the user's names for the agents."""
     from tsap_agents._runs.resume import resume_run  # Only a worker needs torch.
     from tsap_agents._runs.train import start_run
 
     trained = {key: value for key, value in order.settings.items() if key in TRAIN_READERS}
-    with trusting(order.trust.pickles, order.trust.imports):
-        if (run / RECORD_FILE).exists():
-            again = {key: given[key] for key in trained.keys() & {*CODE_SETTINGS, *AGENT_KEYS}}
-            return resume_run(run, again, progress=False).model
-        files = {name: order.agents[name] for name in paths_named(trained)}
-        return start_run(config_from(given), RunRecord(run, trained), files)
+    if (run / RECORD_FILE).exists():
+        again = {key: given[key] for key in trained.keys() & {*CODE_SETTINGS, *AGENT_KEYS}}
+        return resume_run(run, again, order.trust, progress=False).trainer
+    files = {name: order.agents[name] for name in paths_named(trained)}
+    return start_run(config_from(given), RunRecord(run, config_from(trained)), files, order.trust)
