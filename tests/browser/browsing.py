@@ -99,7 +99,7 @@ class Visitor:
         self.address, self.complaints, self.responses = address, [], []
         context = browser.new_context(viewport=size, locale=language, reduced_motion=motion)
         self.page = page = context.new_page()
-        page.set_default_timeout(60_000)  # A first request may wait for the engine to compile.
+        page.set_default_timeout(180_000)  # A first request may wait for the engine to compile.
         page.on(
             "console", lambda line: line.type in ("error", "warning") and self.complaints.append(line.text)
         )

@@ -17,7 +17,7 @@ from tsap_env._support.checks import check_seed, whole_number
 _HOUSE_RULES = "deck", "wrong_call_penalty", "max_turns", "earliest_call"
 
 OPTIONS = {
-    "agents": "runs or checkpoints to offer beside the built-in agents",
+    "agents": "your runs or checkpoints, to offer as rivals along with the built-in agents",
     "port": Option("the port on 127.0.0.1; 0 takes any free one (default: 8642)", whole),
     "open": Option("open the page in a browser (default: when run from a terminal with a display)", switch),
     "seed": "deal the same games at every start (default: new ones)",
@@ -27,7 +27,7 @@ OPTIONS = {
 
 
 def _has_display() -> bool:
-    """With none, `webbrowser` may start a text browser in this very terminal."""
+    """Without a display, `webbrowser` may start a text browser in this very terminal."""
     return sys.platform != "linux" or bool({"DISPLAY", "WAYLAND_DISPLAY"} & os.environ.keys())
 
 

@@ -14,14 +14,14 @@ class Advice(NamedTuple):
 
 
 class Adviser:
-    """Wraps an agent that has `assess`. Show a recurrent one each of a seat's decisions, in order."""
+    """Wraps an agent that has `assess`. A recurrent agent must be asked at every decision of its seat."""
 
     def __init__(self, agent: Any) -> None:
         self._agent = agent
         self._started: set[int] = set()
 
     def advise(self, game: Game) -> Advice:
-        """About the seat to move, from what that seat knows."""
+        """The agent's opinion of the current decision, from what the seat to move knows."""
         seat, players = game.player, game.rules.players
         assert seat is not None
         (probabilities,), (value,) = self._agent.assess(

@@ -1,4 +1,4 @@
-"""What the page may ask for, under /api."""
+"""The routes of the Play, Watch and Review screens, under /api."""
 
 import json
 import secrets
@@ -60,7 +60,7 @@ class Api:
         }
 
     def deal(self) -> Json:
-        """With a `seat`, the agents sit clockwise from the person. With none, they fill every seat."""
+        """Start a game. The agents sit clockwise from the person's `seat`, or fill every seat."""
         body = body_with("agents", "seat", "rules", "memory")
         if not isinstance(body.get("agents"), list):
             raise ValueError("agents must be a list of ids from /api/offer")
@@ -133,6 +133,6 @@ class Api:
 
 
 def _number(name: str, count: int) -> int | None:
-    """The choice among `count` things that the query makes, if it makes one."""
+    """A query parameter that is an index below `count`, or None if it is absent."""
     text = request.args.get(name)
     return None if text is None else whole_number(name, request.args.get(name, text[:40], int), 0, count - 1)

@@ -35,7 +35,7 @@ class OpenGame:
 
     @property
     def record(self) -> Record:
-        """It holds the seed, and so every card: nothing is made from it while the person plays."""
+        """The game's record. Its seed reveals every card, so it is refused while the person plays."""
         if not self.is_over:
             raise Refusal(403, "playing", "this game is still being played: finish it or leave it first")
         return Record.of(self.game)
@@ -141,7 +141,7 @@ def describe_odds(probabilities: dict[int, float], seat: int, players: int) -> l
 
 
 class OpenGames:
-    """At most `MAX_OPEN_GAMES`. The one unused for longest makes room, a finished one if there is any."""
+    """The open games. When there are too many, the longest unused is closed, a finished one first."""
 
     def __init__(self) -> None:
         self._games: OrderedDict[str, OpenGame] = OrderedDict()
@@ -167,7 +167,7 @@ class OpenGames:
 
     @contextmanager
     def playing(self, name: str) -> Iterator[LiveGame]:
-        """A game that was dealt here, for one request at a time."""
+        """Find a game that was dealt here, and lock it for one request."""
         if not isinstance(game := self.find(name), LiveGame):
             raise Refusal(400, "nobody_plays", "this is an opened record: it can only be watched")
         with game.lock:

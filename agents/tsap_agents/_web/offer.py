@@ -56,7 +56,7 @@ class Offer:
                 load(run, self.rules, players=min(self._table_sizes(run, self.rules), default=2), **trust)
 
     def advisers(self, rules: Rules) -> list[int]:
-        """Who can show thoughts under these rules. A solution has no values, and the search is too slow."""
+        """The agents that Watch can ask under these rules. A solution has no values; search is too slow."""
         return [
             number
             for number, source in enumerate(self._sources)

@@ -51,7 +51,7 @@ class _Analyst:
 
 
 def positions_of(opened: OpenGame, viewer: int | None, adviser: int | None) -> Json:
-    """Each decision and each showdown. A seat's view has only its own thoughts: others' give cards away."""
+    """List the decisions and showdowns. A seat gets only its own thoughts, as others' reveal cards."""
     record = opened.record
     # A person's memory setting is only what their screen kept. They saw it all.
     memories = tuple("perfect" if seat == opened.you else kept for seat, kept in enumerate(record.memory))

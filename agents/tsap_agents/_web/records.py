@@ -18,7 +18,7 @@ def record_text(record: Record, seating: Seating) -> str:
 
 
 def seating_in(text: str, players: int) -> Seating:
-    """Of a file that `Record` has accepted."""
+    """Read the seating from a file that `Record` has accepted."""
     match json.loads(text.removeprefix("\ufeff")).get("table", {"you": None, "agents": [None] * players}):
         case {"you": you, "agents": list(agents)} if (
             (you is None or (is_whole(you) and 0 <= you < players))

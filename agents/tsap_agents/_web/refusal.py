@@ -1,4 +1,4 @@
-"""The server's way of saying no."""
+"""The error that the server sends when it refuses a request."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager

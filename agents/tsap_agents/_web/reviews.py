@@ -1,4 +1,4 @@
-"""A seat's review, which requests move on for as long as they wait for it."""
+"""A seat's review. The grading runs only while a request is waiting for it."""
 
 import select
 import socket
@@ -24,7 +24,7 @@ class SeatReview:
         self.progress: Json = {"done": 0, "total": None}
 
     def grade_round(self, number: int | None, client: socket.socket | None) -> Json:
-        """With the last round comes the summary of them all. If the client goes, what is graded is kept."""
+        """Grade one round. The last round also gets the summary. If the client leaves, the work is kept."""
         reviewer = self._reviewer
         number = whole_number("round", number, 0, reviewer.rounds - 1)
 

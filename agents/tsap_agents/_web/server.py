@@ -56,7 +56,7 @@ def make_app(api: Api) -> Flask:
 
 
 def _refuse_strangers() -> None:
-    """Another site's page can reach 127.0.0.1 under a host name of its own, or across origins."""
+    """Refuse other websites, which can reach 127.0.0.1 across origins or by a host name of their own."""
     # Any port will do, as it differs through an SSH tunnel.
     name, _, port = request.headers.get("Host", "").lower().partition(":")
     if name not in (HOST, "localhost") or not (port or "80").isdecimal():
@@ -70,7 +70,7 @@ def _refuse_strangers() -> None:
 
 
 def _explain(error: Exception) -> tuple[Json, int]:
-    """The reason in both languages. What the catalogue lacks stays English, as that is better than none."""
+    """The response to an error, with its reason in both languages. An untranslated part stays English."""
     refusal = _as_refusal(error)
     russian = str(translated(refusal.reason, "ru"))
     return {"code": refusal.code, "error": str(refusal), "ru": russian}, refusal.status
@@ -90,14 +90,14 @@ def _as_refusal(error: Exception) -> Refusal:
 
 
 def listen(port: int) -> socket.socket:
-    """Take a port, or with 0 any free one. Left to werkzeug, a taken port would end the process."""
+    """Open a port, or any free one for 0. Werkzeug itself would end the process if the port is taken."""
     try:
         return socket.create_server((HOST, port))
     except OSError as error:
         reason = (
             "is taken"
             if error.errno == errno.EADDRINUSE
-            else f"is closed to you ({os.strerror(error.errno or 0)})"
+            else f"cannot be opened ({os.strerror(error.errno or 0)})"
         )
         raise ValueError(
             f"port {port} {reason}: choose another with --port, or any free one with --port 0"
