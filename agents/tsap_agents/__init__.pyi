@@ -32,4 +32,8 @@ from ._sweeps.grid import sweep as sweep
 from ._sweeps.plot import plot as plot
 from ._text.advice import Advice as Advice
 from ._text.advice import advise as advise
+from ._text.agent import Conversation as Conversation
+from ._text.agent import TextAgent as TextAgent
+from ._text.quiz import QuizResult as QuizResult
+from ._text.quiz import quiz as quiz
 from .networks._network import Network as Network

@@ -18,34 +18,22 @@ _VERBS = spellings(MOVES)
 _RIVALS = {name: offset for name, offset in player_spellings(MAX_PLAYERS).items() if offset}
 
 _THOUGHTS = re.compile(r"^.*</think>|<think>.*$", re.DOTALL)
-_TOKEN = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*|\d+|[,.;!?\n]")
-# Where a reply states its choice, from the surest sign to the least sure.
+_TOKEN = re.compile(r"[^\W\d_]+(?:[-'’][^\W\d_]+)*|(?<= )-\d+|\d+|[,.;!?\n]")
+_LABEL = r"\b(?:move|answer|action|choice|ход|ответ)"
+_BARE_MOVE = rf"(?:{'|'.join(_VERBS)})(?: +(?:\d|slot|{'|'.join(_RIVALS)}))*"
+# How a reply states its choice, from the surest sign to the least sure.
 _STATEMENTS = [
-    re.compile(r"\b(?:move|answer|action|choice|ход|ответ)(?: is\b[\s*_:]*|[ *_\"']*[:=>][\s*_]*)(.*)"),
+    re.compile(rf"{_LABEL}[ *_\"']*[:=>][\s*_]*(.*)"),
+    re.compile(rf"{_LABEL} is\b[\s*_:]*(.*)|^[ *`\"]*({_BARE_MOVE})[ *`\".!\r]*$", re.MULTILINE),
     re.compile(r"(?:\*\*|`|\\boxed\{)(.+?)(?:\*\*|`|\})"),
-    re.compile(r"(.+)", re.DOTALL),
 ]
 # After one of these, a move's word is a noun ("the discard") or a move that is turned down ("not call").
-_NOT_A_CHOICE = {"a", "the", "my", "top", "not", "never", "don't", "won't", "can't", "cannot", "than", "of"}
+_NOT_A_CHOICE = {"a", "the", "my", "top", "of", "not", "never", "than", "cannot", "can't", "don't", "won't"}
 _NOT_A_CHOICE |= {"shouldn't", "не", "нельзя", "вместо"}
 _SLOT_WORDS = {"slot", "position", "место", "месте", "места"}
-_FILLERS = {
-    "the",
-    "it",
-    "my",
-    "card",
-    "drawn",
-    "top",
-    "discard",
-    "from",
-    "in",
-    "into",
-    "to",
-    "at",
-    "on",
-    "for",
-}
-_FILLERS |= {"with", "and", "of", "their", "на", "в", "с", "у", "и", "карту", "ее", *_SLOT_WORDS}
+# These may stand between a move's word and its slots, as in "take the top discard into my slot 2".
+_FILLERS = _SLOT_WORDS | {"the", "it", "my", "their", "card", "drawn", "top", "discard", "pile", "карту"}
+_FILLERS |= {"from", "in", "into", "to", "at", "on", "for", "with", "and", "of", "на", "в", "с", "у", "и"}
 
 
 class _Mention(NamedTuple):
@@ -98,8 +86,8 @@ def moves(game: Game | np.ndarray, *, language: str = "en") -> dict[str, int]:
 def parse_move(reply: str, game: Game | np.ndarray, *, language: str = "en") -> int:
     """The move that a reply chooses, in English or Russian and in any letter case.
 
-    The reply may reason first. Its choice is the last move after a label such as "Move:"; without a label,
-    the last move in bold type; and without that, the last move that it names.
+    The reply may reason first. Its choice is the last move after a label such as "Move:". Failing that, it is
+    the last move on a line of its own, then the last one in bold type, and then the last one named.
 
     Args:
         reply: what a model or a person wrote.
@@ -125,13 +113,18 @@ def parse_move(reply: str, game: Game | np.ndarray, *, language: str = "en") -> 
 
 
 def _choice(reply: str, legal_kinds: set[str]) -> _Mention | None:
-    labelled, bold, whole = ([_mentions(part) for part in sign.findall(reply)] for sign in _STATEMENTS)
-    for mentions in *reversed(labelled), *reversed(bold):
-        if mentions:
-            return mentions[0]
+    for sign in _STATEMENTS:
+        for statement in reversed(list(sign.finditer(reply))):
+            if mentions := _mentions("".join(statement.groups(""))):
+                return mentions[0]
     # Plain prose may also speak of what could be done later, and then those moves are not legal now.
-    possible = [mention for mentions in whole for mention in mentions if mention.kind in legal_kinds]
-    return possible[-1] if possible else None
+    possible = [mention for mention in _mentions(reply) if mention.kind in legal_kinds]
+    if not possible:
+        return None
+    # A bare word, as in "keep 2, as it is good to keep", repeats the last full mention of its kind.
+    return max(
+        reversed(possible), key=lambda mention: (mention.kind == possible[-1].kind, bool(mention.numbers))
+    )
 
 
 def _mentions(text: str) -> list[_Mention]:
@@ -162,7 +155,9 @@ def _named_moves(tokens: list[str]) -> Iterator[_Mention]:
                 if before not in ("the", "карту"):  # "The 3" is a card.
                     numbers.append(int(word))
                 stop = place + 1
-            elif word not in _FILLERS or (word == "discard" and (numbers or slots)):
+            elif word == "," and _VERBS[token] == "swap" and len(numbers) == 1:
+                continue
+            elif word not in _FILLERS or (word == "discard" and numbers):
                 break
         needed = 2 if _VERBS[token] == "swap" else 1
         yield _Mention(_VERBS[token], tuple(slots if len(slots) == needed else numbers), rival, start, stop)

@@ -6,18 +6,10 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tsap_agents._cli.language import Words
 from tsap_agents._web.names import names_by_seat
-from tsap_env import View, card_name, decode_action
-from tsap_env._support.language import LANGUAGES, say
+from tsap_env import View, card_name, decode_action, text
+from tsap_env._support.vocabulary import MOVES, meaning, spellings
 
-_MOVES = "draw", "take", "keep", "peek", "swap", "discard", "end", "call"
-_REQUESTS = "hint", "rules", "help", "quit"
-_MEANINGS = {say(f"word.{kind}", language): kind for kind in _MOVES + _REQUESTS for language in LANGUAGES} | {
-    "exit": "quit",
-    "q": "quit",
-    "?": "help",
-    "put": "keep",
-    "pass": "end",
-}
+_MEANINGS = spellings((*MOVES, "hint", "rules", "help", "quit"))
 
 
 def _answers(action: int, players: int, language: str) -> dict[str, str]:
@@ -31,10 +23,7 @@ def _answers(action: int, players: int, language: str) -> dict[str, str]:
 
 def spell(action: int, players: int, words: Words) -> str:
     """An action as it would be typed."""
-    answers = _answers(action, players, words.language)
-    if players == 2:
-        answers.pop("rival", None)
-    return " ".join([words(f"word.{decode_action(action).kind}"), *answers.values()])
+    return text.move_name(action, players, language=words.language)
 
 
 class Menu:
@@ -48,7 +37,7 @@ class Menu:
     ) -> None:
         self._view, self._legal, self._words = view, legal, words
         self._requests = {**requests, "help": lambda: print(words("menu.help"))}
-        self._kinds = [kind for kind in _MOVES if any(decode_action(one).kind == kind for one in legal)]
+        self._kinds = [kind for kind in MOVES if any(decode_action(one).kind == kind for one in legal)]
         self._names = names_by_seat(len(view.cards), 0)[1:]
 
     def ask(self) -> int:
@@ -62,7 +51,7 @@ class Menu:
             print(f"  {number}) {words(f'word.{kind}'):<12}{words(f'menu.{kind}', **cards)}")
         while True:
             first, *rest = self._read("> ")
-            chosen = by_number.get(first) or _meaning(first, _MEANINGS)
+            chosen = by_number.get(first) or meaning(first, _MEANINGS)
             if chosen is None or chosen not in self._kinds:
                 self._complain(
                     first, [words(f"word.{kind}") for kind in (*self._kinds, *self._requests, "quit")]
@@ -71,7 +60,7 @@ class Menu:
                 return action
 
     def _complete(self, kind: str, typed: list[str]) -> int | None:
-        """Ask for whichever slots and rival were not typed with the move. None if one that was is wrong."""
+        """Ask for the slots and the rival that were not typed with the move. None if a typed one is wrong."""
         actions = [action for action in self._legal if decode_action(action).kind == kind]
         moves = {action: _answers(action, len(self._view.cards), self._words.language) for action in actions}
         numbers = [word for word in typed if word.lstrip("-").isdigit()]
@@ -106,8 +95,8 @@ class Menu:
         return None
 
     def _rival(self, typed: str) -> str | None:
-        spellings = {one.lower(): name[self._words.language] for name in self._names for one in name.values()}
-        return _meaning(typed, spellings)
+        names = {one.lower(): name[self._words.language] for name in self._names for one in name.values()}
+        return meaning(typed, names)
 
     def _read(self, prompt: str) -> list[str]:
         """The words of the next line that is not a request."""
@@ -118,7 +107,7 @@ class Menu:
                 typed = []
             if not sys.stdin.isatty():
                 print(" ".join(typed))  # No terminal has echoed it.
-            request = _meaning(typed[0], _MEANINGS) if typed else "help"
+            request = meaning(typed[0], _MEANINGS) if typed else "help"
             if request == "quit":
                 raise EOFError
             if request not in self._requests:
@@ -130,9 +119,3 @@ class Menu:
             self._words("menu.nearest", word=one) for one in difflib.get_close_matches(typed, valid, 1)
         ]
         print(self._words("menu.typo", typed=typed), *nearest, sep="")
-
-
-def _meaning(typed: str, meanings: Mapping[str, str]) -> str | None:
-    """Of a whole word, or of a beginning of two letters or more that fits only one."""
-    fits = {meaning for word, meaning in meanings.items() if len(typed) > 1 and word.startswith(typed)}
-    return meanings.get(typed) or (fits.pop() if len(fits) == 1 else None)
