@@ -6,11 +6,12 @@ import runpy
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import gymnasium
 import pytest
 
-from helpers import ROOT
+from helpers import ENV_ID, ROOT
 from tsap_agents import TextAgent, evaluate
-from tsap_env import Game, text
+from tsap_env import Game, Rules, text
 
 
 def listed_moves(messages):
@@ -127,3 +128,10 @@ def test_the_server_example_talks_to_a_mock(tmp_path, monkeypatch, capsys):
     assert set(requests) == {("/v1/chat/completions", "Bearer test-key", "tiny")}
     assert f"{len(requests)} moves, 0 asked again, 0 replaced" in capsys.readouterr().out
     assert len(out.read_text().splitlines()) == 20
+
+
+def test_games_and_environments_tell_it_their_rules():
+    rules, agent = Rules(open_cards=True, wrong_call_penalty=13), TextAgent(last_move)
+    gymnasium.make(ENV_ID, rules=rules, opponents=agent, seat=1).reset(seed=0)
+    Game(rules).ask(agent)
+    assert [text.rules(rules) in chat.messages[0]["content"] for chat in agent.conversations] == [True, True]

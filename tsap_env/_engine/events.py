@@ -15,7 +15,8 @@ class Event(IntEnum):
         PADDING: no event: it fills the end of a padded history.
         ROUND: round `number`, from 0, begins, and `seat` will move first.
         DEAL: `card` is dealt to `slot` of `seat`.
-        TURN_UP: `card` is turned up to start the discards. A special goes back into the deck.
+        TURN_UP: `card` is turned up to start the discards. A number is also `discarded`; a special goes back
+            into the deck.
         DRAW: `seat` draws `card`. A Take 2 is `discarded` at once.
         TAKE: `seat` takes `card` from the discards into `slot`, whose old card is `discarded`.
         KEEP: `seat` puts the drawn `card` into `slot`, whose old card is `discarded`.

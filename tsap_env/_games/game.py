@@ -1,4 +1,4 @@
-"""One game, for people, search and tests."""
+"""One game at a time. `Batch` plays many at once."""
 
 import copy
 import threading
@@ -335,8 +335,8 @@ class Game:
     def resample(self, seat: int, seed: int, *, fit_history: bool = False, weights: Any = None) -> "Game":
         """A clone in which all that `seat` does not know, future deals included, is dealt afresh.
 
-        The seat's observation and history stay as they are. It is no posterior: it reads nothing into the
-        others' choices.
+        The seat's observation and history stay as they are. This is not a posterior: it infers nothing from
+        the other players' choices.
 
         Args:
             seat: whose knowledge to keep.
@@ -451,7 +451,8 @@ class Game:
         """The memories, seed, actions and stack from which this game can be replayed."""
         if self._games["is_redealt"][0]:
             raise ValueError(
-                "a resampled game, or one from a position or history, has no record: no seed deals its cards"
+                "a resampled game, or one from a position, history or transcript, has no record: "
+                "no seed deals its cards"
             )
         actions = self._kept_log()["action"][0, : self._games["logged"][0]]
         return (

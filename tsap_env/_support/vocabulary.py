@@ -38,7 +38,8 @@ def player_name(offset: int) -> Message:
 def player_spellings(players: int) -> dict[str, int]:
     """Each way to type a player's name, and that player's place clockwise from the reader."""
     keys = ["you", *(f"cat.{cat}" for cat in range(players - 1))]
-    return {plain(say(key, language)): offset for offset, key in enumerate(keys) for language in LANGUAGES}
+    names = {plain(say(key, language)): offset for offset, key in enumerate(keys) for language in LANGUAGES}
+    return names | dict.fromkeys(("me", "i", "я"), 0)
 
 
 def meaning(typed: str, meanings: Mapping[str, Meaning]) -> Meaning | None:

@@ -43,13 +43,20 @@ def is_agent(player: Any) -> bool:
     return hasattr(player, "act") and not isinstance(player, type)
 
 
+def _told(agent: Agent, rules: Rules) -> Agent:
+    """An agent that puts the rules into words must know them, so it is told."""
+    if hasattr(type(agent), "_tell_rules"):
+        agent._tell_rules(rules)  # type: ignore[attr-defined]
+    return agent
+
+
 def as_agent(player: Any, rules: Rules | None = None, **rule_fields: Any) -> Agent:
     """An agent from a baseline's name, an object with `act`, or a function of one (observation, mask)."""
     rules = Rules.resolve(rules, **rule_fields)
     if isinstance(player, str):
         return make(player, rules)
     if is_agent(player):
-        return with_own_memory(player)
+        return _told(with_own_memory(player), rules)
     if callable(player) and not isinstance(player, type):
         return FunctionAgent(player)
     raise TypeError(
@@ -60,7 +67,7 @@ def as_agent(player: Any, rules: Rules | None = None, **rule_fields: Any) -> Age
 
 def agent_itself(player: Any, rules: Rules) -> Agent:
     """As `as_agent`, but an agent keeps the memory that it has."""
-    return player if is_agent(player) else as_agent(player, rules)
+    return _told(player, rules) if is_agent(player) else as_agent(player, rules)
 
 
 def as_opponents(

@@ -83,7 +83,12 @@ def transcript(game: Game, seat: int, *, language: str = "en") -> str:
     """
     language = one_of("language", language, LANGUAGES)
     history = game.history(whole_number("seat", seat, 0, game.rules.players - 1))
-    Game.from_history(history, game.rules)  # It refuses a history that could not be read back.
+    try:
+        Game.from_history(history, game.rules)
+    except ValueError as error:
+        raise ValueError(
+            "this game has no transcript: its history does not start with a whole deal"
+        ) from error
     lines = (write_line(line, game.rules, language) for line in lines_of(history, game.rules))
     return _joined([*write_header(game.rules), *lines])
 

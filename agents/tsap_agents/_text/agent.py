@@ -188,10 +188,5 @@ class TextAgent:
         twin._by_id = {}
         return twin
 
-    def _seated(self, rules: Rules) -> "TextAgent":
-        twin = self._with_own_memory()
-        twin._tell_rules(rules)
-        return twin
-
     def __repr__(self) -> str:
         return f"TextAgent({getattr(self._reply, '__name__', type(self._reply).__name__)})"
