@@ -14,11 +14,11 @@ from helpers import ROOT
 from tsap_env._migrations.moved import MOVED
 
 # A module may import only from its own room and those before it. The longest matching prefix decides.
-ENV_ROOMS = (
-    "_support _rules _actions _engine _observation bots _games _tree _show _records envs _openspiel openspiel"
-)
+ENV_ROOMS = """
+_support _rules _actions _engine _observation bots _games _tree _show _records text envs _openspiel openspiel
+"""
 AGENTS_ROOMS = """
-_support networks _players _luck _search _evaluation _solving _config _learning objectives _sb3 _runs
+_support networks _players _luck _search _evaluation _text _solving _config _learning objectives _sb3 _runs
 _sweeps _benchmark _web _cli __main__
 """
 ROOMS = [
@@ -32,6 +32,7 @@ PUBLIC = [
     "tsap_env.bots",
     "tsap_env.envs",
     "tsap_env.openspiel",
+    "tsap_env.text",
     "tsap_agents",
     "tsap_agents.networks",
     "tsap_agents.objectives",
@@ -65,6 +66,11 @@ def room(name):
     ]
 
 
+def is_migration(name):
+    """These stand outside the layers: a format's reader imports its upgrade, which may need any layer."""
+    return "._migrations" in name
+
+
 def is_public(name):
     module, _, last = name.rpartition(".")
     return name in PUBLIC or (module in PUBLIC and last in importlib.import_module(module).__all__)
@@ -72,16 +78,30 @@ def is_public(name):
 
 def test_every_file_has_a_room():
     assert len(SOURCES) > 100
-    loose = [name for name in SOURCES if "." not in ROOMS[room(name)]]
+    loose = [name for name in SOURCES if "." not in ROOMS[room(name)] and not is_migration(name)]
     assert sorted(loose) == ["tsap_agents.__init__", "tsap_env.__init__"]
 
 
 def test_imports_run_one_way():
-    upward = [
-        (name, other) for name, path in SOURCES.items() for other in imports(path) if room(other) > room(name)
-    ]
-    # A stored solution is an agent, which `load` opens through the package's lazy public name.
-    assert upward == [("tsap_agents._players.loading", "tsap_agents")]
+    upward = {
+        (name, ROOMS[room(other)])
+        for name, path in SOURCES.items()
+        for other in imports(path)
+        if room(other) > room(name) and not (is_migration(name) or is_migration(other))
+    }
+    # `load` opens a solution, a search or a Stable-Baselines3 model, each of which is an agent.
+    assert upward == {
+        ("tsap_agents._players.loading", above) for above in ("tsap_agents", "tsap_agents._sb3")
+    }
+
+
+def test_only_one_room_imports_stable_baselines():
+    importers = {
+        ROOMS[room(name)]
+        for name, path in SOURCES.items()
+        if any(other.startswith(("stable_baselines3", "sb3_contrib")) for other in imports(path))
+    }
+    assert importers == {"tsap_agents._sb3"}
 
 
 def test_our_agents_use_the_front_door():
@@ -110,7 +130,9 @@ def test_experiments_use_public_names_alone(path):
 def test_the_dependencies_are_exactly_what_is_imported():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = [
-        lines for name, lines in project["optional-dependencies"].items() if name not in ("bench", "dev")
+        lines
+        for name, lines in project["optional-dependencies"].items()
+        if name not in ("bench", "dev", "docs", "tensorboard")
     ]
     declared = {
         re.split("[>=]", line)[0].replace("_", "-")

@@ -1,11 +1,14 @@
 """One training in several processes."""
 
+import importlib
 import os
+import random
 import signal
 import subprocess
 import sys
 import threading
 import time
+import warnings
 from dataclasses import replace
 from pathlib import Path
 

@@ -176,9 +176,7 @@ class TrainConfig:
         True, "reward a round's expected result, averaged over the unseen cards and the later rounds"
     )
     subtract_luck: bool = setting(True, "take the luck of each card off the rewards")
-    normalize_advantage: bool = setting(
-        True, "normalize the advantages in each minibatch"
-    )
+    normalize_advantage: bool = setting(True, "normalize the advantages in each minibatch")
     ent_coef: float = setting(0.1, "the entropy bonus at the start", ge=0, le=10)
     final_ent_coef: float = setting(0.025, "the entropy bonus at the end", ge=0, le=10)
     vf_coef: float = setting(3.0, "the weight of the value loss", ge=0, le=100)

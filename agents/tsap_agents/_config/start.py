@@ -6,7 +6,15 @@ from typing import Any
 from tsap_agents._config.config import BUILT_IN_NETWORKS, TrainConfig, is_recurrent
 from tsap_agents._players.names import locate
 from tsap_agents._players.trust import Trust
-from tsap_agents.networks._network import Network, build, check_players, load_weights, network_class, seeded
+from tsap_agents.networks._network import (
+    SEED_OPTION,
+    Network,
+    build,
+    check_players,
+    load_weights,
+    network_class,
+    seeded,
+)
 from tsap_agents.networks._slot_network import SlotNetwork, shaping_options
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_agents.networks._storage import read_checkpoint
@@ -66,7 +74,8 @@ def _inherited_options(kind: type[Network], agent: Network) -> dict[str, Any]:
     """The agent's own options, unless `kind` is a subclass whose constructor takes others."""
     if kind.__init__ is type(agent).__init__:
         return agent._options
-    return shaping_options(kind, agent._shape) if isinstance(agent, SlotNetwork) else {}
+    seed = {name: value for name, value in agent._options.items() if name == SEED_OPTION}
+    return seed | (shaping_options(kind, agent._shape) if isinstance(agent, SlotNetwork) else {})
 
 
 def _warn_of_ignored_shape(config: TrainConfig, network: Network) -> None:

@@ -13,7 +13,7 @@ from tsap_agents._players.loading import to_agent
 from tsap_agents._players.trust import Trust
 from tsap_agents.networks._compiled import CompiledNetwork
 from tsap_agents.networks._inputs import State, last_events
-from tsap_agents.networks._network import VALUE_UNITS, Network, checked, run, sees_hidden
+from tsap_agents.networks._network import VALUE_UNITS, Network, blank_state, checked, run, sees_hidden
 from tsap_agents.networks._random_decks import with_random_deck
 from tsap_env import SLOTS, Batch, Rules
 from tsap_env._support.jit import kernel
@@ -99,9 +99,9 @@ class Collector:
         )
         self._variates.follow(self.batch, lineup.opponents is not None)
         self._returns, self._lengths = np.zeros(lineup.size), np.zeros(lineup.size, int)
-        self._opened_at, self._blank = self._steps, self._network.initial_state(rules)
+        self._opened_at, self._blank = self._steps, blank_state(self._network, rules)
         if self._blank is not None:
-            self._blank = self._blank.detach().to(self._device)
+            self._blank = self._blank.to(self._device)
             self._states = self._blank.expand(lineup.size * rules.players, *self._blank.shape).clone()
 
     def _opponents(self, rules: Rules, seed: int) -> list[Any]:

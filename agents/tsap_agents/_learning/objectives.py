@@ -3,7 +3,6 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping
-from copy import deepcopy
 from typing import Any
 
 import torch
@@ -11,7 +10,7 @@ from torch import Tensor, nn
 
 from tsap_agents._learning.minibatch import Minibatch
 from tsap_agents.networks._imports import import_name
-from tsap_agents.networks._network import Network, checked
+from tsap_agents.networks._network import Network, checked, frozen_copy
 from tsap_env._support.checks import real_number
 
 Objective = Callable[[Minibatch], Mapping[str, Tensor]]
@@ -68,19 +67,18 @@ class Magnet(nn.Module):
 
     def forward(self, batch: Minibatch) -> dict[str, Tensor]:
         """Move the magnet, and return PPO's terms and "kl"."""
-        trained = _tensors_of(batch.network)
-        for name, average in _tensors_of(self.magnet).items():
+        for average, trained in zip(_tensors_of(self.magnet), _tensors_of(batch.network), strict=True):
             if average.is_floating_point() or average.is_complex():
-                average.lerp_(trained[name], self.rate)
+                average.lerp_(trained, self.rate)
             else:
-                average.copy_(trained[name])
+                average.copy_(trained)
         kl = (batch.probs * (batch.log_probs - batch.log_probs_of(self.magnet))).sum(1)
         return ppo(batch) | {"kl": self.kl_coef * kl}
 
 
-def _tensors_of(network: Network) -> dict[str, Tensor]:
+def _tensors_of(network: Network) -> list[Tensor]:
     """Unlike the `state_dict`, this lists a tied weight once."""
-    return {name: tensor.detach() for name, tensor in (*network.named_parameters(), *network.named_buffers())}
+    return [tensor.detach() for tensor in (*network.parameters(), *network.buffers())]
 
 
 BUILT_IN = {"ppo": ppo, "mmd": mmd, "magnet": Magnet}
@@ -89,11 +87,12 @@ BUILT_IN = {"ppo": ppo, "mmd": mmd, "magnet": Magnet}
 def make_objective(given: Any, options: Mapping[str, Any], network: Network) -> Objective:
     """A class is built with the options, and a function gets them at each call."""
     found = (BUILT_IN.get(given) or import_name(given)) if isinstance(given, str) else given
+    device = next(network.parameters()).device
     if not callable(found):
         raise ValueError(f"objective must be a function or a class, not {found!r}")
     signature = inspect.signature(found.forward if isinstance(found, nn.Module) else found)
     if isinstance(found, type) and "network" in signature.parameters:
-        options = {**options, "network": deepcopy(network).eval().requires_grad_(False)}
+        options = {**options, "network": frozen_copy(network).to(device).requires_grad_(False)}
     try:
         signature.bind(*[] if isinstance(found, type) else ["batch"], **options)
     except TypeError as error:
@@ -112,7 +111,7 @@ def make_objective(given: Any, options: Mapping[str, Any], network: Network) -> 
                 f"the objective {_name_of(found)} has parameters, which nothing trains: move them to the "
                 "network, or freeze them with requires_grad_(False)"
             )
-        objective.to(next(network.parameters()).device)
+        objective.to(device)
     return objective
 
 

@@ -4,7 +4,6 @@ import sys
 import time
 from collections.abc import Sequence
 from contextlib import nullcontext
-from copy import deepcopy
 from typing import Any, Protocol
 
 import numpy as np
@@ -25,7 +24,7 @@ from tsap_agents._learning.update import Update
 from tsap_agents._players.trust import NO_TRUST, Trust
 from tsap_agents.networks._agent import NetworkAgent, network_agent
 from tsap_agents.networks._compiled import compile_network
-from tsap_agents.networks._network import Network, seeded
+from tsap_agents.networks._network import Network, frozen_copy, seeded
 from tsap_env import Rules
 from tsap_env._support.seeds import derive_seed
 
@@ -224,6 +223,6 @@ class Trainer:
 
     def snapshot(self, rules: Rules | None = None, sample: bool = False) -> NetworkAgent:
         """An agent with a copy of the present weights."""
-        config, network = self.config, deepcopy(self.network).cpu()
+        config, network = self.config, frozen_copy(self.network)
         seed, name = derive_seed(config.seed, self.steps), f"self at step {self.steps}"
         return network_agent(network, rules or config.rules, seed, sample, name, config.reward)

@@ -5,7 +5,8 @@ Their classes import this module, so it takes them as `Any`.
 
 from typing import Any
 
-from tsap_agents.networks._slot_network import Shape, SlotNetwork
+from tsap_agents._migrations.checkpoints import Shape
+from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_env import Rules
 
 # The games that were under way, and what went with them.

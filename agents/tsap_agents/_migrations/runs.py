@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path, PureWindowsPath
 from typing import Any
 
+from tsap_agents._migrations.checkpoints import description_in
 from tsap_agents._migrations.settings import todays_agent, upgrade_settings
 from tsap_agents._migrations.sweeps import upgrade_fingerprints
 
@@ -27,9 +28,15 @@ def upgrade_run(document: Mapping[str, Any]) -> dict[str, Any]:
 
 def upgrade_progress(progress: Mapping[str, Any], run_settings: Mapping[str, Any]) -> dict[str, Any]:
     """The JSON in a trainer's file. Version 1 did not repeat the run's settings there."""
-    if "settings" not in progress:
-        return {**progress, "settings": run_settings}
-    return {**progress, "settings": upgrade_settings(progress["settings"], progress["format_version"])}
+    settings = run_settings
+    if "settings" in progress:
+        settings = upgrade_settings(progress["settings"], progress["format_version"])
+    return {**progress, "settings": settings, "network": description_in(progress)}
+
+
+def lacks_outputs(progress: Mapping[str, Any]) -> bool:
+    """Whether the model file beside this trainer's file is of a user's class, and cannot be checked."""
+    return progress["format_version"] < 4 and not progress["network"]["class"].startswith("tsap_agents.")
 
 
 def curve_against_in_config(settings: Mapping[str, Any]) -> str:

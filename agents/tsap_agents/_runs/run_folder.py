@@ -15,7 +15,7 @@ from tsap_agents._config.config import TrainConfig
 from tsap_agents._config.settings import as_stored, config_from
 from tsap_agents._config.start import new_network
 from tsap_agents._learning.trainer import Trainer
-from tsap_agents._migrations.runs import upgrade_progress
+from tsap_agents._migrations.runs import lacks_outputs, upgrade_progress
 from tsap_agents._players.names import MODEL_FILE
 from tsap_agents._players.trust import Trust
 from tsap_agents._runs import agent_files
@@ -35,6 +35,7 @@ from tsap_agents._runs.state import checkpoint_of, state_of, trainer_from_state
 from tsap_agents._support.csv import read_csv, write_csv
 from tsap_agents._support.folders import unless_refused
 from tsap_agents._support.shell import command_line
+from tsap_agents.networks._network import weights_of
 from tsap_agents.networks._storage import read_tensors, write_checkpoint, write_tensors
 from tsap_env._support.files import parse_document, read_text
 
@@ -90,10 +91,10 @@ def restore(record: RunRecord, config: TrainConfig, trust: Trust) -> Restored:
     progress = parse_document(metadata, FORMAT, VERSION, f"the checkpoint {path}")
     if not isinstance(progress.get("metrics"), list) or not isinstance(progress.get("steps"), int):
         raise ValueError(f"the checkpoint {path} is damaged: it does not say how far the run has come")
-    progress = upgrade_progress(progress, record.settings)
-    _require_same(differences(record.config, config_from(progress["settings"])).values(), path)
-    is_described = _check_description(folder / _DESCRIPTION_FILE, config)
     try:
+        progress = upgrade_progress(progress, record.settings)
+        _require_same(differences(record.config, config_from(progress["settings"])).values(), path)
+        is_described = _check_description(folder / _DESCRIPTION_FILE, config)
         trainer = trainer_from_state(config, tensors, progress, trust)
     except KeyError as error:
         raise ValueError(f"the checkpoint {path} is damaged: it has no {error}") from None
@@ -112,7 +113,7 @@ def restore(record: RunRecord, config: TrainConfig, trust: Trust) -> Restored:
 
 def _require_same(found_differences: Iterable[str], path: Path) -> None:
     if found := "; ".join(found_differences):
-        raise ValueError(f"the settings of the run {path.parent} are not those of {path}: {found}")
+        raise ValueError(f"the run's settings are not those of {path.name}: {found}")
 
 
 def _read_model(path: Path) -> tuple[dict[str, torch.Tensor], int | None]:
@@ -163,9 +164,9 @@ def _check_model(path: Path, trainer: Trainer, progress: dict[str, Any]) -> bool
         weights, steps = _read_model(path)
     except ValueError:  # Missing or damaged, and so no loss.
         return False
-    ours = trainer.network.state_dict()
+    ours = weights_of(trainer.network)
     if weights.keys() == ours.keys() and all(torch.equal(weights[name], ours[name].cpu()) for name in ours):
-        return True
+        return not lacks_outputs(progress)
     if _digest(path) == progress.get("previous_model"):
         return False
     trained = "" if steps is None else f" It was trained for {steps:,} steps."

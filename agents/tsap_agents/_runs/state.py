@@ -9,8 +9,9 @@ from tsap_agents._config.config import TrainConfig, games_by_variant
 from tsap_agents._config.start import own_class
 from tsap_agents._learning.trainer import Trainer
 from tsap_agents._players.trust import Trust
-from tsap_agents.networks._network import load_weights
-from tsap_agents.networks._storage import Checkpoint, class_in, describe, description_in, rebuild
+from tsap_agents.networks._network import load_weights, weights_of
+from tsap_agents.networks._storage import Checkpoint, class_in, describe, rebuild
+from tsap_env._support.seeds import derive_seed
 
 # The tensors' names. A weight's moments are stored as "exp_avg/network.NAME", and so on.
 _WEIGHTS, _OBJECTIVE = "policy/network.", "objective/"
@@ -27,7 +28,7 @@ def checkpoint_of(trainer: Trainer) -> Checkpoint:
 
 def state_of(trainer: Trainer) -> tuple[dict[str, Tensor], dict[str, Any]]:
     """All that resuming needs: the weights, their moments, the objective's state and the progress."""
-    tensors = {_WEIGHTS + name: tensor for name, tensor in trainer.network.state_dict().items()}
+    tensors = {_WEIGHTS + name: tensor for name, tensor in weights_of(trainer.network).items()}
     for name, weight in trainer.network.named_parameters(prefix="network"):
         moments = trainer.optimizer.state.get(weight, {})
         tensors |= {f"{moment}/{name}": moments[moment] for moment in _MOMENTS if moment in moments}
@@ -40,9 +41,9 @@ def trainer_from_state(
     config: TrainConfig, tensors: Mapping[str, Tensor], progress: Mapping[str, Any], trust: Trust
 ) -> Trainer:
     """The reverse of `state_of`. The network is the stored one, as the agent in `init` may be gone."""
-    description = description_in(progress)
+    description = progress["network"]
     kind = class_in(description, "the run", own_class(config) or trust.network, trust.imports)
-    network = rebuild(kind, description)
+    network = rebuild(kind, description, default_seed=derive_seed(config.seed, "weights"))
     load_weights(network, _group(tensors, _WEIGHTS), "it")
     trainer = Trainer(config, network, trust)
     if hasattr(trainer.objective, "load_state_dict"):

@@ -13,7 +13,7 @@ from torch import Tensor
 from tsap_agents._learning.optimizer import make_optimizer
 from tsap_agents._migrations.models import network_options, upgrade_pickled_policy
 from tsap_agents.networks._inputs import Inputs
-from tsap_agents.networks._network import Network, build, masked, run
+from tsap_agents.networks._network import Network, blank_state, build, masked, run
 from tsap_agents.networks._slot_network import SlotNetwork
 from tsap_env import Rules
 
@@ -61,7 +61,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         own = {
             "kind": self._kind,
             "rules": self._rules,
-            "options": self._options,
+            "options": self.network._options,
             "muon_scale": self._muon_scale,
         }
         return {**spaces, **own, "lr_schedule": self._dummy_schedule}
@@ -70,7 +70,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         """`load(use_sde=True)` calls this. There is no such noise, and `learn` warns of that."""
 
     def _blank(self, size: Any) -> Tensor | None:
-        blank = self.network.initial_state(self._rules)
+        blank = blank_state(self.network, self._rules)
         return None if blank is None else blank.to(self.device).expand(size, *blank.shape)
 
     def _run(self, obs: Any, masks: Any = None, state: Tensor | None = None) -> tuple[Tensor, Tensor, Inputs]:
@@ -143,7 +143,7 @@ class SlotPolicy(MaskableActorCriticPolicy):
         observations, batched = self.obs_to_tensor(observation)
         memory = blank = self._blank(len(observations))
         if blank is not None and state is not None:
-            memory = torch.as_tensor(state[0], device=self.device)
+            memory = torch.as_tensor(state[0], dtype=blank.dtype, device=self.device)
         elif blank is not None and episode_start is not None and self._kept_state is not None:
             memory = self._kept_state if self._kept_state.shape == blank.shape else blank
         if blank is not None and memory is not None and episode_start is not None:
@@ -154,5 +154,10 @@ class SlotPolicy(MaskableActorCriticPolicy):
             actions = self._distribution(logits, action_masks).get_actions(deterministic).cpu().numpy()
         if state is None and episode_start is not None:
             self._kept_state = inputs.next_state
-        after = None if inputs.next_state is None else (inputs.next_state.cpu().numpy(),)
+        after = None if inputs.next_state is None else (_as_array(inputs.next_state),)
         return actions if batched else actions.squeeze(0), after
+
+
+def _as_array(state: Tensor) -> np.ndarray:
+    """NumPy has no bfloat16."""
+    return (state.float() if state.dtype == torch.bfloat16 else state).cpu().numpy()

@@ -27,6 +27,7 @@ from tsap_agents._sb3.policy import SlotPolicy
 from tsap_agents._sb3.vec_env import make_vec_env
 from tsap_agents.networks._agent import NetworkAgent
 from tsap_agents.networks._network import seeded
+from tsap_agents.networks._storage import check_outputs, checked_outputs
 from tsap_env import Rules
 from tsap_env._support.files import write_atomically
 from tsap_env._support.seeds import derive_seed
@@ -277,6 +278,8 @@ class SelfPlayPPO(MaskablePPO):
 
     def save(self, path: Any, exclude: Any = None, include: Any = None) -> None:
         """Write a zip as `MaskablePPO.save` does. A file of that name is replaced once the zip is whole."""
+        self._outputs = checked_outputs(self.policy.network)
+        self.policy_kwargs |= {"options": self.policy.network._options}
         if isinstance(path, io.IOBase):
             return super().save(path, exclude, include)  # type: ignore[arg-type]
         path, content = Path(path).expanduser(), io.BytesIO()
@@ -295,6 +298,8 @@ class SelfPlayPPO(MaskablePPO):
         config = keywords.pop("config", None)
         path = path if isinstance(path, io.IOBase) else Path(path).expanduser()
         model = super().load(path, env, *arguments, **keywords)
+        if outputs := vars(model).pop("_outputs", None):
+            check_outputs(model.policy.network, outputs, "the model")
         attributes = _attributes_of(model.config).keys()
         if config is not None:
             given = {name: getattr(model, name) for name in keywords.keys() & attributes}
