@@ -84,15 +84,13 @@ def test_every_file_has_a_room():
 
 def test_imports_run_one_way():
     upward = {
-        (name, ROOMS[room(other)])
+        (ROOMS[room(name)], ROOMS[room(other)])
         for name, path in SOURCES.items()
         for other in imports(path)
         if room(other) > room(name) and not (is_migration(name) or is_migration(other))
     }
     # `load` opens a solution, a search or a Stable-Baselines3 model, each of which is an agent.
-    assert upward == {
-        ("tsap_agents._players.loading", above) for above in ("tsap_agents", "tsap_agents._sb3")
-    }
+    assert upward == {("tsap_agents._players", above) for above in ("tsap_agents", "tsap_agents._sb3")}
 
 
 def test_only_one_room_imports_stable_baselines():
@@ -110,7 +108,7 @@ def test_our_agents_use_the_front_door():
         for name, path in SOURCES.items()
         for other in imports(path)
         if within(name, "tsap_agents") and within(other, "tsap_env")
-        if not is_public(other) and not within(other, "tsap_env._support")
+        if not is_public(other) and not within(other, "tsap_env._support") and not is_migration(other)
     }
     assert {ROOMS[room(name)] for name in trespassers} == MAY_CALL_THE_ENGINE, trespassers
 

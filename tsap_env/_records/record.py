@@ -13,7 +13,7 @@ from tsap_env._support.files import AnyPath, parse_document, read_text, write_at
 from tsap_env._support.language import Message
 
 _FORMAT = "tsap-record"
-_VERSION = 2  # Adds the rule `earliest_call`. A record that does not use it is still written as version 1.
+_VERSION = 2  # Version 1 differs only in that its rules lack `earliest_call`.
 
 
 def _checksum(game: Game) -> int:
