@@ -13,7 +13,6 @@ from tsap_agents import SelfPlayPPO, TrainConfig, load
 from tsap_agents._config.config_file import read_config_file
 from tsap_agents._config.settings import TRAIN_READERS, config_from
 from tsap_agents._players.names import WEIGHTS
-from tsap_agents._runs.state import checkpoint_of
 from tsap_agents.networks._storage import read_checkpoint, read_tensors
 
 
@@ -43,7 +42,7 @@ def test_each_shipped_agent_is_what_its_recipe_makes(path, monkeypatch):
         config = dataclasses.replace(config, init=first.init, network_options=layers, **shape)
     shipped, steps = read_checkpoint(path), json.loads(read_tensors(path)[1])["steps"]
     model = SelfPlayPPO(config)
-    made = checkpoint_of(model._learner)
+    made = model._learner.checkpoint(model.policy.network)
     for name in "rules", "table_sizes", "variants", "memory", "reward":
         assert getattr(shipped, name) == getattr(made, name), name
     made.network.load_state_dict(shipped.network.state_dict())  # It raises unless every shape is the same.

@@ -12,7 +12,7 @@ from sb3_contrib.common.maskable.callbacks import MaskableEvalCallback
 from stable_baselines3.common.callbacks import BaseCallback, CheckpointCallback
 from stable_baselines3.common.logger import configure
 
-from tsap_agents import SelfPlayPPO, TrainConfig, load, make_vec_env, train
+from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load, make_vec_env, train
 from tsap_env import Batch
 
 TINY = TrainConfig(steps=5_000, width=16, slot_width=8, n_steps=16, batch_size=128, precision="float32")
@@ -268,3 +268,10 @@ def test_train_takes_the_callbacks_that_learn_takes(tmp_path):
     train(config, tmp_path / "a", callback=function, progress=False)
     train(config, tmp_path / "b", callback=[Doing(calls.append), Doing(calls.append)], progress=False)
     assert len(calls) == 3 * 16
+
+
+def test_a_snapshot_is_measured_under_the_memory_that_it_was_trained_for():
+    snapshot = SelfPlayPPO(TrainConfig(init="recurrent", memory="none", steps=1)).snapshot()
+    assert (
+        evaluate(snapshot, games=40).mean_score == evaluate("recurrent", games=40, memory="none").mean_score
+    )

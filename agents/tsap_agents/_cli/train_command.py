@@ -83,6 +83,8 @@ def _report(folder: Path, outcome: "Resumed", as_json: bool) -> None:
         return
     done = "It was finished already, at" if outcome.was_finished else "Trained for"
     flags = [] if network.startswith("tsap_agents.") else ["--network", network]
+    if (memory := outcome.trainer.config.opponent_memory) != "perfect":  # A checkpoint does not store it.
+        flags += ["--opponent-memory", memory]
     print(f"{done} {steps:,} steps. Measure it with: {command_line('tsap', 'eval', folder, *flags)}")
 
 

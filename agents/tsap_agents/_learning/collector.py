@@ -9,7 +9,7 @@ from tsap_agents._config.config import TrainConfig
 from tsap_agents._learning.lineups import Lineup
 from tsap_agents._learning.rollout import Rollout, inputs_of
 from tsap_agents._luck.control_variates import ControlVariates
-from tsap_agents._players.loading import to_agent
+from tsap_agents._players.loading import load_opponents
 from tsap_agents._players.trust import Trust
 from tsap_agents.networks._compiled import CompiledNetwork
 from tsap_agents.networks._inputs import State, last_events
@@ -18,7 +18,6 @@ from tsap_agents.networks._random_decks import with_random_deck
 from tsap_env import SLOTS, Batch, Rules
 from tsap_env._support.jit import kernel
 from tsap_env._support.seeds import derive_seed
-from tsap_env.bots import as_opponents
 
 _STEPS_PER_DECK = 256  # A new deck drops the games under way, so it must not come often.
 
@@ -106,11 +105,7 @@ class Collector:
 
     def _opponents(self, rules: Rules, seed: int) -> list[Any]:
         memory, sample = self._config.opponent_memory, self._config.sample_opponents
-        return as_opponents(
-            self.lineup.opponents,
-            rules,
-            lambda player, rules: to_agent(player, rules, seed, memory, sample, trust=self._trust),
-        )
+        return load_opponents(self.lineup.opponents, rules, seed, memory, self._trust, sample)
 
     def _count_episodes(self, step: int) -> None:
         rollout, ended = self.rollout, self.rollout.dones[step]

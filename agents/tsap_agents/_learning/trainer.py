@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import torch
 
-from tsap_agents._config.config import TrainConfig, changed
+from tsap_agents._config.config import TrainConfig, changed, games_by_variant
 from tsap_agents._config.hardware import settle_precision, torch_device
 from tsap_agents._learning.collector import Collector
 from tsap_agents._learning.lineups import Lineup, check_games, hook_of, lineups_of, modules_of
@@ -25,6 +25,7 @@ from tsap_agents._players.trust import NO_TRUST, Trust
 from tsap_agents.networks._agent import NetworkAgent, network_agent
 from tsap_agents.networks._compiled import compile_network
 from tsap_agents.networks._network import Network, frozen_copy, seeded
+from tsap_agents.networks._storage import Checkpoint
 from tsap_env import Rules
 from tsap_env._support.seeds import derive_seed
 
@@ -226,3 +227,11 @@ class Trainer:
         config, network = self.config, frozen_copy(self.network)
         seed, name = derive_seed(config.seed, self.steps), f"self at step {self.steps}"
         return network_agent(network, rules or config.rules, seed, sample, name, config.reward)
+
+    def checkpoint(self, network: Network) -> Checkpoint:
+        """The trained network or a copy of it, with what it was trained for."""
+        config = self.config
+        sizes = tuple(sorted({variant.rules.players for variant in games_by_variant(config)}))
+        return Checkpoint(
+            network, config.rules, sizes, config.memory, config.reward, tuple(config.variants or ())
+        )

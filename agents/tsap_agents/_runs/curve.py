@@ -7,14 +7,13 @@ from tsap_agents._config.config import TrainConfig
 from tsap_agents._config.settings import listed
 from tsap_agents._evaluation.evaluate import evaluate
 from tsap_agents._learning.trainer import Trainer
-from tsap_agents._players.loading import to_agent
+from tsap_agents._players.loading import load_opponents
 from tsap_agents._players.trust import Trust
 from tsap_agents._runs.run_record import CURVE_FILE, RunRecord
 from tsap_agents._solving.exploitability import exploitability, prepare_exploitability
 from tsap_agents._support.figures import Curve, curves_figure, save_figure
 from tsap_agents._support.folders import unless_refused
 from tsap_env._support.seeds import derive_seed
-from tsap_env.bots import as_opponents
 
 MILESTONES = 20  # The points of the curve after the first. Each is also a checkpoint.
 MEASURES = ("win_share", "ci_low", "ci_high", "games", "call_rate")
@@ -30,12 +29,8 @@ class CurveGames:
         self._config = config
         opponents = config.curve_opponents or config.opponents or default_opponent
         sample = config.sample_opponents and not config.curve_opponents and config.opponents is not None
-        self._opponents = as_opponents(
-            opponents,
-            config.rules,
-            lambda player, rules: to_agent(
-                player, rules, config.seed, config.opponent_memory, sample, trust=trust
-            ),
+        self._opponents = load_opponents(
+            opponents, config.rules, config.seed, config.opponent_memory, trust, sample
         )
         if config.curve_exploitability:
             prepare_exploitability(config.rules, config.memory, progress)

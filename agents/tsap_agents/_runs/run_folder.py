@@ -31,7 +31,7 @@ from tsap_agents._runs.run_record import (
     RunRecord,
     differences,
 )
-from tsap_agents._runs.state import checkpoint_of, state_of, trainer_from_state
+from tsap_agents._runs.state import state_of, trainer_from_state
 from tsap_agents._support.csv import read_csv, write_csv
 from tsap_agents._support.folders import unless_refused
 from tsap_agents._support.shell import command_line
@@ -72,7 +72,7 @@ def save(record: RunRecord, trainer: Trainer, metrics: Metrics) -> None:
 
 
 def write_results(folder: Path, trainer: Trainer, metrics: Metrics) -> None:
-    write_checkpoint(folder / MODEL_FILE, checkpoint_of(trainer), trainer.steps)
+    write_checkpoint(folder / MODEL_FILE, trainer.checkpoint(trainer.network), trainer.steps)
     with unless_refused("the next checkpoint writes it, and so does resuming the run"):
         write_csv(folder / METRICS_FILE, metrics)
 

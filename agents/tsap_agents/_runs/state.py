@@ -5,25 +5,17 @@ from typing import Any
 
 from torch import Tensor
 
-from tsap_agents._config.config import TrainConfig, games_by_variant
+from tsap_agents._config.config import TrainConfig
 from tsap_agents._config.start import own_class
 from tsap_agents._learning.trainer import Trainer
 from tsap_agents._players.trust import Trust
 from tsap_agents.networks._network import load_weights, weights_of
-from tsap_agents.networks._storage import Checkpoint, class_in, describe, rebuild
+from tsap_agents.networks._storage import class_in, describe, rebuild
 from tsap_env._support.seeds import derive_seed
 
 # The tensors' names. A weight's moments are stored as "exp_avg/network.NAME", and so on.
 _WEIGHTS, _OBJECTIVE = "policy/network.", "objective/"
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
-
-
-def checkpoint_of(trainer: Trainer) -> Checkpoint:
-    """The agent, and what it was trained for."""
-    config = trainer.config
-    sizes = tuple(sorted({variant.rules.players for variant in games_by_variant(config)}))
-    variants = tuple(config.variants or ())
-    return Checkpoint(trainer.network, config.rules, sizes, config.memory, config.reward, variants)
 
 
 def state_of(trainer: Trainer) -> tuple[dict[str, Tensor], dict[str, Any]]:

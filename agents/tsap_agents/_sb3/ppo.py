@@ -244,7 +244,9 @@ class SelfPlayPPO(MaskablePPO):
         Returns:
             An `Agent` with `assess`, as `load` gives.
         """
-        return self._learner.snapshot(Rules.resolve(rules or self.config.rules, **rule_fields), sample)
+        agent = self._learner.snapshot(Rules.resolve(rules or self.config.rules, **rule_fields), sample)
+        agent._origin = self._learner.checkpoint(agent.network), []  # So `evaluate` gives it its own memory.
+        return agent
 
     @property
     def config(self) -> TrainConfig:

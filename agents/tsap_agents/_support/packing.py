@@ -71,11 +71,11 @@ class Packed:
     Unpickling a class by value in the process that defined it would cut it off from its module's globals.
     """
 
-    def __init__(self, value: Any, things: Any = None, pickled: bytes | None = None) -> None:
+    def __init__(self, value: Any, pickled: bytes | None = None) -> None:
         self._value, self._pickled = value, pickled
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Packed, (None, None, self._pickled or pack(self._value))
+        return Packed, (None, self._pickled or pack(self._value))
 
     def open(self) -> Any:
         """A copy, so that no job finds an agent as another job left it."""
