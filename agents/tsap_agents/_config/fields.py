@@ -27,7 +27,7 @@ def setting(
         meaning: its line in `--help`.
         check: for a value that its type and `limits` do not describe. It is not called for a None default.
         read: turns the text of a flag into a value, where the field's type does not say how.
-        **limits: pydantic's `ge` and `le`, the lowest and the highest value.
+        **limits: pydantic's bounds, such as `ge` and `le` for the lowest and the highest value.
     """
     metadata = {"help": meaning, "check": check, "read": read, "limits": limits}
     return field(default=default, hash=read is None, metadata=metadata)  # Dicts and agents have no hash.
@@ -54,7 +54,8 @@ def checked(declared: Field, value: Any) -> Any:
 
 @functools.cache
 def _validator(declared: Field) -> pydantic.TypeAdapter:
-    return pydantic.TypeAdapter(Annotated[declared.type, pydantic.Field(**declared.metadata["limits"])])
+    limited: Any = Annotated[declared.type, pydantic.Field(**declared.metadata["limits"])]
+    return pydantic.TypeAdapter(limited)
 
 
 def listed(value: Any) -> list[Any]:

@@ -26,12 +26,13 @@ _SHAPE_SETTINGS = ("width", "slot_width", "features")
 
 def new_network(config: TrainConfig, trust: Trust) -> Network:
     """The config's network, with the weights of `init` or with fresh ones."""
-    kind, options, weights = own_class(config), dict(config.network_options or {}), None
+    chosen, options, weights = own_class(config), dict(config.network_options or {}), None
+    kind = chosen or SlotNetwork
     if config.init:
-        agent = _initial_agent(config, kind, trust)
-        kind, weights = kind or type(agent), agent.state_dict()
+        agent = _initial_agent(config, chosen, trust)
+        kind, weights = chosen or type(agent), agent.state_dict()
         options = _inherited_options(kind, agent) | options
-    elif issubclass(kind := kind or SlotNetwork, SlotNetwork):
+    elif issubclass(kind, SlotNetwork):
         shape = {name: getattr(config, name) for name in _SHAPE_SETTINGS}
         shape["memory_width"] = _MEMORY_WIDTH if is_recurrent(config) else 0
         options = shaping_options(kind, shape) | options

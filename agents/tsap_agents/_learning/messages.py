@@ -57,7 +57,7 @@ def decode(content: bytes, own_seed: Callable[[int], int]) -> Any:
 
 def _reseed_numpy(generator: np.random.Generator, own_seed: Callable[[int], int]) -> None:
     bits = generator.bit_generator
-    bits.state = type(bits)(own_seed(int(generator.integers(2**63)))).state  # type: ignore[call-arg]
+    bits.state = type(bits)(own_seed(int(generator.integers(2**63)))).state
 
 
 def _reseed_legacy_numpy(generator: np.random.RandomState, own_seed: Callable[[int], int]) -> None:

@@ -130,16 +130,17 @@ class Update:
 
 def _layers_that_differ_in_training(network: nn.Module) -> str:
     layers = [
-        f"{name} ({type(layer).__name__})"
-        for name, layer in network.named_modules()
-        if isinstance(layer, nn.modules.batchnorm._BatchNorm) or getattr(layer, "p", 0) or _has_dropout(layer)
+        f"{name} ({type(layer).__name__})" for name, layer in network.named_modules() if _differs(layer)
     ]
     return f"the layer {', '.join(layers[:3])}" if layers else "noise or a changing state in its forward"
 
 
-def _has_dropout(layer: nn.Module) -> bool:
-    """Recurrent and attention layers have their dropout as a number."""
-    return isinstance(getattr(layer, "dropout", None), float) and bool(layer.dropout)
+def _differs(layer: nn.Module) -> bool:
+    if isinstance(layer, nn.modules.dropout._DropoutNd):
+        return layer.p > 0
+    if isinstance(layer, nn.RNNBase | nn.MultiheadAttention):
+        return layer.dropout > 0
+    return isinstance(layer, nn.modules.batchnorm._BatchNorm)
 
 
 def _diagnostics(batch: Minibatch, clip_range: float) -> dict[str, Tensor]:

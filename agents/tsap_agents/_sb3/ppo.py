@@ -71,7 +71,8 @@ class SelfPlayPPO(MaskablePPO):
         ValueError: the config's network, objective, `init` or hooks cannot be opened, or do not fit.
     """
 
-    policy: SlotPolicy  # type: ignore[assignment]
+    policy: SlotPolicy
+    rollout_buffer: Any
     _learner: Trainer  # Saved zips know the objective as `_learner.objective`.
     _scheduled_ent_coef: float | None  # Once `ent_coef` differs from this, the user has set it.
 
@@ -91,7 +92,7 @@ class SelfPlayPPO(MaskablePPO):
         vars(self)["config"] = config  # Stable-Baselines3 saves and loads this dict, past the property.
         super().__init__(
             policy,
-            _evaluation_env(config) if env is None and _init_setup_model else env,
+            _evaluation_env(config) if env is None and _init_setup_model else env,  # type: ignore[arg-type]
             **_attributes_of(config),
             device=torch_device(device or config.device),
             verbose=verbose,
