@@ -1,17 +1,21 @@
 import csv
 import json
 import os
+import shlex
+import signal
 import subprocess
 import sys
 import tomllib
+from dataclasses import asdict
 from pathlib import Path
 
 import pytest
 
 from runs import BRIEF_FLAGS
-from tsap_agents import TrainConfig
+from tsap_agents import TrainConfig, evaluate, load
 from tsap_agents._cli import exploit_command
 from tsap_agents._cli.main import COMMANDS
+from tsap_agents._learning.collector import Collector
 
 
 @pytest.mark.parametrize("command", COMMANDS)
@@ -132,3 +136,23 @@ def test_exploit_has_defaults_of_its_own_which_flags_and_old_configs_override(ts
     Path("old.toml").write_text("format_version = 1")
     assert trained_with("--config", "old.toml") == (3e-3, 1_024, 64)
     assert TrainConfig.for_response(n_steps=2_048).num_envs == TrainConfig().num_envs
+
+
+@pytest.mark.slow
+def test_an_interrupted_exploit_of_a_sampling_agent_resumes_with_the_printed_command(tsap, monkeypatch):
+    collect, opponents = Collector.collect, []
+
+    def interrupting(self, *arguments, **options):
+        opponents.append(self._config.sample_opponents)
+        if len(opponents) == 1:
+            signal.raise_signal(signal.SIGINT)
+        return collect(self, *arguments, **options)
+
+    monkeypatch.setattr(Collector, "collect", interrupting)
+    flags = "--steps", 64, "--n-steps", 16, "--curve-games", 2, "--games", 200, "--search-games", 0, "--json"
+    code, _, err = tsap("exploit", "champion", "--sample", *flags)
+    assert (code, len(opponents)) == (130, 1)
+    code, out, err = tsap(*shlex.split(err.partition("Go on with: tsap ")[2].splitlines()[0]))
+    assert (code, opponents) == (0, [True] * 4), err
+    expected = evaluate("runs/exploit", load("champion", sample=True), games=200)
+    assert json.loads(out) == asdict(expected) | {"agent": str(Path("runs/exploit")), "search": None}

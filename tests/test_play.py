@@ -11,8 +11,9 @@ from PIL import Image
 
 from helpers import CALL, DISCARD, DRAW, END, FIXTURES, SWAP, TAKE, play, stacked
 from tsap_agents._cli.language import Words
-from tsap_agents._cli.menu import Menu, spell
+from tsap_agents._cli.menu import Menu
 from tsap_env import Game, Record, encode_action
+from tsap_env.text import move_name
 
 
 @pytest.mark.parametrize(
@@ -44,7 +45,7 @@ def test_moves_are_read_from_words_or_the_menu(players, actions, typed, expected
 def test_a_move_is_spelt_as_it_can_be_typed(players, language, monkeypatch):
     game, words = play(stacked([(n,) * 4 for n in range(players)], 9, [SWAP]), DRAW), Words(language)
     for action in game.legal_actions():
-        monkeypatch.setattr("sys.stdin", io.StringIO(spell(action, players, words)))
+        monkeypatch.setattr("sys.stdin", io.StringIO(move_name(action, players, language=words.language)))
         assert Menu(game.view(0), game.legal_actions(), words, {}).ask() == action
 
 

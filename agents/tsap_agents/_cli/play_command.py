@@ -7,7 +7,6 @@ import sys
 import textwrap
 import warnings
 from collections.abc import Iterator
-from dataclasses import asdict
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 from tsap_agents._cli.agents import GAME_OPTIONS, conditions_in
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
-from tsap_agents._cli.menu import Menu, spell
+from tsap_agents._cli.menu import Menu
 from tsap_agents._cli.options import TRUST_OPTIONS, Option, Settings, trust_in
 from tsap_agents._cli.review_command import print_review, review_as_json
 from tsap_agents._evaluation.review import review
@@ -27,7 +26,7 @@ from tsap_agents._web.adviser import Adviser
 from tsap_agents._web.names import names_by_seat
 from tsap_agents._web.records import Seating, record_text
 from tsap_agents._web.timeline import Timeline
-from tsap_env import Event, Game, Record, Rules, narrate, render
+from tsap_env import Event, Game, Record, narrate, render, text
 from tsap_env._support.checks import whole_number
 from tsap_env._support.files import write_atomically
 
@@ -79,7 +78,7 @@ class _TerminalGame:
         game = self.game
         print(
             self._words("terminal.welcome", rivals=", ".join(self._rivals)),
-            *self._house_rules(),
+            *text.house_rules(game.rules, language=self._words.language),
             self._words("menu.help"),
             "",
             sep="\n",
@@ -136,15 +135,8 @@ class _TerminalGame:
         return action
 
     def _tell_rules(self) -> None:
-        words, deal = self._words, "deal.open" if self.game.rules.open_cards else "deal"
-        for name in "goal", deal, "turn", "swap", "peek", "two", "call":
-            print(textwrap.fill(f"{words(f'rules.{name}.title')} {words(f'rules.{name}')}", 100))
-        print(*self._house_rules(), sep="\n")
-
-    def _house_rules(self) -> list[str]:
-        usual = asdict(Rules(players=self.game.rules.players))
-        changed = {name: value for name, value in asdict(self.game.rules).items() if value != usual[name]}
-        return [self._words(f"house.{name}", value=value) for name, value in changed.items()]
+        for line in text.rules(self.game.rules, language=self._words.language).splitlines():
+            print(textwrap.fill(line, 100))
 
     @cached_property
     def _adviser(self) -> Adviser:
@@ -155,7 +147,8 @@ class _TerminalGame:
         stake = "stake.match" if self.game.rules.round_limit > 1 else "stake.round"
         print(self._words("terminal.advice"))
         for action in sorted(odds, key=lambda action: -odds[action])[:_HINTS]:
-            print(f"  {odds[action]:>4.0%}  {spell(action, self.game.rules.players, self._words)}")
+            move = text.move_name(action, self.game.rules.players, language=self._words.language)
+            print(f"  {odds[action]:>4.0%}  {move}")
         print(self._words("hint.chance", chance=f"{chance:.0%}", stake=self._words(stake)))
 
 

@@ -6,13 +6,12 @@ from typing import Any
 
 from tsap_agents._cli.console import print_json
 from tsap_agents._cli.language import LANG_OPTION, Words, speaking
-from tsap_agents._cli.menu import spell
 from tsap_agents._cli.options import JSON_OPTION, TRUST_OPTIONS, Option, Settings, only, required, trust_in
 from tsap_agents._evaluation.review import DEALS, Review, review
 from tsap_agents._players.loading import to_agent
 from tsap_agents._support.readers import whole
 from tsap_agents._web.records import seating_in
-from tsap_env import Record, card_name
+from tsap_env import Record, card_name, text
 from tsap_env._support.files import read_text
 
 OPTIONS = {
@@ -46,7 +45,10 @@ def print_review(found: Review, record: Record, words: Words) -> None:
     print(words("review.count", count=len(found.mistakes), all=len(found.grades)))
     for grade in found.mistakes:
         view = recalled.replay(grade.position).view(found.seat)
-        played, better = (spell(action or 0, players, words) for action in (grade.action, grade.better))
+        played, better = (
+            text.move_name(move or 0, players, language=words.language)
+            for move in (grade.action, grade.better)
+        )
         figures = {"cost": grade.cost, "low": grade.ci_low, "high": grade.ci_high}
         when = {"round": grade.round + 1, "turn": grade.turn + 1}
         print(words("review.line", played=played, better=better, **when, **figures))

@@ -1,21 +1,18 @@
 """The value model that says how lucky each card was. It is a small MLP, run by a kernel."""
 
 import itertools
-import json
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
+from tsap_agents._luck.layer_files import read_layers, write_layers
 from tsap_agents._luck.luck_inputs import blank_inputs, describe, describe_all, input_size
 from tsap_agents._players.names import WEIGHTS
-from tsap_agents.networks._dense import linear, linear_relu, pack_layer
+from tsap_agents.networks._compiled.dense import linear, linear_relu, pack_layer
 from tsap_env import CODES, Rules
 from tsap_env._support.checks import check_seed
-from tsap_env._support.files import AnyPath, parse_document, write_atomically
+from tsap_env._support.files import AnyPath
 from tsap_env._support.jit import Struct, kernel, not_negative, subroutine
 
 _FORMAT = "tsap-luck-model"
@@ -71,7 +68,7 @@ def _luck_of_cards(cards: np.ndarray, layers: tuple, points: bool, scratch: tupl
 
 
 class LuckModel:
-    """For a card about to be seen, what each seat can expect of the round if it is each of the 13 codes.
+    """Predicts each seat's result in the round, for each of the 13 cards that could be revealed next.
 
     `correct_luck=True` uses the shipped one. Any other gives an unbiased result too, provided that it was not
     fitted to the games that it corrects: a poor model only widens the interval.
@@ -119,25 +116,13 @@ class LuckModel:
         Raises:
             ValueError: the file is missing, damaged, or of a newer format.
         """
-        what = f"the luck model {path}"
-        try:
-            with safetensors.safe_open(Path(path).expanduser(), "np") as file:
-                about = parse_document((file.metadata() or {}).get("tsap", ""), _FORMAT, _VERSION, what)
-                numbers = range(len(file.keys()) // 2)
-                layers = [(file.get_tensor(f"{n}.weight"), file.get_tensor(f"{n}.bias")) for n in numbers]
-        except (OSError, safetensors.SafetensorError) as error:
-            raise ValueError(f"{what} is missing or damaged: {error}") from None
+        layers, about = read_layers(path, _FORMAT, _VERSION, f"the luck model {path}")
         return cls(about.get("players", 0), layers)
 
     def save(self, path: AnyPath) -> None:
         """Write it as a safetensors file, in half precision. A file of that name is replaced."""
-        tensors = {
-            f"{number}.{name}": part.astype(np.float16)
-            for number, layer in enumerate(self.layers)
-            for name, part in zip(("weight", "bias"), layer, strict=True)
-        }
-        about = json.dumps({"format": _FORMAT, "format_version": _VERSION, "players": self.players})
-        write_atomically(Path(path), safetensors.numpy.save(tensors, {"tsap": about}))
+        about = {"format": _FORMAT, "format_version": _VERSION, "players": self.players}
+        write_layers(path, self.layers, about)
 
     def inputs(self, cards: np.ndarray, rules: Rules) -> np.ndarray:
         """The first layer's inputs, [rows, floats], for rows of `tsap_env.replay_chance(...).cards`."""
@@ -171,7 +156,7 @@ class LuckModel:
         return layers, (*blank_inputs(1, rules), units)
 
     def _check(self, cards: np.ndarray, rules: Rules) -> None:
-        """Kernels check no bounds."""
+        """Refuse rows that the kernels, which check no bounds, would misread."""
         if rules.players != self.players:
             raise ValueError(f"this luck model is for {self.players} players, not {rules.players}")
         if not isinstance(cards, np.ndarray) or cards.ndim != 1 or "card" not in (cards.dtype.names or ()):

@@ -17,7 +17,7 @@ from tsap_agents._sb3.inputs import StackFrames, transforms_of, value_scale
 from tsap_agents.networks._agent import network_agent
 from tsap_agents.networks._assessment import Assessment
 from tsap_agents.networks._copying import detached_copy
-from tsap_agents.networks._network import Network, seeded
+from tsap_agents.networks._network import Network, frozen_copy, seeded, uncompiled
 from tsap_agents.networks._states import StatesById
 from tsap_env import Agent, Rules, decode_observations
 from tsap_env._support.seeds import derive_seed
@@ -49,9 +49,9 @@ def open_zip(path: Path) -> Any:
 def model_agent(model: Any, rules: Rules, seed: int = 0, sample: bool = False, name: str = "") -> Agent:
     """An agent for a model, or for its policy alone."""
     name, policy = name or type(model).__name__, getattr(model, "policy", model)
-    if isinstance(getattr(policy, "network", None), Network):
+    if hasattr(policy, "network") and isinstance(uncompiled(policy.network), Network):
         reward = getattr(getattr(model, "config", None), "reward", "win")
-        return network_agent(copy.deepcopy(policy.network).cpu(), rules, seed, sample, name, reward)
+        return network_agent(frozen_copy(policy.network), rules, seed, sample, name, reward)
     return ModelAgent(model, rules, seed, sample, name)
 
 

@@ -1,16 +1,14 @@
 """What a seat should believe about the cards that it has not seen."""
 
 import itertools
-import json
 from collections.abc import Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any
 
 import numpy as np
-import safetensors
-import safetensors.numpy
 
+from tsap_agents._luck.layer_files import read_layers, write_layers
+from tsap_agents._players.conditions import choose_rules
 from tsap_agents._players.loading import to_agent
 from tsap_agents._players.names import WEIGHTS
 from tsap_agents._search.belief_clues import INPUTS, PLACES
@@ -22,12 +20,12 @@ from tsap_agents._search.belief_deals import (
     new_scratch,
     read_histories,
 )
-from tsap_agents.networks._dense import pack_layer
+from tsap_agents.networks._compiled.dense import pack_layer
 from tsap_env import CODES, Game, Rules
 from tsap_env._engine.state import NONE
 from tsap_env._games.rebuild import as_histories, rebuild_games
 from tsap_env._support.checks import MAX_GAMES_AT_ONCE, check_seed, whole_number
-from tsap_env._support.files import AnyPath, parse_document, write_atomically
+from tsap_env._support.files import AnyPath
 from tsap_env._support.jit import kernel_array
 from tsap_env._support.seeds import derive_seed
 
@@ -86,7 +84,7 @@ class Belief:
 
         Args:
             agent: a name or a path, as for `load`, or any agent. It plays with a perfect memory.
-            rules: those of the games. Their fields may be given as keywords instead.
+            rules: the rules of the games, or their fields as keywords. By default, the agent's own.
             seed: the source of the deals and of the first weights.
             decisions: about how many the agent makes. The default takes the champion about a minute.
             also: more rules to play under, each for an equal share of the decisions.
@@ -94,27 +92,22 @@ class Belief:
         """
         from tsap_agents._search.belief_fit import fit_layers  # Only fitting needs torch.
 
-        variants, seed = [Rules.resolve(rules, **rule_fields), *map(Rules.resolve, also)], check_seed(seed)
+        variants = [choose_rules([agent], rules, rule_fields), *map(Rules.resolve, also)]
+        seed = check_seed(seed)
         decisions = whole_number("decisions", decisions, 1, 10**12)
-        tables = [(to_agent(agent, one, seed), one) for one in variants]
+        tables = [(to_agent(agent, game, seed, "perfect"), game) for game in variants]
         weights = fit_layers(tables, decisions, seed, progress)
-        return cls(variants[0], weights, [one.players for one in variants])
+        return cls(variants[0], weights, [game.players for game in variants])
 
     @classmethod
     def load(cls, path: AnyPath, rules: Rules | None = None, **rule_fields: Any) -> "Belief":
         """Read what `save` wrote, for its own rules, or for these. Their fields may be keywords.
 
         Raises:
-            ValueError: the file is missing, damaged or of a newer format, or never met so many players.
+            ValueError: the file is missing, damaged or of a newer format, or was not fitted for this table size.
         """
         what = f"the belief {path}"
-        try:
-            with safetensors.safe_open(Path(path).expanduser(), "np") as file:
-                about = parse_document((file.metadata() or {}).get("tsap", ""), _FORMAT, _VERSION, what)
-                names = [(f"{number}.weight", f"{number}.bias") for number in range(len(_SHAPES))]
-                weights = [(file.get_tensor(weight), file.get_tensor(bias)) for weight, bias in names]
-        except (OSError, safetensors.SafetensorError) as error:
-            raise ValueError(f"{what} is missing or damaged: {error}") from None
+        weights, about = read_layers(path, _FORMAT, _VERSION, what)
         try:
             belief = cls(Rules(**about["rules"]), weights, about["players"])
         except (KeyError, TypeError, ValueError) as error:
@@ -127,16 +120,8 @@ class Belief:
 
     def save(self, path: AnyPath) -> None:
         """Write it as a safetensors file. A file of that name is replaced."""
-        tensors = {
-            f"{number}.{name}": part
-            for number, layer in enumerate(self._weights)
-            for name, part in zip(("weight", "bias"), layer, strict=True)
-        }
         about = {"format": _FORMAT, "format_version": _VERSION}
-        fitted_for = {"rules": asdict(self.rules), "players": self._table_sizes}
-        write_atomically(
-            Path(path), safetensors.numpy.save(tensors, {"tsap": json.dumps(about | fitted_for)})
-        )
+        write_layers(path, self._weights, about | {"rules": asdict(self.rules), "players": self._table_sizes})
 
     def probabilities(self, history: Any) -> np.ndarray:
         """The chance of each card in each slot, as the mean over a fixed set of 256 deals.

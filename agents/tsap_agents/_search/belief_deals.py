@@ -14,7 +14,7 @@ from tsap_agents._search.belief_clues import (
     mate_points,
     write_inputs,
 )
-from tsap_agents.networks._dense import linear, linear_relu, padded
+from tsap_agents.networks._compiled.dense import linear, linear_relu, padded
 from tsap_env._engine.chance import was_put_back
 from tsap_env._engine.piles import lay_out
 from tsap_env._engine.resample import reseed, rewrite_log

@@ -58,10 +58,8 @@ class ExactDeals:
         likelihoods = self._weigh(proposals, seats, floors)
         kept = np.flatnonzero(likelihoods.sum(axis=1) >= floors)
         self._likelihoods[kept[:, None], seats] = likelihoods[kept[:, None], seats]
-        for pair in zip(self._deals, proposals, strict=True):
-            old, new = (
-                part.view(np.uint8).reshape(self._chains, -1) for part in pair
-            )  # Far faster as bytes.
+        for pair in zip(self._deals, proposals, strict=True):  # Records are copied far faster as bytes.
+            old, new = (part.view(np.uint8).reshape(self._chains, -1) for part in pair)
             old[kept] = new[kept]
 
     def _witnesses(self, places: np.ndarray) -> list[int]:

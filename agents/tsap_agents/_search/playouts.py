@@ -4,8 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from tsap_agents.networks._compiled.forward import WORKSPACE, Layers, Sizes, forward
 from tsap_agents.networks._features import Match
-from tsap_agents.networks._slot_forward import WORKSPACE, Layers, Sizes, forward
 from tsap_env import Rules, observation_space
 from tsap_env._engine.chance import was_put_back
 from tsap_env._engine.piles import draw

@@ -1,4 +1,4 @@
-"""Deals that any agent plays, a decision of each at a time: again from the round's start, and to its end."""
+"""Replaying deals from the start of their round, and playing them to its end, with an agent in Python."""
 
 from typing import Any
 
@@ -102,11 +102,9 @@ class Tables:
         return showdowns
 
     def _probabilities(self, rows: np.ndarray) -> np.ndarray:
-        """Those of the agent's next actions. Kernels check nothing, so an illegal one is refused here."""
-        knowledge, masks = (
-            np.zeros(len(rows), KNOWLEDGE),
-            np.zeros((len(rows), self._rules.num_actions), bool),
-        )
+        """The chances of the agent's next actions. An illegal one is refused, as kernels check nothing."""
+        knowledge = np.zeros(len(rows), KNOWLEDGE)
+        masks = np.zeros((len(rows), self._rules.num_actions), bool)
         _look(self.games, rows, knowledge, masks)
         seats = knowledge["seat"].astype(np.int64)
         histories = histories_of(self.games, self._logs, rows, seats) if needs_history(self._agent) else None
