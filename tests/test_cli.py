@@ -140,7 +140,7 @@ def test_exploit_has_defaults_of_its_own_which_flags_and_old_configs_override(ts
 
 @pytest.mark.slow
 def test_an_interrupted_exploit_of_a_sampling_agent_resumes_with_the_printed_command(tsap, monkeypatch):
-    collect, opponents = Collector.collect, []
+    collect, opponents = Collector.finish, []
 
     def interrupting(self, *arguments, **options):
         opponents.append(self._config.sample_opponents)
@@ -148,7 +148,7 @@ def test_an_interrupted_exploit_of_a_sampling_agent_resumes_with_the_printed_com
             signal.raise_signal(signal.SIGINT)
         return collect(self, *arguments, **options)
 
-    monkeypatch.setattr(Collector, "collect", interrupting)
+    monkeypatch.setattr(Collector, "finish", interrupting)
     flags = "--steps", 64, "--n-steps", 16, "--curve-games", 2, "--games", 200, "--search-games", 0, "--json"
     code, _, err = tsap("exploit", "champion", "--sample", *flags)
     assert (code, len(opponents)) == (130, 1)

@@ -29,16 +29,12 @@ def _overview() -> argparse.ArgumentParser:
 def _run(arguments: Sequence[str]) -> int:
     if not arguments or arguments[0].startswith("-"):
         _overview().parse_args(arguments or ["--help"])
-    from tsap_agents._cli.options import TRUST_OPTIONS, only
     from tsap_agents._cli.parsing import parse
-    from tsap_agents._players.trust import trusting
     from tsap_env._support.checks import one_of
 
     name = one_of("command", arguments[0], COMMANDS)
     command = importlib.import_module(f"tsap_agents._cli.{name}_command")
-    settings = parse(name, COMMANDS[name], command.OPTIONS, arguments[1:])
-    with trusting(**only(settings, *TRUST_OPTIONS)):
-        return command.run(settings) or 0
+    return command.run(parse(name, COMMANDS[name], command.OPTIONS, arguments[1:])) or 0
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -4,7 +4,7 @@ import itertools
 import math
 import statistics
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from concurrent.futures import BrokenExecutor, Executor
 from dataclasses import dataclass
 from pathlib import Path
@@ -179,7 +179,7 @@ def tournament(
     options = conditions._asdict() | {"games": games, "correct_luck": model_for(correct_luck, rules) or False}
     loaded = [to_agent(agent, rules, seed, memory, trust=allowed) for agent in agents]
     names = _told_apart([label_of(agent) for agent in loaded] if labels is None else list(map(str, labels)))
-    packed = [pack(agent, _parts(agent)) for agent in loaded]
+    packed = [pack(agent) for agent in loaded]
     # With two players, one match gives both entries.
     pairs = (itertools.combinations if rules.players == 2 else itertools.permutations)(range(len(agents)), 2)
     # Each pair has its own deals, so that the errors which go into a rating are independent.
@@ -218,14 +218,6 @@ def _table(
     rating, low, high = rate(entries, sorted(results), players, games).tolist()
     shares, lows, highs = entries.transpose(2, 0, 1).tolist()
     return Tournament(names, players, games, shares, lows, highs, rating, low, high, gain, str(conditions))
-
-
-def _parts(agent: Any) -> Iterator[Any]:
-    """An agent, and what our wrappers hold: a user's function, network or agent, whose code must travel."""
-    yield agent
-    if type(agent).__module__.startswith(("tsap_env", "tsap_agents._players", "tsap_agents.networks._agent")):
-        for part in getattr(agent, "__dict__", {}).values():
-            yield from _parts(part)
 
 
 def _told_apart(names: list[str]) -> list[str]:

@@ -4,12 +4,11 @@ from pathlib import Path
 from typing import Any
 
 import tsap_agents
-from tsap_agents._players.trust import Trust, granted
+from tsap_agents._players.trust import Trust
 
 
 def read_agent_file(path: Path, trust: Trust, seed: int = 0) -> Any:
     """The `Solution`, the Stable-Baselines3 model or the `Checkpoint` in a file that `locate` found."""
-    trust = Trust(*(given or ambient for given, ambient in zip(trust, granted(), strict=True)))
     if path.suffix.lower() == ".npz":
         return tsap_agents.Solution.load(path, seed=seed)
     if path.suffix.lower() != ".zip":

@@ -1,8 +1,5 @@
-"""Whether a file may make us run code. It may not, unless the user has said so."""
+"""A file may run code only if the user has allowed it."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 
@@ -33,25 +30,3 @@ class Trust(NamedTuple):
 
 
 NO_TRUST = Trust()
-
-_GRANTED = ContextVar("granted", default=Trust())  # noqa: B039 (a tuple cannot change)
-
-
-def granted() -> Trust:
-    return _GRANTED.get()
-
-
-@contextmanager
-def trusting(trust_pickle: bool = False, trust: bool = False, network: Any = None) -> Iterator[None]:
-    """Every `load` inside, however deep, acts as if it had been given these keywords."""
-    for name, value in ("trust_pickle", trust_pickle), ("trust", trust):
-        if not isinstance(value, bool):  # "no" would count as a yes.
-            raise ValueError(f"{name} must be True or False, not {value!r}")
-    outer = granted()
-    token = _GRANTED.set(
-        Trust(outer.pickles or trust_pickle or trust, outer.imports or trust, network or outer.network)
-    )
-    try:
-        yield
-    finally:
-        _GRANTED.reset(token)

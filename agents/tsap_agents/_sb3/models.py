@@ -19,6 +19,7 @@ from tsap_agents.networks._assessment import Assessment
 from tsap_agents.networks._copying import detached_copy
 from tsap_agents.networks._network import Network, frozen_copy, seeded, uncompiled
 from tsap_agents.networks._states import StatesById
+from tsap_agents.networks._storage import check_outputs
 from tsap_env import Agent, Rules, decode_observations
 from tsap_env._support.seeds import derive_seed
 from tsap_env.bots import checked_batch, identify
@@ -37,6 +38,8 @@ def open_zip(path: Path) -> Any:
         policy.load_state_dict(parameters["policy"])
     except Exception as error:  # A pickle can raise anything.
         raise ValueError(f"{path} is not a Stable-Baselines3 model that opens here: {error!r}") from error
+    if outputs := data.get("_outputs"):  # A `SelfPlayPPO` stores them, to show that its network is unchanged.
+        check_outputs(policy.network, outputs, str(path))
     return SimpleNamespace(
         policy=policy,
         predict=policy.predict,

@@ -104,7 +104,7 @@ class Belief:
         """Read what `save` wrote, for its own rules, or for these. Their fields may be keywords.
 
         Raises:
-            ValueError: the file is missing, damaged or of a newer format, or was not fitted for this table size.
+            ValueError: the file is missing, damaged or of a newer format, or is not for this table size.
         """
         what = f"the belief {path}"
         weights, about = read_layers(path, _FORMAT, _VERSION, what)
