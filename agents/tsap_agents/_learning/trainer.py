@@ -39,7 +39,7 @@ class Journal(Protocol):
 
 
 class Listener:
-    """Is told of each stage of the loop, and does nothing. `_sb3/callbacks.py` passes them to callbacks."""
+    """The loop's hooks. These do nothing, and a subclass in `_sb3/callbacks.py` calls the user's callbacks."""
 
     def before_rollout(self) -> None: ...
     def after_step(self, step: int) -> bool:
@@ -52,15 +52,17 @@ class Listener:
 class Trainer:
     """PPO on the games of a config.
 
-    With several processes, each has a trainer with games of its own. The first process runs `learn`, and the
-    others repeat those of its calls that are marked `in_every_process`.
+    With several processes, each has a trainer with games of its own. The first process, the leader, runs
+    `learn`. The others repeat those of its calls that are marked `in_every_process`.
 
     Attributes:
         steps: the decisions that all processes have made so far.
         epochs: the passes over a rollout so far.
         cpu_seconds: what all processes have spent on learning, since this trainer was made.
         logs: the measures of the last rollout and its update, by name.
-        model: the `SelfPlayPPO` that stands for it, if there is one. `next_opponents` is given that.
+        collectors: one for each group of games that have the same rules and opponents.
+        team: the processes. With one, its methods do nothing.
+        model: the `SelfPlayPPO` that wraps this trainer, if any. The hook `next_opponents` receives it.
         interrupted: set it to end `learn` after the present step.
     """
 
@@ -79,7 +81,7 @@ class Trainer:
     def learn(self, journal: Journal, listener: Listener) -> None:
         """Train until the config's `steps` are done, unless the listener or an interrupt ends it sooner."""
         total = self.config.steps
-        with leading(self):
+        with leading(self):  # Starts the other processes, if the config asks for any.
             journal.start()
             while self.steps < total:
                 listener.before_rollout()
@@ -95,24 +97,24 @@ class Trainer:
     def collect(self, listener: Listener) -> bool:
         """Play `n_steps` decisions in each game. Return False if the rollout was cut short."""
         self.warn(idle_settings(self.config, self.network))
-        if self.has_games:
-            return self._play(self._next_opponents(), listener=listener)
-        share(self)
-        self._open_games(self._lineups(), modules_of(self.config.opponents))
-        return self._play([], listener=listener)
+        if self.needs_new_games:
+            share(self)  # The other processes start from copies of this trainer.
+            self._open_games(self._lineups(), modules_of(self.config.opponents))
+        elif self.next_opponents is not None:
+            self._replace_opponents([self._ask_for_opponents(games.lineup) for games in self.collectors])
+        return self._play(listener=listener)
 
     @in_every_process
-    def _play(self, new_opponents: Sequence[Any], listener: Listener = Listener()) -> bool:  # noqa: B008
+    def _play(self, listener: Listener = Listener()) -> bool:  # noqa: B008
         self._cpu_mark = time.process_time()
         self.team.copy_from_leader(self.network, self.objective)
         self.network.eval()
         compiled = compile_network(self.network, critic=True)
-        for collector, opponents in zip(self.collectors, new_opponents, strict=False):
-            collector.replace_opponents(opponents)
         for collector in self.collectors:
             collector.begin(self.config.n_steps, self.network, compiled)
         random = np.random.default_rng(self.own_seed("actions"))
         for step in range(self.config.n_steps):
+            # A user's network may draw random numbers in `forward`.
             noise = nullcontext() if compiled else seeded(self.own_seed("rollout noise"))
             with torch.no_grad(), self.autocast(), noise:
                 for collector in self.collectors:
@@ -125,9 +127,9 @@ class Trainer:
 
     @in_every_process
     def make_targets(self) -> None:
-        """Take the control variates off the rewards, and give each decision its advantage and its return."""
+        """Give each decision its advantage and its return."""
         for collector in self.collectors:
-            rollout = collector.finish()
+            rollout = collector.finish()  # This takes the cards' luck off the rewards.
             rollout.advantages, rollout.has_target = advantages_of(
                 rollout.seats,
                 rollout.values,
@@ -142,14 +144,13 @@ class Trainer:
     def update(self, remaining: float) -> None:
         """Learn from the last rollouts. `remaining` goes from 1 to 0 over a training, and sets the rates."""
         config = self.config
-        rate = config.learning_rate + (1 - remaining) * (config.final_learning_rate - config.learning_rate)
+        rate = config.final_learning_rate + (config.learning_rate - config.final_learning_rate) * remaining
         bonus = config.final_ent_coef + (config.ent_coef - config.final_ent_coef) * remaining
         update = Update(self, changed(config, learning_rate=rate, ent_coef=bonus), progress=1 - remaining)
         measures = update.run() | {"explained_variance": explained_variance(self.rollouts)}
         self.epochs += update.epochs
-        self.logs |= {
-            f"train/{name}": value for name, value in (measures | {"n_updates": self.epochs}).items()
-        }
+        measures["n_updates"] = self.epochs
+        self.logs |= {f"train/{name}": value for name, value in measures.items()}
         self.team.merge_buffers(self.network, self.objective)
         self.cpu_seconds += float(self.team.sum(np.array([time.process_time() - self._cpu_mark]))[0])
         self._cpu_mark = time.process_time()
@@ -169,38 +170,38 @@ class Trainer:
         self.games_seed: int | None = None  # The seed from which the games under way were dealt.
 
     @property
-    def has_games(self) -> bool:
-        return self.games_seed == self.config.seed
+    def needs_new_games(self) -> bool:
+        """True at the start, and after the config or the seed has changed."""
+        return self.games_seed != self.config.seed
 
     def _lineups(self) -> list[Lineup]:
         def first_opponents(rules: Rules) -> Any:
             chosen = self.next_opponents(self.model, rules) if self.next_opponents else None
-            if chosen is not None:
-                return chosen
-            return (
-                self.snapshot(rules, sample=True) if self.config.opponents is None else self.config.opponents
-            )
+            if chosen is None:
+                chosen = self.config.opponents
+            return self.snapshot(rules, sample=True) if chosen is None else chosen
 
         return lineups_of(self.config, self.steps, self.team.size, first_opponents)
 
     @in_every_process
     def _open_games(self, lineups: Sequence[Lineup], modules: dict[str, Any]) -> None:
-        sys.modules.update(modules)
+        sys.modules.update(modules)  # So that an opponent's name leads to the leader's code in every process.
         self.games_seed = self.config.seed
         lineups = [lineup._replace(seed=self.team.own_seed(lineup.seed)) for lineup in lineups]
         self.collectors = [
             Collector(lineup, self.config, self.network, self.shaped_reward, self.trust) for lineup in lineups
         ]
 
-    def _next_opponents(self) -> list[Any]:
-        """For each collector, who takes over its games. None keeps its opponents."""
-        if self.next_opponents is None:
-            return []
-        lineups = [collector.lineup for collector in self.collectors]
-        return [
-            None if games.opponents is None else self.next_opponents(self.model, games.rules)
-            for games in lineups
-        ]
+    def _ask_for_opponents(self, lineup: Lineup) -> Any:
+        """Who takes over these games. None changes nothing, and self-play stays self-play."""
+        if self.next_opponents is None or lineup.opponents is None:
+            return None
+        return self.next_opponents(self.model, lineup.rules)
+
+    @in_every_process
+    def _replace_opponents(self, chosen: Sequence[Any]) -> None:
+        for collector, opponents in zip(self.collectors, chosen, strict=True):
+            collector.replace_opponents(opponents)
 
     @in_every_process
     def use(self, network: Network, optimizer: torch.optim.Optimizer, objective: Objective) -> None:

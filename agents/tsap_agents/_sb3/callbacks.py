@@ -71,7 +71,7 @@ class Callbacks(Listener):
 
     def _share_changes(self) -> None:
         trainer = self._trainer
-        if not self._is_idle and trainer.has_games:
+        if not self._is_idle and not trainer.needs_new_games:
             trainer.use(trainer.network, trainer.optimizer, trainer.objective)
 
     def _write_back(self, view: StepView | RolloutView) -> None:

@@ -55,7 +55,7 @@ class OwnCodePickler(cloudpickle.Pickler):
         return super().reducer_override(thing)
 
 
-def pack(value: Any, things: Any = None) -> bytes:
+def pack(value: Any) -> bytes:
     """Pickle `value` with the user's code in it. Code that cannot be sent so must be importable there."""
     file = io.BytesIO()
     try:
