@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 from tsap_agents._cli.language import Words
 from tsap_agents._web.names import names_by_seat
-from tsap_env import View, card_name, decode_action, text
+from tsap_env import View, card_name, decode_action
 from tsap_env._support.vocabulary import MOVES, meaning, spellings
 
 _MEANINGS = spellings((*MOVES, "hint", "rules", "help", "quit"))
@@ -19,11 +19,6 @@ def _answers(action: int, players: int, language: str) -> dict[str, str]:
     if offset is not None and other_slot is not None:
         answers |= {"rival": names_by_seat(players, 0)[offset][language], "other_slot": str(other_slot + 1)}
     return answers
-
-
-def spell(action: int, players: int, words: Words) -> str:
-    """An action as it would be typed."""
-    return text.move_name(action, players, language=words.language)
 
 
 class Menu:

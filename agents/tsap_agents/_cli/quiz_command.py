@@ -9,6 +9,7 @@ from tsap_agents._support.folders import new_file
 from tsap_agents._support.readers import whole
 from tsap_agents._text.agent import TextAgent
 from tsap_agents._text.quiz import Regret, quiz
+from tsap_env import Rules
 
 OPTIONS = {
     "agent": "a baseline, a shipped agent, a run, a checkpoint, or module:name, such as that of a TextAgent",
@@ -24,7 +25,7 @@ OPTIONS = {
 def run(settings: Settings) -> None:
     name = required(settings, "agent", "tsap quiz counter")
     out = new_file(settings["out"]) if "out" in settings else None
-    agent = load(name, **only(settings, "seed", *TRUST_OPTIONS))
+    agent = load(name, Rules(), **only(settings, "seed", *TRUST_OPTIONS))
     if out is not None and not isinstance(agent, TextAgent):
         raise ValueError(f"--out saves a TextAgent's conversations, and {name} is no TextAgent")
     try:
