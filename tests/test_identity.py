@@ -95,9 +95,8 @@ def test_a_run_that_goes_on_with_other_values_is_warned_of_recorded_and_plotted_
 
 @pytest.mark.parametrize("through_init", [False, True])
 def test_an_edited_class_is_noticed_by_resuming_and_by_a_sweep(through_init):
-    original, edited = (
-        typed(OWN_CODE.replace("* self", sign), "Linear") for sign in ("* self", "* 2 * self")
-    )
+    # An edit of the loss. A checkpoint refuses a class whose outputs have changed.
+    original, edited = (typed(OWN_CODE.replace("square", name), "Linear") for name in ("square", "abs"))
     trained("run", network=original)
 
     def swept(kind, **options):

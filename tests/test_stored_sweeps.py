@@ -65,7 +65,9 @@ def test_a_stored_sweep_of_version_2_is_known_and_its_run_goes_on_and_repeats(ts
     (row,) = sweep(settings, {"seed": [0]}, "sweep", executor=Refusing())
     run = Path("sweep", row["run"])
     assert (row["run"], row["win_share"]) == ("runs/7b7e367a6dea", 0.325)
-    assert tsap("train", "--config", run / "config.toml", "--no-average-showdowns", "--out", "again")[0] == 0
+    # The fixture was made between two releases, before there were the last two of these settings.
+    flags = "--no-average-showdowns", "--no-subtract-luck", "--vf-coef", 0.5
+    assert tsap("train", "--config", run / "config.toml", *flags, "--out", "again")[0] == 0
     weights = safetensors.torch.load_file("again/model.safetensors")
     torch.testing.assert_close(weights, with_plain_showdowns("sweep_v2"), rtol=0, atol=2e-4)
     assert resume(run, steps=48, progress=False).num_timesteps == 48

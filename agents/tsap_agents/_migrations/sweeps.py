@@ -91,10 +91,7 @@ def _old_agents(
 
 def _completed(stored: Mapping[str, Any], version: int) -> dict[str, Any]:
     """These held every setting of their time, so one that they lack came later, and must change nothing."""
-    settings = upgrade_settings(ADDED_SINCE_1 | dict(stored), version)
-    if version == 1 and settings["optimizer"] == "adam" and settings.get("muon_scale") == 2.0:
-        del settings["muon_scale"]  # Later releases filled it in for release 1, and Adam ignores it.
-    return settings
+    return upgrade_settings(ADDED_SINCE_1 | dict(stored), version)
 
 
 def _release_1_settings(run: Path, result: Mapping[str, Any], jobs: Sequence[Any]) -> dict[str, Any]:

@@ -140,7 +140,7 @@ def _train_and_evaluate(order: Order, run: Path) -> dict[str, Any]:
         measure("random", games=1)  # What is wrong with the evaluation shows before the training.
         trainer = _train(order, run, given)
         result = asdict(measure(trainer.snapshot(), games=given["games"]))
-    del result["agent"]
+    del result["agent"], result["conditions"]  # The job's settings say both.
     return result | {
         "against": ", ".join(order.settings["against"]),
         "precision_used": trainer.config.precision,
