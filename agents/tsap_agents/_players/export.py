@@ -1,6 +1,5 @@
 """Writing a trained agent as an ONNX model, which runs without torch and without this package."""
 
-import copy
 import importlib.util
 import json
 import os
@@ -9,15 +8,14 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from tsap_agents._players.export_graph import EXPORTERS, Arrays, Graph, check_stays_in_torch
 from tsap_agents._players.loading import load
 from tsap_agents._players.names import SHIPPED
 from tsap_agents._support.folders import new_file
 from tsap_agents.networks._agent import NetworkAgent, network_agent
-from tsap_agents.networks._inputs import Inputs
-from tsap_agents.networks._network import Network, masked, run
+from tsap_agents.networks._network import Network, blank_state, frozen_copy, uncompiled
+from tsap_agents.networks._states import as_array
 from tsap_env import Batch, Rules, bots
 from tsap_env._support.files import AnyPath, write_atomically
 
@@ -25,7 +23,7 @@ _FORMAT = "tsap-onnx"
 _VERSION = 1
 _EXTRA = ("onnx", "onnxruntime", "onnxscript")
 _TOLERANCE = 1e-3
-# Games, and steps played in them. The first is traced. The others show whether its sizes were frozen in.
+# Numbers of games and of steps. The example is traced, and the trials show whether its sizes were frozen in.
 _EXAMPLE, _TRIALS = (7, 5), ((1, 0), (250, 30))
 
 
@@ -77,13 +75,13 @@ def export(
         raise ValueError("network= is for an agent that is given by its path, not for one that is open")
     agent = _seated(agent, rules, rule_fields)
     path = new_file(out)
-    write_atomically(path, _with_metadata(_convert(Graph(agent)), agent))
+    write_atomically(path, _with_metadata(_convert(agent), agent))
     return path
 
 
 def _seated(agent: Any, rules: Rules | None, rule_fields: dict[str, Any]) -> NetworkAgent:
-    if isinstance(agent, Network):
-        agent = network_agent(copy.deepcopy(agent).cpu(), agent.rules)
+    if isinstance(uncompiled(agent), Network):
+        agent = network_agent(frozen_copy(agent), agent.rules)
     elif hasattr(agent, "snapshot"):
         agent = agent.snapshot()
     if not isinstance(agent, NetworkAgent):
@@ -92,21 +90,21 @@ def _seated(agent: Any, rules: Rules | None, rule_fields: dict[str, Any]) -> Net
             f"Name {', '.join(SHIPPED)}, or a run or checkpoint of `train`"
         )
     rules = Rules.resolve(rules or agent.rules, **rule_fields)
-    return network_agent(agent.network, rules, reward=agent.reward)
+    return network_agent(frozen_copy(agent.network), rules, reward=agent.reward)
 
 
-def _convert(graph: Graph) -> bytes:
-    example, trials = _positions(graph, *_EXAMPLE), [_positions(graph, *size) for size in _TRIALS]
-    expected = [_outputs(graph, trial) for trial in trials]
-    name = type(graph.network).__name__
+def _convert(agent: NetworkAgent) -> bytes:
+    graph, name = Graph(agent), type(agent.network).__name__
+    example, _ = _play(agent, graph, *_EXAMPLE)
+    trials = [_play(agent, graph, *size) for size in _TRIALS]
     try:
-        check_stays_in_torch(graph, example)
+        _check_is_expressible(agent, graph, example)
     except ValueError as error:
         raise ValueError(f"{name} cannot be exported: {error}") from error
     for exporter in EXPORTERS:
         try:
             model = exporter(graph, example)
-            _check(model, trials, expected)
+            _check_model(model, trials)
             return model
         except Exception as error:  # The exporters and the runtime share no narrower class.
             failure = error
@@ -117,49 +115,52 @@ def _convert(graph: Graph) -> bytes:
     ) from failure
 
 
-def _positions(graph: Graph, games: int, steps: int) -> Arrays:
-    """The model's inputs in the midst of some games. A recurrent state has met their earlier positions."""
-    batch, player = Batch(graph.rules, games, history=True), bots.make("threshold", graph.rules)
-    blank = graph.network.initial_state(graph.rules)
-    state = np.zeros(0) if blank is None else np.stack([blank.detach().numpy()] * games)
+def _play(agent: NetworkAgent, graph: Graph, games: int, steps: int) -> tuple[Arrays, list[np.ndarray]]:
+    """The model's inputs after some steps of play, and the outputs that the agent gives for them."""
+    batch, mover = Batch(agent.rules, games, history=True), bots.make("threshold", agent.rules)
+    blank = blank_state(agent.network, agent.rules)
+    state = None if blank is None else np.stack([as_array(blank)] * games)
     for step in range(steps + 1):
-        if step:
-            batch.step(batch.ask(player))
         seen = {name: getattr(batch, name).copy() for name in ("observations", "masks", "histories")}
-        given = {name: (seen | {"state": state})[name] for name in graph.input_names}
-        if blank is not None and step < steps:
-            state = _outputs(graph, given)[2]
-    return given
+        given = seen | {"state": state}
+        # One state runs through each game, whoever moves: the model needs only some that are not blank.
+        assessed = agent.assess(**seen, ids=np.arange(games), starts=np.full(games, step == 0))
+        state = assessed.state
+        batch.step(batch.ask(mover))
+    outputs = [assessed.probabilities, assessed.values, assessed.state]
+    return {name: given[name] for name in graph.input_names}, outputs[: len(graph.output_names)]
 
 
-@torch.no_grad()
-def _outputs(graph: Graph, given: Arrays) -> list[np.ndarray]:
-    """What the network gives in play, where its inputs are made with NumPy and compiled code."""
-    arrays: dict[str, Any] = dict(given)
-    if "state" in arrays:
-        arrays["state"] = torch.from_numpy(arrays["state"])
-    inputs = Inputs(graph.rules, history_length=graph.network.history_length, **arrays)
-    logits, values = run(graph.network, inputs)
-    outputs = masked(logits, inputs.masks.float()).softmax(1), values * graph.value_unit, inputs.next_state
-    return [output.numpy() for output in outputs if output is not None]
+def _check_is_expressible(agent: NetworkAgent, graph: Graph, example: Arrays) -> None:
+    weights = agent.network.state_dict().values()
+    if any(weight.is_complex() for weight in weights) or np.iscomplexobj(example.get("state")):
+        raise ValueError("it uses complex numbers, which ONNX lacks. Write them as pairs of real numbers")
+    first, second = (_play(agent, graph, *_EXAMPLE)[1] for _ in range(2))
+    if not all(map(_are_close, first, second)):
+        raise ValueError("it draws random numbers in play. Draw them only if self.training is set")
+    check_stays_in_torch(graph, example)
 
 
-def _check(model: bytes, trials: list[Arrays], expected: list[list[np.ndarray]]) -> None:
+def _are_close(found: np.ndarray, expected: np.ndarray) -> bool:
+    return found.shape == expected.shape and np.allclose(found, expected, _TOLERANCE, _TOLERANCE)
+
+
+def _check_model(model: bytes, trials: list[tuple[Arrays, list[np.ndarray]]]) -> None:
     import onnxruntime
 
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads, options.log_severity_level = 1, 4  # What it would log, it also raises.
     session = onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-    for given, wanted in zip(trials, expected, strict=True):
+    for given, wanted in trials:
         for output, found, right in zip(session.get_outputs(), session.run(None, given), wanted, strict=True):
-            if found.shape != right.shape or not np.allclose(found, right, _TOLERANCE, _TOLERANCE):
+            if not _are_close(found, right):
                 raise ValueError(f"the model's {output.name} differ from the network's")
 
 
 def _with_metadata(serialized: bytes, agent: NetworkAgent) -> bytes:
     import onnx
 
-    model, blank = onnx.load_from_string(serialized), agent.network.initial_state(agent.rules)
+    model, blank = onnx.load_from_string(serialized), blank_state(agent.network, agent.rules)
     metadata = {
         "format": _FORMAT,
         "format_version": str(_VERSION),

@@ -35,11 +35,12 @@ class Graph(nn.Module):
 
     def __init__(self, agent: NetworkAgent) -> None:
         super().__init__()
-        self.network = copy.deepcopy(agent.network).cpu()
+        self.network = copy.deepcopy(agent.network)
         self.rules, self.value_unit = agent.rules, VALUE_UNITS[agent.reward]
         self.input_names, self.output_names = ["observations", "masks"], ["probabilities", "values"]
         if self.network.history_length:
             self.input_names.append("histories")
+        self.state_dtype = agent._state_dtype
         if agent.recurrent:
             self.input_names.append("state")
             self.output_names.append("next_state")
@@ -50,10 +51,12 @@ class Graph(nn.Module):
         length = self.network.history_length
         if length:
             given["histories"] = _last_events(given["histories"].long(), length)
+        if "state" in given:
+            given["state"] = given["state"].to(self.state_dtype)
         inputs = Inputs(self.rules, history_length=length, **given)
         logits, values = run(self.network, inputs)
         outputs = logits.masked_fill(~inputs.masks, -torch.inf).softmax(1), values * self.value_unit
-        return outputs if inputs.next_state is None else (*outputs, inputs.next_state)
+        return outputs if inputs.next_state is None else (*outputs, inputs.next_state.to(tensors[-1].dtype))
 
     def free_axes(self, name: str) -> dict[int, str]:
         return {0: "batch", 1: "events"} if name == "histories" else {0: "batch"}
