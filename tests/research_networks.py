@@ -79,7 +79,9 @@ class HalfPrecisionState(Base):
         return torch.zeros(UNITS, dtype=torch.bfloat16)
 
     def think(self, inputs, encoded):
-        return self.middle(encoded + inputs.recur(self.remember, (inputs.observations[:, :UNITS] > 0).bfloat16()))
+        return self.middle(
+            encoded + inputs.recur(self.remember, (inputs.observations[:, :UNITS] > 0).bfloat16())
+        )
 
     def remember(self, new, state):
         return torch.lerp(state, new, 0.5)  # It fails unless both are bfloat16.
