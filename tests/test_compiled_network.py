@@ -1,6 +1,7 @@
 """The compiled forward pass against torch's, and when each is used."""
 
 import copy
+import functools
 import os
 import pickle
 import subprocess
@@ -11,12 +12,13 @@ import pytest
 import torch
 from torch import nn
 
-from tsap_agents import load
+from tsap_agents import SelfPlayPPO, TrainConfig, load
 from tsap_agents._players.names import SHIPPED
 from tsap_agents.networks import Hidden, Inputs, SlotNetwork
 from tsap_agents.networks._agent import network_agent
 from tsap_agents.networks._compiled import compile_network
-from tsap_agents.networks._network import seeded
+from tsap_agents.networks._generator import seeded
+from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_env import Batch, Rules
 
 pytestmark = pytest.mark.filterwarnings("ignore::tsap_agents._players.loading.OtherRulesWarning")
@@ -152,6 +154,36 @@ def test_an_agent_and_its_twins_follow_any_change_to_its_network(change):
     assert before != pytest.approx(values.numpy(), abs=1e-4)
     for one in agent, twin:
         assert one.assess(batch.observations, batch.masks).values == pytest.approx(values.numpy(), abs=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("kind", "method"), [(SlotNetwork, "_mix"), (SlotMemory, "forward"), (nn.Tanh, "forward")]
+)
+def test_an_agent_follows_a_method_that_is_replaced_on_its_class(kind, method, monkeypatch):
+    network, batch = scrambled(memory_width=4), Batch(size=4)
+    agent = network_agent(copy.deepcopy(network), Rules())
+    before, original = agent.assess(batch.observations, batch.masks).values, getattr(kind, method)
+    monkeypatch.setattr(kind, method, functools.wraps(original)(lambda *given: original(*given) + 1))
+    with torch.no_grad():
+        _, values = network(Inputs(batch.rules, knowledge=batch.knowledge, state=torch.zeros(4, 8, 4)))
+    assert before != pytest.approx(values.numpy(), abs=1e-4)
+    assert agent.assess(batch.observations, batch.masks).values == pytest.approx(values.numpy(), abs=1e-5)
+
+
+def test_training_plays_a_forward_that_is_replaced_on_the_class(monkeypatch):
+    def sharper(self, inputs, forward=SlotNetwork.forward):
+        logits, values = forward(self, inputs)
+        return 300 * logits, values
+
+    monkeypatch.setattr(SlotNetwork, "forward", sharper)
+    model = SelfPlayPPO(TrainConfig(steps=64, n_steps=16, learning_rate=0, precision="float32")).learn(64)
+    assert abs(model.logger.name_to_value["train/approx_kl"]) < 1e-6
+
+
+def test_a_global_hook_sends_the_network_through_torch():
+    with nn.modules.module.register_module_forward_hook(lambda *_: None):
+        assert compile_network(scrambled()) is None
+    assert compile_network(scrambled()) is not None
 
 
 def test_weights_that_are_not_finite_are_reported():

@@ -137,6 +137,13 @@ def test_the_command_imports_a_runs_network_only_when_told_to(tsap, tmp_path):
     assert_alike(model.snapshot(), tmp_path / "new" / "b.onnx")
 
 
+def test_the_command_exports_a_run_for_its_own_rules(tsap):
+    rules = Rules(players=3, earliest_call=4)
+    train(TrainConfig(network="mlp", rules=rules, steps=16, n_steps=16, curve_games=3), "run", progress=False)
+    assert tsap("export", "run")[1] == "Wrote agent.onnx, for 3 players\n"
+    assert Rules(**json.loads(open_model("agent.onnx").get_modelmeta().custom_metadata_map["rules"])) == rules
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [

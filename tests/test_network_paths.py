@@ -1,4 +1,4 @@
-"""Each kind of network along each path through the kit: it gives the same agent, or a refusal with the cause."""
+"""Each kind of network, along each path through the kit, gives the same agent or a refusal that says why."""
 
 import copy
 import functools
@@ -32,6 +32,7 @@ NETWORKS = [
 ]
 REFUSALS = {
     (kinds.Complex, "exporting"): "Complex cannot be exported: .*complex numbers",
+    (kinds.HalfPrecisionState, "exporting"): "HalfPrecisionState cannot be exported: .*bfloat16",
     (kinds.Noisy, "exporting"): "Noisy cannot be exported: .*random numbers",
 }
 

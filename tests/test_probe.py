@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tsap_agents import probe
+from tsap_agents import TrainConfig, probe, train
 from tsap_agents._benchmark.probe import Shown
 from tsap_agents.networks import Assessment
 from tsap_env import CODES, Batch, Rules, bots, decode_observations
@@ -30,6 +30,22 @@ class Notebook:
             ..., None
         ]
         return Assessment(np.eye(masks.shape[1])[self.act(observations, masks)], np.zeros(len(ids)), state)
+
+
+class ImaginaryNotebook(Notebook):
+    def assess(self, observations, masks, ids):
+        assessed = super().assess(observations, masks, ids)
+        return assessed._replace(state=1j * assessed.state)
+
+
+def test_the_imaginary_half_of_a_state_is_read():
+    assert probe(ImaginaryNotebook(turns=2), RULES, games=200)[0]["recall"] > 0.9
+
+
+def test_a_run_is_probed_under_its_own_rules(tmp_path):
+    config = TrainConfig(network="gru", memory="none", rules=RULES, steps=16, n_steps=16, curve_games=2)
+    train(config, tmp_path, progress=False)
+    assert probe(tmp_path, games=6) == probe(tmp_path, RULES, games=6)
 
 
 def test_it_finds_how_long_a_card_is_kept_and_that_swaps_are_not_followed():

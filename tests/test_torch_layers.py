@@ -144,12 +144,12 @@ def test_a_checkpoint_of_version_3_opens():
     assert agent.assess(batch.observations, batch.masks).values == pytest.approx(expected, abs=1e-5)
 
 
-def test_an_agent_and_its_copies_name_the_flag_for_its_memory(tsap):
+def test_an_agent_and_its_copies_warn_of_another_memory():
     with warnings.catch_warnings(action="error"):
         agent = load("recurrent")
     for one in copy.deepcopy(agent), pickle.loads(pickle.dumps(agent)), agent:
-        with pytest.warns(OtherRulesWarning, match="memory=none, not perfect.*--memory none"):
-            evaluate(one, "hasty", games=2)
+        with pytest.warns(OtherRulesWarning, match="memory=none, not perfect"):
+            evaluate(one, "hasty", games=2, memory="perfect")
 
 
 def test_an_open_agent_plays_by_the_rules_of_the_table_where_it_is_seated():

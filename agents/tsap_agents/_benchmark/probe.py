@@ -5,6 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 import torch
 
+from tsap_agents._evaluation.entrants import listed
+from tsap_agents._players.conditions import choose_conditions
 from tsap_agents._players.loading import load_opponents, to_agent
 from tsap_agents._players.names import label_of
 from tsap_agents._players.policies import choice_probabilities
@@ -62,7 +64,7 @@ def probe(
 
     Args:
         agent: anything that `evaluate` takes, whose `assess` gives a `state`.
-        rules: those of the games, such as `tsap_env.TASKS["hard"].rules`.
+        rules: the rules of the games. By default, those that the agent was trained for.
         against: one player for all the other seats, or a list of them clockwise.
         games: how many to play. The states of all of them are held in memory.
         seed: chooses the deals, which are not those of any training or evaluation.
@@ -73,7 +75,7 @@ def probe(
         since it was last shown, and "swapped" for one that a Swap has moved since. `turns` counts the agent's
         turns since then. `recall` is the readout's accuracy, as a mean over the `games` that had such a card,
         with its 95% interval in `ci_low` and `ci_high`. `chance` is the accuracy of always naming the
-        commonest such card: those that an agent keeps for long are mostly low ones.
+        commonest such card, which rises with age because an agent keeps mostly low cards.
 
     Raises:
         ValueError: the agent has no state, or a setting is out of range.
@@ -81,42 +83,40 @@ def probe(
     Example:
         >>> rows = probe("recurrent", games=100)
     """
-    rules, seed = Rules.resolve(rules, **rule_fields), derive_seed(check_seed(seed), "probe")
-    games, player = whole_number("games", games, 2, 100_000), to_agent(agent, rules, seed, "none")
-    opponents = load_opponents(against, rules, seed, "perfect")
+    seed, games = derive_seed(check_seed(seed), "probe"), whole_number("games", games, 2, 100_000)
+    against = listed(against, "against")
+    rules, _, opponent_memory = choose_conditions([agent], against, rules, rule_fields, memory="none")
+    player = to_agent(agent, rules, seed, "none")
     batch = Batch(
-        rules, games, seed, "none", opponents=opponents, history=needs_history(player), autoreset=False
+        rules,
+        games,
+        seed,
+        "none",
+        opponents=load_opponents(against, rules, seed, opponent_memory),
+        opponent_memory=opponent_memory,
+        history=needs_history(player),
+        autoreset=False,
     )
     game, states, shown = _watch(player, batch)
 
     is_known, is_test = shown.cards != _UNKNOWN, (game % 2 == 1)[:, None]
-    guesses = np.full_like(shown.cards, _UNKNOWN)
+    guesses, places = np.full_like(shown.cards, _UNKNOWN), np.arange(shown.cards.shape[1])
     with torch_threads(1):
-        for place, (fitted, tested) in enumerate(
-            zip((is_known & ~is_test).T, (is_known & is_test).T, strict=True)
-        ):
+        for place in places:
+            fitted, tested = (is_known & ~is_test)[:, place], (is_known & is_test)[:, place]
             if fitted.any():
                 guesses[tested, place] = _read_out(states[fitted], shown.cards[fitted, place], states[tested])
 
-    kinds = {"own": ~shown.swapped & (np.arange(guesses.shape[1]) < SLOTS), "swapped": shown.swapped}
     rows = []
-    for kind, is_of_kind in kinds.items():
+    for kind, is_of_kind in ("own", ~shown.swapped & (places < SLOTS)), ("swapped", shown.swapped):
         for turns in np.unique(shown.turns[is_known & is_of_kind & is_test]).tolist():
             chosen = is_known & is_of_kind & (shown.turns == turns)
             commonest = np.bincount(shown.cards[chosen & ~is_test], minlength=CODES).argmax()
-            recalls, chances = (
-                _by_game(shown.cards == one, chosen & is_test, game) for one in (guesses, commonest)
-            )
-            recall = zip(("recall", "ci_low", "ci_high"), mean_interval(recalls, 0, 1), strict=True)
-            rows.append(
-                {
-                    "cards": kind,
-                    "turns": turns,
-                    **dict(recall),
-                    "chance": float(chances.mean()),
-                    "games": len(recalls),
-                }
-            )
+            recalls = _by_game(shown.cards == guesses, chosen & is_test, game)
+            chance = float(_by_game(shown.cards == commonest, chosen & is_test, game).mean())
+            recall, low, high = mean_interval(recalls, 0, 1)
+            measures = {"recall": recall, "ci_low": low, "ci_high": high, "chance": chance}
+            rows.append({"cards": kind, "turns": turns, **measures, "games": len(recalls)})
     return rows
 
 
@@ -147,10 +147,8 @@ def _read_out(states: np.ndarray, cards: np.ndarray, new_states: np.ndarray) -> 
     mean, spread = states.mean(axis=0), states.std(axis=0)
     spread[spread < 1e-6] = np.inf  # A constant unit tells nothing.
     fitted, new = (torch.from_numpy((some - mean) / spread).float() for some in (states, new_states))
-    weights, biases = (
-        fitted.new_zeros(CODES, len(mean), requires_grad=True),
-        fitted.new_zeros(CODES, requires_grad=True),
-    )
+    weights = fitted.new_zeros(CODES, len(mean), requires_grad=True)
+    biases = fitted.new_zeros(CODES, requires_grad=True)
     optimizer = torch.optim.LBFGS(
         [weights, biases], max_iter=_ITERATIONS, history_size=10, line_search_fn="strong_wolfe"
     )

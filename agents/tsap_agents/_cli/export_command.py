@@ -1,7 +1,8 @@
 """`tsap export`."""
 
+from typing import Any
+
 from tsap_agents._cli.options import RULE_OPTIONS, TRUST_OPTIONS, Option, Settings, only, required
-from tsap_agents._config.settings import rules_from
 from tsap_agents._players.names import SHIPPED
 from tsap_agents._support.shell import printable
 
@@ -15,8 +16,11 @@ OPTIONS = {
 
 
 def run(settings: Settings) -> None:
-    from tsap_agents._players.export import export  # Torch loads slowly, and --help does without it.
+    # Torch loads slowly, and --help does without it.
+    from tsap_agents._players.export import export
+    from tsap_agents._players.loading import load
 
-    agent, rules = required(settings, "agent", "tsap export champion --out agent.onnx"), rules_from(settings)
-    path = export(agent, settings.get("out", "agent.onnx"), rules, **only(settings, "network"))
-    print(printable(f"Wrote {path}, for {rules.players} players"))
+    name = required(settings, "agent", "tsap export champion --out agent.onnx")
+    agent: Any = load(name, **only(settings, "network", *TRUST_OPTIONS, *RULE_OPTIONS))
+    path = export(agent, settings.get("out", "agent.onnx"))
+    print(printable(f"Wrote {path}, for {agent.rules.players} players"))

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import torch
 
 from tsap_agents._players.export_graph import EXPORTERS, Arrays, Graph, check_stays_in_torch
 from tsap_agents._players.loading import load
@@ -47,8 +48,8 @@ def export(
     Args:
         agent: the name or path of an agent that plays with a `Network`, such an agent, the model that `train`
             returns, or a network.
-        out: a new file. One that exists is never replaced.
-        rules: those that it will play under. None is an object's own, or the standard game for a name.
+        out: the path of a new file. An existing file is never replaced.
+        rules: the rules that it will play under. By default, those that it was trained for.
         network: your `Network` class, or its "module:Class", for a checkpoint that was trained with it.
         trust: let the agent's file run code, as in `load`.
         trust_pickle: open a `SelfPlayPPO` that was saved as a .zip, which can run any code.
@@ -132,9 +133,11 @@ def _play(agent: NetworkAgent, graph: Graph, games: int, steps: int) -> tuple[Ar
 
 
 def _check_is_expressible(agent: NetworkAgent, graph: Graph, example: Arrays) -> None:
-    weights = agent.network.state_dict().values()
-    if any(weight.is_complex() for weight in weights) or np.iscomplexobj(example.get("state")):
+    dtypes = {agent._state_dtype, *(weight.dtype for weight in agent.network.parameters())}
+    if dtypes & {torch.complex64, torch.complex128}:
         raise ValueError("it uses complex numbers, which ONNX lacks. Write them as pairs of real numbers")
+    if torch.bfloat16 in dtypes:
+        raise ValueError("its weights or its state are bfloat16, in which onnxruntime cannot compute")
     first, second = (_play(agent, graph, *_EXAMPLE)[1] for _ in range(2))
     if not all(map(_are_close, first, second)):
         raise ValueError("it draws random numbers in play. Draw them only if self.training is set")

@@ -40,7 +40,6 @@ class Graph(nn.Module):
         self.input_names, self.output_names = ["observations", "masks"], ["probabilities", "values"]
         if self.network.history_length:
             self.input_names.append("histories")
-        self.state_dtype = agent._state_dtype
         if agent.recurrent:
             self.input_names.append("state")
             self.output_names.append("next_state")
@@ -51,12 +50,10 @@ class Graph(nn.Module):
         length = self.network.history_length
         if length:
             given["histories"] = _last_events(given["histories"].long(), length)
-        if "state" in given:
-            given["state"] = given["state"].to(self.state_dtype)
         inputs = Inputs(self.rules, history_length=length, **given)
         logits, values = run(self.network, inputs)
         outputs = logits.masked_fill(~inputs.masks, -torch.inf).softmax(1), values * self.value_unit
-        return outputs if inputs.next_state is None else (*outputs, inputs.next_state.to(tensors[-1].dtype))
+        return outputs if inputs.next_state is None else (*outputs, inputs.next_state)
 
     def free_axes(self, name: str) -> dict[int, str]:
         return {0: "batch", 1: "events"} if name == "histories" else {0: "batch"}
@@ -72,7 +69,7 @@ def _last_events(histories: Tensor, length: int) -> Tensor:
 
 
 class _FromInputs(Tensor):
-    """Torch gives this class to all that is computed from one of its tensors."""
+    """A tensor that depends on the model's inputs. Torch passes the class on to every result."""
 
     @classmethod
     def __torch_function__(cls, function: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
@@ -85,7 +82,7 @@ class _FromInputs(Tensor):
 
 
 def check_stays_in_torch(graph: Graph, example: Arrays) -> None:
-    """A trace keeps only the branch that it took, and trials cannot show the loss of a rare one."""
+    """Refuse a network that branches on its inputs: a trace keeps one branch, and trials miss a rare one."""
     tensors = {name: torch.tensor(array).as_subclass(_FromInputs) for name, array in example.items()}
     tensors["observations"].requires_grad_()  # So that `Inputs` keeps to torch, as in a trace.
     with torch.enable_grad():

@@ -29,22 +29,22 @@ class Hidden(NamedTuple):
 
 
 class State(NamedTuple):
-    """A recurrent network's memory, for a batch that is some steps of some games, flattened in that order."""
+    """A recurrent network's state, for a batch of decisions that was flattened from [step, game]."""
 
     values: Tensor  # [owner, *shape], before the first step.
-    owners: Tensor | None = None  # [step, game]: who decides. None for one step, with an owner to a row.
+    owners: Tensor | None = None  # [step, game]: who decides. None for a single step, with one owner per row.
     starts: Tensor | None = None  # [step, game]: the owner's memory is blank before this decision.
     blank: Tensor | None = None
 
 
 class Inputs:
-    """A batch of decisions, each as its seat knows it. Every form is made when it is first asked for.
+    """A batch of decisions, each as its seat knows it. Each form is computed when it is first used.
 
     The trainer and the agents build these. To try a network by hand, use
     `network(Inputs(batch.rules, observations=batch.observations))`.
 
     Args:
-        rules: those of the games.
+        rules: the rules of the games.
         observations: [batch, floats]. Give these or `knowledge`.
         knowledge: as `Batch.knowledge`.
         masks: [batch, actions], the legal actions.
@@ -54,7 +54,7 @@ class Inputs:
         device: where the tensors go.
 
     Attributes:
-        rules: those of the games.
+        rules: the same.
         saved: a dict in which `forward` may leave tensors for `critic` and `losses`.
     """
 
@@ -127,21 +127,21 @@ class Inputs:
 
     @property
     def next_state(self) -> Tensor | None:
-        """The recurrent state after these decisions, once `recur` or `unroll` has run. It is for play."""
+        """In play, the recurrent state after these decisions, once `recur` or `unroll` has run."""
         return self._next_state
 
     def features(self, full: bool = True) -> Features:
         """The built-in network's inputs: a few named numbers for each slot, each seat and the table.
 
         Args:
-            full: False leaves out the last ones of each kind, which the first release lacked.
+            full: False gives only the first ones of each kind, as `features="basic"` does.
         """
         if self._is_traced:
             return traced_features_of(self.observations, self.rules, full)
         return Features(*map(self._tensor, features_of(self.knowledge, self.rules, full)))
 
     def recur(self, cell: Callable[..., Tensor], *tensors: Tensor) -> Tensor:
-        """Move each seat's memory on by its decision. In training, gradients flow back through the rollout.
+        """Advance each seat's state by one decision. In training, gradients flow back through the rollout.
 
         Args:
             cell: `cell(*tensors, state)` returns the next state, as `torch.nn.GRUCell` does.
@@ -152,7 +152,7 @@ class Inputs:
         """
 
         def step(*given: Tensor) -> Tensor:
-            return self._like(given[-1], cell(*given), "the cell in inputs.recur must return")
+            return self._checked_state(given[-1], cell(*given), "the cell in inputs.recur must return")
 
         memory = self._memory("recur")
         if isinstance(memory, Sequences):
@@ -185,11 +185,12 @@ class Inputs:
                     f"the layer in inputs.unroll must return outputs whose shape begins "
                     f"{list(sequences.shape[:2])}, not {list(result[0].shape)}"
                 )
-            return result[0], self._like(state, result[1], "the state from inputs.unroll's layer must have")
+            demand = "the state from inputs.unroll's layer must have"
+            return result[0], self._checked_state(state, result[1], demand)
 
         memory = self._memory("unroll")
         if isinstance(memory, Sequences):
-            self._next_state = tensor.new_empty(0)  # The layer's has run on over the padding.
+            self._next_state = tensor.new_empty(0)  # Unknown, as the layer also ran over the padding.
             return memory.unroll(steps, tensor)
         outputs, self._next_state = steps(tensor[:, None], memory)
         return outputs[:, 0]
@@ -206,10 +207,12 @@ class Inputs:
         assert starts is not None and blank is not None
         return Sequences(values, owners, starts, blank)
 
-    def _like(self, before: Tensor, after: Any, demand: str) -> Tensor:
+    def _checked_state(self, before: Tensor, after: Any, demand: str) -> Tensor:
         if not isinstance(after, Tensor) or not (self._is_traced or after.shape == before.shape):
             found = list(after.shape) if isinstance(after, Tensor) else type(after).__name__
             raise ValueError(f"{demand} the shape {list(before.shape)}, not {found}")
+        if after.is_complex() and not before.is_complex():
+            raise ValueError("the next state is complex, so initial_state must return a complex tensor too")
         return after.to(before.dtype)
 
     def _tensor(self, array: np.ndarray | Tensor) -> Tensor:

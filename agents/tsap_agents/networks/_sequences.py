@@ -9,11 +9,11 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
-_GROUPS = 4  # Sequences are padded in groups of like length. One group would be about half padding.
+_GROUPS = 4  # Sequences are padded in groups of similar length. One group would be about half padding.
 
 
 class Sequences:
-    """The longest come first.
+    """The sequences of a rollout, longest first. An owner is one seat of one game in the batch.
 
     Args:
         states: [owner, *shape], each seat's memory before the rollout.
@@ -50,11 +50,11 @@ class Sequences:
         """The layer's output for each decision."""
         groups = torch.arange(len(self._lengths), device=tensor.device).chunk(_GROUPS)
         padded = [self._padded(group) for group in groups]
-        rows, is_real = (torch.cat([one.flatten() for one in part]) for part in zip(*padded, strict=True))
-        pieces = tensor.index_select(0, rows).split([some.numel() for some, _ in padded])
+        rows, is_real = (torch.cat([tensor.flatten() for tensor in part]) for part in zip(*padded, strict=True))
+        pieces = tensor.index_select(0, rows).split([grid.numel() for grid, _ in padded])
         outputs = [
-            layer(piece.unflatten(0, some.shape), self._before[group])[0].flatten(0, 1)
-            for piece, (some, _), group in zip(pieces, padded, groups, strict=True)
+            layer(piece.unflatten(0, grid.shape), self._before[group])[0].flatten(0, 1)
+            for piece, (grid, _), group in zip(pieces, padded, groups, strict=True)
         ]
         return torch.cat(outputs).index_select(0, is_real.nonzero().squeeze(1)[rows[is_real].argsort()])
 

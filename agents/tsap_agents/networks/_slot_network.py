@@ -10,7 +10,7 @@ from torch import Tensor, nn
 
 from tsap_agents._migrations.checkpoints import Shape, upgrade_slot_network  # noqa: F401 (pickles name Shape)
 from tsap_agents.networks._compiled.forward import CLOCK_SIZE, MAX_WIDTH
-from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, TABLE_NAMES
+from tsap_agents.networks._features import BASIC_SIZES, FULL_SIZES, SEAT_NAMES, SLOT_NAMES, TABLE_NAMES
 from tsap_agents.networks._inputs import Hidden, Inputs
 from tsap_agents.networks._network import BASE_OPTIONS, Network, float32_by_default, plain_weights
 from tsap_agents.networks._slot_memory import SlotMemory
@@ -19,15 +19,11 @@ from tsap_env import SLOTS, Rules, observation_space
 from tsap_env._support.checks import one_of, whole_number
 
 _TRUNK = "think"  # Its name in stored weights.
-# These are zero under the default rules. Their weights start at zero, so that an input which training never
-# saw has no effect, in place of a random one.
-_OPTIONAL_SEAT = (
+# These features of the seats and the table are zero under the default rules.
+_OPTIONAL_INPUTS = (
     *("total", "wins", "to_target", "behind", "far_behind"),
     *("near_target", "over_target", "win_lead", "near_win"),
-)
-_OPTIONAL_TABLE = (
-    *("match_progress", "open_cards", "root_penalty"),
-    *("points_count", "wins_count", "more_rounds", "penalty"),
+    *("match_progress", "open_cards", "root_penalty", "points_count", "wins_count", "more_rounds", "penalty"),
 )
 _Arguments = ParamSpec("_Arguments")
 
@@ -39,8 +35,13 @@ def _layer(inputs: int, outputs: int, gain: float = 2**0.5) -> nn.Linear:
     return layer
 
 
-def _silent_at_first(inputs: int, units: int, outputs: int) -> nn.Sequential:
+def _zero_at_first(inputs: int, units: int, outputs: int) -> nn.Sequential:
     return nn.Sequential(_layer(inputs, units), nn.ReLU(), _layer(units, outputs, 0.0))
+
+
+def _zero_optional_inputs(weights: Tensor, names: tuple[str, ...]) -> None:
+    """An input that training never sees then has no effect, rather than a random one."""
+    weights[:, [at for at in range(weights.shape[1]) if names[at] in _OPTIONAL_INPUTS]] = 0
 
 
 def _rectified(layer: nn.Linear, inputs: Tensor) -> Tensor:
@@ -57,7 +58,7 @@ def _call_clock(table: Tensor, rules: Rules) -> Tensor:
 
 
 def _taking_base_options(constructor: Callable[_Arguments, None]) -> Callable[_Arguments, None]:
-    """What a subclass's constructor does not pass on comes from the defaults that `build` has left."""
+    """Fill in the arguments that a subclass's constructor does not pass on, from those that `build` left."""
 
     @functools.wraps(constructor)
     def construct(*arguments: _Arguments.args, **options: _Arguments.kwargs) -> None:
@@ -74,12 +75,12 @@ class SlotNetwork(Network):
     gets the config's shape for each of these arguments that its own constructor does not pass on.
 
     Args:
-        rules: those that it is trained under.
+        rules: the rules that it is trained under.
         width: units in the shared layers. `forward` leaves the last one's in `inputs.saved["summary"]`.
         slot_width: units that describe one slot. They are left in `inputs.saved["slots"]`, as
             [4, players, batch, slot_width].
         memory_width: units of recurrent state for each card on the table, or 0 for none.
-        features: "full", or "basic" for the first release's.
+        features: "full", or "basic" for fewer of them.
         observation_width: units of a layer that reads the whole observation, or 0 for none. It ties the
             network to one number of players.
         critic_width: units of a critic that sees the hidden cards, or 0 for none.
@@ -100,20 +101,17 @@ class SlotNetwork(Network):
         call_clock: bool = False,
     ) -> None:
         super().__init__(rules)
-        optional = {
-            "memory_width": memory_width,
-            "observation_width": observation_width,
-            "critic_width": critic_width,
-        }
+        if not isinstance(call_clock, bool):
+            raise ValueError(f"call_clock must be True or False, not {call_clock!r}")
         self._shape: dict[str, Any] = {
             "width": whole_number("width", width, 1, MAX_WIDTH),
             "slot_width": whole_number("slot_width", slot_width, 1, MAX_WIDTH),
             "features": one_of("features", features, ("full", "basic")),
-            **{name: whole_number(name, size, 0, MAX_WIDTH) for name, size in optional.items()},
+            "memory_width": whole_number("memory_width", memory_width, 0, MAX_WIDTH),
+            "observation_width": whole_number("observation_width", observation_width, 0, MAX_WIDTH),
+            "critic_width": whole_number("critic_width", critic_width, 0, MAX_WIDTH),
+            "call_clock": call_clock,
         }
-        if not isinstance(call_clock, bool):
-            raise ValueError(f"call_clock must be True or False, not {call_clock!r}")
-        self._shape["call_clock"] = call_clock
         self.any_players = not observation_width
         self._full = self._shape["features"] == "full"
         slot_inputs, seat_inputs, table_inputs = FULL_SIZES if self._full else BASIC_SIZES
@@ -127,21 +125,16 @@ class SlotNetwork(Network):
         self.heads = _layer(width, 2 * slot_width + 5, 0.01)
         self.target = _layer(hand_width, 1, 0.01)
         floats = observation_space(self.rules).shape[0]
-        self.raw = _silent_at_first(floats, observation_width, width) if observation_width else None
-        self.referee = _silent_at_first(width + TRUTH_SIZE, critic_width, 1) if critic_width else None
+        self.raw = _zero_at_first(floats, observation_width, width) if observation_width else None
+        self.referee = _zero_at_first(width + TRUTH_SIZE, critic_width, 1) if critic_width else None
         self.clock = _layer(CLOCK_SIZE, width, 0.0) if call_clock else None
-        of_seat = [
-            slot_width + at for at, name in enumerate(SEAT_NAMES[:seat_inputs]) if name in _OPTIONAL_SEAT
-        ]
-        of_table = [
-            3 * hand_width + at
-            for at, name in enumerate(TABLE_NAMES[:table_inputs])
-            if name in _OPTIONAL_TABLE
-        ]
         with torch.no_grad():
-            self.rival.weight[:, of_seat] = 0
-            self.mix.weight[:, of_seat + of_table] = 0
-            self.slot.weight[:, slot_inputs - 1] *= not self._full  # "face_up"
+            seat_columns, table_columns = slice(slot_width, hand_width), slice(3 * hand_width, None)
+            _zero_optional_inputs(self.rival.weight[:, seat_columns], SEAT_NAMES)
+            _zero_optional_inputs(self.mix.weight[:, seat_columns], SEAT_NAMES)
+            _zero_optional_inputs(self.mix.weight[:, table_columns], TABLE_NAMES)
+            if self._full:
+                self.slot.weight[:, SLOT_NAMES.index("face_up")] *= 0
         if type(self).__init__ is SlotNetwork.__init__:  # A subclass's constructor takes other options.
             self._options = dict(self._shape)
 

@@ -1,6 +1,5 @@
 """Checkpoints: weights as safetensors, described by a JSON file of the same name. Neither can run code."""
 
-import hashlib
 import json
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -8,12 +7,8 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import safetensors
-import safetensors.torch
-import torch
-from torch import Tensor
-
 from tsap_agents._migrations.checkpoints import description_in, upgrade_checkpoint  # noqa: F401
+from tsap_agents._support.tensors import read_tensors, write_tensors
 from tsap_agents.networks._generator import seeded
 from tsap_agents.networks._imports import name_of
 from tsap_agents.networks._network import (
@@ -44,7 +39,7 @@ _RANGES = ("rounds", "target_points", "target_wins", "wrong_call_penalty", "max_
 
 
 class Checkpoint(NamedTuple):
-    """A network, and what it was trained for. Each of `variants` holds changes to `rules`."""
+    """A network, and the games that it was trained for. Each of `variants` holds changes to `rules`."""
 
     network: Network
     rules: Rules
@@ -58,12 +53,12 @@ class Checkpoint(NamedTuple):
         games, any_deck = [], False
         for variant in self.variants or ({},):
             changes = {name: value for name, value in variant.items() if (name, value) != ("deck", "random")}
-            games.append(_spelt_out(replace(self.rules, **changes)))
+            games.append(_rule_values(replace(self.rules, **changes)))
             any_deck |= len(changes) < len(variant)
         met = {name: list(dict.fromkeys(game[name] for game in games)) for name in games[0]}
         met["players"] = list(self.table_sizes)
         met["memory"] = [self.memory]
-        given = _spelt_out(rules) | {"memory": self.memory if memory is None else str(Memory.parse(memory))}
+        given = _rule_values(rules) | {"memory": self.memory if memory is None else str(Memory.parse(memory))}
         if any_deck and is_like_a_random_deck(rules):
             del met["deck"]
         elif any_deck:
@@ -75,7 +70,8 @@ class Checkpoint(NamedTuple):
         ]
 
 
-def _spelt_out(rules: Rules) -> dict[str, Any]:
+def _rule_values(rules: Rules) -> dict[str, Any]:
+    """Each rule by name, with the default deck and number of rounds written out."""
     plain = {field.name: getattr(rules, field.name) for field in fields(rules)}
     return plain | {"deck": rules.copies, "rounds": rules.round_limit}
 
@@ -93,43 +89,6 @@ def _is_covered(name: str, value: Any, met: list[Any]) -> bool:
     if name in _RANGES and value is not None and numbers:
         return min(numbers) <= value <= max(numbers)
     return value in met
-
-
-def _checksum(tensors: Mapping[str, Tensor]) -> str:
-    digest = hashlib.sha256()
-    for name in sorted(tensors):
-        digest.update(name.encode() + tensors[name].flatten().view(torch.uint8).numpy().tobytes())
-    return digest.hexdigest()
-
-
-def write_tensors(path: Path, tensors: Mapping[str, Tensor], **metadata: object) -> None:
-    """Write a safetensors file, with the metadata and a checksum as JSON in its header."""
-    for name, tensor in tensors.items():
-        if not isinstance(tensor, Tensor) or tensor.is_sparse or tensor.dtype == torch.complex128:
-            raise ValueError(f"{name} cannot be stored: it must be a dense tensor, and not complex128")
-    # Copies, as safetensors refuses weights that share their memory.
-    copies = {name: tensor.detach().cpu().contiguous().clone() for name, tensor in tensors.items()}
-    # One key, as safetensors writes several in no fixed order.
-    header = {"tsap": json.dumps(metadata | {"checksum": _checksum(copies)})}
-    write_atomically(path, safetensors.torch.save(copies, header))
-
-
-def read_tensors(path: Path) -> tuple[dict[str, Tensor], str]:
-    """Read the tensors, and the JSON that was stored with them. The checksum is optional."""
-    try:
-        with safetensors.safe_open(path, "pt") as file:
-            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118 (no dict)
-            metadata = (file.metadata() or {}).get("tsap", "")
-        checksum = json.loads(metadata or "{}").get("checksum")
-    except FileNotFoundError:
-        raise ValueError(f"the checkpoint {path} is missing") from None
-    except (OSError, ValueError, AttributeError, safetensors.SafetensorError) as error:
-        raise ValueError(f"the checkpoint {path} is damaged: {error}") from None
-    if checksum is None and not all(tensor.isfinite().all() for tensor in tensors.values()):
-        raise ValueError(f"the checkpoint {path} is damaged: it holds numbers that are not finite")
-    if checksum is not None and checksum != _checksum(tensors):
-        raise ValueError(f"the checkpoint {path} is damaged: its weights do not match their checksum")
-    return tensors, metadata
 
 
 def describe(network: Network) -> dict[str, Any]:
@@ -242,6 +201,7 @@ def read_checkpoint(
 
 @contextmanager
 def _blaming(what: str, fault: str = "is damaged") -> Iterator[None]:
+    """Turn an error that a file's content causes into one that names the file."""
     try:
         yield
     except KeyError as error:
