@@ -6,8 +6,8 @@ import torch
 
 from tsap_agents._benchmark.protocol import SETTINGS
 from tsap_agents.networks import Inputs
-from tsap_agents.networks._inputs import State
 from tsap_agents.networks._generator import seeded
+from tsap_agents.networks._inputs import State
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import TASKS, Batch, Rules, observation_space
 

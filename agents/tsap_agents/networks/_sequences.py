@@ -50,7 +50,9 @@ class Sequences:
         """The layer's output for each decision."""
         groups = torch.arange(len(self._lengths), device=tensor.device).chunk(_GROUPS)
         padded = [self._padded(group) for group in groups]
-        rows, is_real = (torch.cat([tensor.flatten() for tensor in part]) for part in zip(*padded, strict=True))
+        rows, is_real = (
+            torch.cat([tensor.flatten() for tensor in part]) for part in zip(*padded, strict=True)
+        )
         pieces = tensor.index_select(0, rows).split([grid.numel() for grid, _ in padded])
         outputs = [
             layer(piece.unflatten(0, grid.shape), self._before[group])[0].flatten(0, 1)
