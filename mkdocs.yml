@@ -14,6 +14,7 @@ nav:
   - docs/exploitability.md
   - docs/benchmark.md
   - docs/playing.md
+  - docs/text.md
   - docs/results.md
   - docs/architecture.md
   - docs/api.md

@@ -18,7 +18,7 @@ import tsap_env
 from helpers import ROOT
 from tsap_agents._benchmark import protocol
 from tsap_agents._cli.main import COMMANDS
-from tsap_agents._cli.options import parse
+from tsap_agents._cli.parsing import parse
 
 PAGES = [*ROOT.glob("*.md"), ROOT / "experiments" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = re.findall(r"(?m)^::: (.*)", (ROOT / "docs" / "api.md").read_text("utf-8"))
@@ -156,10 +156,16 @@ def test_the_figures_in_sentences_match_their_data(tables):
     poor_hand = row("equilibrium_calls", top_discard=9, known_nines=1, known_zeros=1)
     hopeless = row("hopeless_calls", agent="champion-v2")
     network, counter = (row("call_worth", cards=name, calls=name) for name in ("champion-v2", "counter"))
-    two_players = row("break_even", reward="win", players=2)
     overruled = row("second_guess", overruled="by that table, on other deals")
     settings = protocol.SETTINGS
     expected = {
+        "README.md": [
+            "wins {} (95% interval {}".format(
+                *percent(row("strength", agent="champion", against="counter", players=2), digits=1).split(
+                    " ("
+                )
+            ),
+        ],
         "docs/benchmark.md": [
             f"{recall('own'):.0%} of its own cards and {recall('swapped'):.0%} of the swapped",
             f"falls from {settings['learning_rate']} to 0, and the λ of GAE is {settings['gae_lambda']}.",
@@ -168,7 +174,6 @@ def test_the_figures_in_sentences_match_their_data(tables):
             f"would win {choice('call')}, while playing on wins {choice('end')}, in {poor_hand['games']:,}",
         ],
         "docs/results.md": [
-            f"about {two_players['turn_1']:.0f} on the first turn, and about {two_players['turn_2']:.0f} on",
             percent(row("call_worth", cards="counter", calls="champion-v2")),
             f"({network['call_accuracy']:.0%} against {counter['call_accuracy']:.0%})",
             tables.interval(overruled, ("gain", "ci_low", "ci_high")),

@@ -207,6 +207,14 @@ def objectives() -> Table:
 
 
 @table
+def break_even() -> Table:
+    yield ["reward", "players", "penalty", "first turn", "second turn"]
+    for row in read("break_even"):
+        limits = [f"{row[turn]:.0f}" if row[turn] else "not found" for turn in ("turn_1", "turn_2")]
+        yield [code(row["reward"]), str(row["players"]), str(row["penalty"]), *limits]
+
+
+@table
 def call_rule() -> Table:
     yield ["call when", "win share, %"]
     conditions = {"own sum": "your sum is at most", "own sum less the rival's": "your lead is at least"}
