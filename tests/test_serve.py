@@ -291,6 +291,12 @@ def test_a_small_deck_offers_only_the_tables_that_it_fills_and_a_solution_is_wat
     assert (show["positions"][0]["thoughts"]["moves_by"], 1 in show["advisers"]) == ("champion", False)
 
 
+def test_a_search_with_a_weak_memory_is_refused_for_that_reason(client):
+    agents = [agent["id"] for agent in client.get("/api/offer").json["agents"] if "-search" in agent["name"]]
+    refusal = client.post("/api/games", json={"agents": agents * 2, "memory": "none"}).json
+    assert ("perfect memory" in refusal["error"], "идеальной памятью" in refusal["ru"]) == (True, True)
+
+
 def test_a_reason_that_has_no_russian_is_still_given(client):
     refusal = client.post("/api/records", json=json.loads(RECORD.read_text()) | {"rules": {"bet": 1}}).json
     assert re.match("файл записи повреждён.*'bet'", refusal["ru"])

@@ -11,35 +11,36 @@ from tsap_env import Game, Record, Rules, decode_action, text
 
 pytestmark = pytest.mark.browser
 CARDS = [*"0123456789", "Swap", "Peek", "Take 2"]
-IDLE = ".entry[aria-busy=false]"
+
+
+def wait_for_the_server(visitor):
+    """Checked at every frame, which is quicker than `wait_for_selector` with its growing pauses."""
+    visitor.page.wait_for_function("() => document.querySelector('.entry[aria-busy=false]') !== null")
 
 
 def start(visit, players=2, **options):
     visitor = visit("#/advice", **options)
     visitor.page.check(f"[name=players][value='{players}']")
     visitor.page.click("[name=start]")
-    visitor.page.wait_for_selector(IDLE)
+    wait_for_the_server(visitor)
     return visitor
 
 
 def tap(visitor, *answers):
     """Each button must be in sight, and large enough for a finger."""
     for answer in answers:
-        button = f"[data-answer='{answer}']"
-        box = visitor.page.locator(button).bounding_box()
-        assert (visitor.out_of_sight(".answers .button"), min(box["width"], box["height"]) >= 44) == (
-            [],
-            True,
-        )
-        visitor.page.click(button)
-        visitor.page.wait_for_selector(IDLE)
+        box = visitor.page.locator(f"[data-answer='{answer}']").bounding_box()
+        assert min(box["width"], box["height"]) >= 44
+        assert visitor.out_of_sight(".answers .button") == []
+        visitor.page.mouse.click(box["x"] + 22, box["y"] + 22)
+        wait_for_the_server(visitor)
 
 
 def type_in(visitor, *entries):
     for entry in entries:
         visitor.page.fill("[name=entry]", entry)
         visitor.page.keyboard.press("Enter")
-        visitor.page.wait_for_selector(IDLE)
+        wait_for_the_server(visitor)
 
 
 def entered(visitor):
@@ -94,7 +95,7 @@ def test_a_round_tapped_in_on_a_phone_gets_the_moves_of_the_champion_with_search
                 assert (len(chances), chances) == (len(game.legal_actions()), sorted(chances, reverse=True))
                 assert visitor.out_of_sight(".ranking li:first-child") == []
                 best.click()
-                page.wait_for_selector(IDLE)
+                wait_for_the_server(visitor)
             game.step(action)
             kinds, taps = (*kinds, decode_action(action).kind), taps + catch_up(visitor, game)
         if mover == 0 and kinds == ("draw", "keep", "end"):
@@ -116,7 +117,7 @@ def test_an_impossible_entry_is_refused_with_its_reason_and_nothing_is_lost(visi
     assert "is not a card" in visitor.text(".toast")
 
     page.reload()
-    page.wait_for_selector(IDLE)
+    wait_for_the_server(visitor)
     assert (entered(visitor), page.input_value("[name=entry]")) == (before, "<b>oops")
     assert (visitor.text(".last"), visitor.faces(1)) == ("Ryzhik: keep 1", ["3", "back", "back", "3"])
     page.click("[name=language]")
@@ -147,7 +148,7 @@ def test_a_double_tap_enters_one_answer_and_the_keyboard_keeps_its_place(visit):
         spot = visitor.middle_of("[data-answer='5']")
         for _ in range(2):
             page.mouse.click(*spot)
-            page.wait_for_selector(IDLE)
+            wait_for_the_server(visitor)
     assert visitor.text(".last") == "you: see 5"
 
 
@@ -157,7 +158,7 @@ def test_a_saved_transcript_opens_again_but_replaces_a_game_only_after_a_questio
     page.check("[name=players][value='6']")
     page.check("[name=open]")
     page.click("[name=start]")
-    page.wait_for_selector(IDLE)
+    wait_for_the_server(visitor)
     tap(visitor, 0)
     saved = visitor.download_record()
     assert text.question(saved.read_text("utf-8")).rules == Rules(players=6, open_cards=True)
@@ -175,7 +176,7 @@ def test_a_saved_transcript_opens_again_but_replaces_a_game_only_after_a_questio
         page.goto(f"{visitor.address}#/advice/new")
         open_file(typed.replace("\n", "\r\n").encode("utf-16"))
         page.click(f"dialog [name={answer}]")
-        page.wait_for_selector(IDLE)
+        wait_for_the_server(visitor)
         assert entered(visitor) == expected
     page.wait_for_selector(".ranking")
     assert (page.locator(".ranking li").count(), visitor.fits_the_width()) == (1 + 5 * 4 * 4, True)

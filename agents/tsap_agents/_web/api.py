@@ -134,5 +134,7 @@ class Api:
 
 def _number(name: str, count: int) -> int | None:
     """A query parameter that is an index below `count`, or None if it is absent."""
-    text = request.args.get(name)
-    return None if text is None else whole_number(name, request.args.get(name, text[:40], int), 0, count - 1)
+    if name not in request.args:
+        return None
+    text = request.args[name][:40]
+    return whole_number(name, int(text) if text.isdecimal() else text, 0, count - 1)

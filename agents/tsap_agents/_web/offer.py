@@ -74,7 +74,8 @@ class Offer:
             sizes = self._table_sizes(self._sources[number], rules)
             template = "{agent} plays only at a table of {sizes} players, not of {players}"
             values = {"agent": self.names[number], "sizes": ", ".join(map(str, sizes))}
-            reason = Message(template, players=rules.players, **values) if sizes else error
+            is_wrong_size = sizes and rules.players not in sizes
+            reason = Message(template, players=rules.players, **values) if is_wrong_size else error
             raise Refusal(400, "agent", reason) from None
         others = [warning.message for warning in caught if isinstance(warning.message, OtherRulesWarning)]
         return Loaded(agent, {name for warning in others for name, _, _ in warning.differences})
