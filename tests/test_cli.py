@@ -61,7 +61,7 @@ def test_eval_meets_every_baseline_by_default(tsap):
         ("eval counter --gmaes 10", "Did you mean '--games'"),
         ("eval counter --deck 1,2,3", "13 whole counts"),
         ("eval counter --config nowhere.toml", "nowhere.toml"),
-        ("train --num-envs 1e9", "1,048,576"),
+        ("train --num-envs 1e9", "num_envs"),
         ("train --opponents nobody", "nobody"),
         ("train --resume nowhere", "not a run"),
         ("exploit nobody", "nobody"),

@@ -298,10 +298,9 @@ def test_a_solution_keeps_to_its_masks_and_its_game(solution):
     assert masks[np.arange(200), solution.act(batch.observations, masks, batch.histories)].all()
     with pytest.raises(ValueError, match="whole history"):
         Batch(size=50, history=True).ask(solution)
-    with pytest.raises(ValueError, match=r"rules that it solves.*max_turns=1, not.*rules=solution\.rules"):
-        tsap_agents.evaluate(solution, "random")
-    with pytest.raises(ValueError, match="--small-game tiny"):
-        tsap_agents.evaluate("random", solve("tiny", progress=False))
+    with pytest.raises(ValueError, match=r"rules that it solves.*max_turns=1, not.*Give no rules"):
+        tsap_agents.evaluate(solution, "random", Rules())
+    assert "max_turns=1" in tsap_agents.evaluate("random", solution, games=2).conditions
     assert tsap_agents.cross(solution, "hasty", SMALL).assess(
         batch.observations, batch.masks, histories=batch.histories
     ).probabilities.sum(1) == pytest.approx(1)
@@ -346,7 +345,7 @@ def test_a_stored_solution_still_opens(version, tmp_path):
     stored = Solution.load(FIXTURES / f"solution_v{version}.npz")
     stored.save(tmp_path / "again.npz")
     with np.load(tmp_path / "again.npz") as file:
-        assert json.loads(str(file["about"]))["format_version"] == version
+        assert json.loads(str(file["about"]))["format_version"] == 2
     assert exploitability(stored, stored.rules) == pytest.approx(stored.exploitability, abs=1e-12)
     assert 0 <= stored.exploitability < 0.001
 

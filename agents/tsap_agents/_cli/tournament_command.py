@@ -33,13 +33,15 @@ def run(settings: Settings) -> int:
     entrants = required(settings, "agents", "tsap tournament counter champion")
     conditions = conditions_in(settings, entrants)
     agents = [load_agent(name, settings, conditions) for name in entrants]
-    options = only(settings, "games", "seed", "labels", "correct_luck") | {"memory": conditions.memory}
+    options = only(settings, "games", "seed", "labels", "correct_luck")
     with (
         claimed(Path(settings["out"]).expanduser()) if "out" in settings else nullcontext(),
         open_executor(**only(settings, *EXECUTOR_OPTIONS)) as executor,
     ):
         try:
-            result = tournament(agents, conditions.rules, executor=executor, **options)
+            result = tournament(
+                agents, conditions.rules, memory=conditions.memory, executor=executor, **options
+            )
         except BaseException as error:
             if hasattr(error, "tournament"):
                 _report(error.tournament, settings)

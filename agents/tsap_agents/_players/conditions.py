@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, NamedTuple
 
@@ -17,10 +17,15 @@ Settings = dict[str, Any]
 
 _MEMORIES = "memory", "opponent_memory"
 _TARGETS = "target_points", "target_wins"
+_NOTICE = "playing with {settings}, as {agent} was trained"
+_DISAGREEMENT = (
+    "{first} was trained for {name}={first_value}, and {second} for {name}={second_value}. "
+    "Choose with {flag}, or in Python with {name}="
+)
 
 
 class Conditions(NamedTuple):
-    """Its fields are keywords of `evaluate`, and `str()` lists those that differ from the standard game."""
+    """The rules and the memory settings of some games. The fields are keywords of `evaluate`."""
 
     rules: Rules = Rules()
     memory: str = "perfect"
@@ -53,15 +58,8 @@ def choose_conditions(
 ) -> Conditions:
     """Take each setting that the user did not give from the agents, and say so unless it is the standard.
 
-    Args:
-        agents: those that play under `memory`, each as `evaluate` takes it.
-        opponents: those that play under `opponent_memory`.
-        rules: if given, all the rules count as given.
-        rule_fields: single rules that were given.
-        memory: None if it was not given.
-        opponent_memory: None if it was not given.
-        trust: for opening the agents' files.
-        say: receives the notice.
+    `agents` play under `memory`, and `opponents` under `opponent_memory`. None means that a setting was not
+    given. With `rules`, every rule counts as given.
 
     Raises:
         ValueError: two agents were trained for different values of a setting that was not given.
@@ -71,26 +69,12 @@ def choose_conditions(
         if setting is not None:
             given[name] = str(Memory.parse(setting, name))
 
-    chosen: Settings = {}
-    sources: dict[str, str] = {}
+    trained = []
     for players, memory_name in zip((agents, opponents), _MEMORIES, strict=True):
-        if rules is not None and memory_name in given:
-            continue  # No file need be read.
-        for label, own in (found for player in players for found in _trained_for(player, trust)):
-            for name, value in own.items():
-                name = memory_name if name == "memory" else name
-                if name not in given and chosen.setdefault(name, value) != value:
-                    raise ValueError(_disagreement(name, sources[name], chosen[name], label, value))
-                sources.setdefault(name, label)
-
-    for label in dict.fromkeys(sources.values()):
-        if taken := _nonstandard({name: value for name, value in chosen.items() if sources[name] == label}):
-            say(
-                Message(
-                    "playing with {settings}, as {agent} was trained", settings=_in_words(taken), agent=label
-                )
-            )
-    settings = chosen | given
+        if rules is None or memory_name not in given:  # Otherwise no file need be read.
+            for player in players:
+                trained += _trained_for(player, memory_name, trust)
+    settings = _agreed(trained, given, say) | given
     memories = [settings.pop(name, "perfect") for name in _MEMORIES]
     return Conditions(Rules.resolve(None, **settings), *memories)
 
@@ -110,19 +94,42 @@ def _given_rules(rules: Rules | None, rule_fields: Mapping[str, Any]) -> Setting
     return dict.fromkeys(_TARGETS if replaces_targets else ()) | dict(rule_fields)
 
 
-def _trained_for(player: Any, trust: Trust) -> Iterator[tuple[str, Settings]]:
-    """A label and the settings of each trained agent in a player. A baseline or a function has none."""
+def _agreed(trained: list[tuple[str, Settings]], given: Settings, say: Callable[[Message], None]) -> Settings:
+    """The agents' settings that were not given. `trained` has each agent's label and settings."""
+    chosen: Settings = {}
+    chosen_by: dict[str, str] = {}
+    notices = []
+    for label, own in trained:
+        for name in own:
+            if name in chosen and chosen[name] != own[name]:
+                first = {"first": chosen_by[name], "first_value": chosen[name]}
+                second = {"second": label, "second_value": own[name]}
+                flag = "--" + name.replace("_", "-")
+                raise ValueError(Message(_DISAGREEMENT, name=name, flag=flag, **first, **second))
+        new = {name: value for name, value in own.items() if name not in given and name not in chosen}
+        chosen, chosen_by = chosen | new, chosen_by | dict.fromkeys(new, label)
+        if changes := _nonstandard(new):
+            notices.append(Message(_NOTICE, settings=_in_words(changes), agent=label))
+    for notice in notices:
+        say(notice)
+    return chosen
+
+
+def _trained_for(player: Any, memory_name: str, trust: Trust) -> list[tuple[str, Settings]]:
+    """A label and the settings of each agent in a player. A baseline or a function has no settings."""
+    if names_code(player):
+        return _trained_for(import_name(str(player)), memory_name, trust)
+    if hasattr(type(player), "_parts"):
+        return [found for part in player._parts() for found in _trained_for(part, memory_name, trust)]
     if not isinstance(player, str | os.PathLike):
-        for part in player._parts() if hasattr(type(player), "_parts") else [player]:
-            yield label_of(part), _settings_of(part)
-    elif names_code(player):
-        yield from _trained_for(import_name(str(player)), trust)
-    elif built_in(player) == SEARCHING:
-        yield SEARCHING, {"memory": "perfect"}
+        label, own = label_of(player), _settings_of(player)
     elif built_in(player) in SHIPPED:  # It plays under many rules.
-        yield str(built_in(player)), {"memory": read_agent_file(locate(player), trust).memory}
-    elif not built_in(player):
-        yield spelling(player), _settings_of(read_agent_file(locate(player), trust))
+        label, own = spelling(player), {"memory": read_agent_file(locate(player), trust).memory}
+    elif built_in(player):
+        label, own = spelling(player), {"memory": "perfect"} if built_in(player) == SEARCHING else {}
+    else:
+        label, own = spelling(player), _settings_of(read_agent_file(locate(player), trust))
+    return [(label, {memory_name if name == "memory" else name: value for name, value in own.items()})]
 
 
 def _settings_of(player: Any) -> Settings:
@@ -174,16 +181,3 @@ def _nonstandard(settings: Settings) -> Settings:
 
 def _in_words(settings: Settings) -> str:
     return ", ".join(f"{name}={value}" for name, value in settings.items())
-
-
-def _disagreement(name: str, first: str, first_value: Any, second: str, second_value: Any) -> Message:
-    return Message(
-        "{first} was trained for {name}={first_value}, and {second} for {name}={second_value}. "
-        "Choose with {flag}, or in Python with {name}=",
-        name=name,
-        first=first,
-        first_value=first_value,
-        second=second,
-        second_value=second_value,
-        flag="--" + name.replace("_", "-"),
-    )

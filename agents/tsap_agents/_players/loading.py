@@ -94,7 +94,7 @@ def to_agent(
     if is_ours(agent) and hasattr(agent, "agent_under_search") and memory is not None:
         agent.require_perfect(Memory.parse(memory))
     if is_ours(agent) and getattr(agent, "_origin", None):
-        checkpoint, reported = agent._origin  # type: ignore[attr-defined]
+        checkpoint, reported = agent._origin
         if new := [found for found in checkpoint.differences(rules, memory) if found not in reported]:
             reported += new
             warnings.warn(OtherRulesWarning(repr(agent), new), stacklevel=3)
@@ -148,10 +148,11 @@ def _called_if_a_factory(found: Any, rules: Rules) -> Any:
     """A factory needs at most the rules. A function that needs two arguments is an agent itself."""
     if not (inspect.isclass(found) or inspect.isfunction(found)):
         return found
-    parameters = inspect.signature(found).parameters
+    factory: Any = found
+    parameters = inspect.signature(factory).parameters
     needed = sum(p.default is p.empty and "VAR_" not in p.kind.name for p in parameters.values())
     if needed >= 2:
         return found
     if "rules" in parameters:
-        return found(rules=rules)
-    return found(rules) if needed else found()
+        return factory(rules=rules)
+    return factory(rules) if needed else factory()
