@@ -17,7 +17,6 @@ from tsap_agents._benchmark.report import write_report
 from tsap_agents._benchmark.results import Scale, read_results, scored, shipped_baselines
 from tsap_agents._cli.main import main
 from tsap_agents._support.csv import read_csv
-from tsap_agents._sweeps.job import JOB_READERS
 from tsap_agents.networks import GRU, MLP
 from tsap_env import TASKS
 
@@ -162,7 +161,10 @@ def test_a_networks_name_stays_text_in_every_table_and_picture(tmp_path):
 
 
 def test_the_protocol_names_every_setting_but_the_network_and_the_seed():
-    assert JOB_READERS.keys() - protocol.settings_for("easy").keys() == {"network", "network_options", "seed"}
+    """Those of a stored job. A later setting need not be named, since its default must change nothing."""
+    (job,) = FIXTURES.glob("sweep_v4/runs/*/result.json")
+    stored = json.loads(job.read_text())["settings"]
+    assert stored.keys() - protocol.settings_for("easy").keys() == {"network", "seed"}
 
 
 def test_a_score_from_before_an_edit_is_marked_or_replaced(tiny, tmp_path, monkeypatch):

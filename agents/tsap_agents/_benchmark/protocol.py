@@ -10,6 +10,7 @@ QUICK_SEEDS = SEEDS[:3]
 FLOOR, CEILING = "mlp", "mlp (memory=perfect)"
 
 # Every setting that bears on the result is named, so that a new default of the trainer changes nothing.
+# A setting that is added later may be left out for as long as its default keeps today's behaviour.
 SETTINGS: dict[str, Any] = {
     "features": "full",  # This and the two widths shape only our own networks, such as "recurrent".
     "width": 80,
