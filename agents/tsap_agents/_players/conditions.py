@@ -119,8 +119,10 @@ def _trained_for(player: Any, memory_name: str, trust: Trust) -> list[tuple[str,
     """A label and the settings of each agent in a player. A baseline or a function has no settings."""
     if names_code(player):
         return _trained_for(import_name(str(player)), memory_name, trust)
-    if hasattr(type(player), "_parts"):
-        return [found for part in player._parts() for found in _trained_for(part, memory_name, trust)]
+    if hasattr(type(player), "_crossed_agents"):
+        return [
+            found for part in player._crossed_agents() for found in _trained_for(part, memory_name, trust)
+        ]
     if not isinstance(player, str | os.PathLike):
         label, own = label_of(player), _settings_of(player)
     elif built_in(player) in SHIPPED:  # It plays under many rules.

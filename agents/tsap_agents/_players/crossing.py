@@ -102,7 +102,7 @@ class _Crossed:
         probabilities[:, Action.CALL] = calling
         return cards._replace(probabilities=probabilities)
 
-    def _parts(self) -> list[Agent]:
+    def _crossed_agents(self) -> list[Agent]:
         return [self._cards, self._calls]
 
     def _with_own_memory(self) -> "_Crossed":
