@@ -124,6 +124,12 @@ def test_a_short_config_of_a_release_means_what_that_release_took_it_for(release
     assert {key: settings[key] for key in shared} == {key: then[key] for key in shared}
 
 
+def test_a_stored_grid_keeps_the_champion_of_its_release(tmp_path):
+    (tmp_path / "old.toml").write_text('format_version = 2\n[grid]\nOpponents = ["champion", "hasty"]')
+    read = read_config_file(tmp_path / "old.toml", {"grid": dict})
+    assert read["grid"] == {"opponents": ["champion-v2", "hasty"]}
+
+
 def test_a_stored_config_finds_code_that_has_moved(tmp_path):
     (tmp_path / "old.toml").write_text(
         'format_version = 2\nshaped_reward = "experiments.shipped.no_surrender:penalty"'

@@ -17,10 +17,10 @@ TURN_UNIT = 16
 SEATS = "n"
 PARTS: dict[str, tuple[tuple[int | str, ...], str]] = {
     "cards": ((SEATS, SLOTS, CODES), "The card in each slot, if remembered."),
-    "owner_has_seen": ((SEATS, SLOTS), "Its present owner has seen it."),
+    "owner_has_seen": ((SEATS, SLOTS), "The card's owner has seen it."),
     "origin": ((SEATS, SLOTS, 3), "How it came to the table: dealt, drawn and kept, or from the discards."),
-    "replaced": ((SEATS, SLOTS, CODES), "The card that it replaced."),
-    "swapped": ((SEATS, SLOTS, 2), "Whether the player of the last Swap that moved it gave it or took it."),
+    "replaced": ((SEATS, SLOTS, CODES), "The card that this card replaced."),
+    "swapped": ((SEATS, SLOTS, 2), "If a Swap moved it: whether the swapping player gave it or took it."),
     "is_new": ((SEATS, SLOTS), "It came to the table after the observer's last decision."),
     "from_seat": ((SEATS, SLOTS, SEATS), "If it has moved since that decision, the seat where it lay."),
     "from_slot": ((SEATS, SLOTS, SLOTS), "If it has moved since that decision, the slot where it lay."),
@@ -31,9 +31,9 @@ PARTS: dict[str, tuple[tuple[int | str, ...], str]] = {
     "first_player": ((SEATS,), "The seat that began the round."),
     "totals": (
         (SEATS,),
-        f"Points so far, divided by `target_points`, or else by {WORST_SUM} × the most rounds.",
+        f"Points so far, divided by `target_points`, or else by {WORST_SUM} × `rounds`.",
     ),
-    "wins": ((SEATS,), "Rounds won, divided by `target_wins`, or else by the most rounds."),
+    "wins": ((SEATS,), "Rounds won, divided by `target_wins`, or else by `rounds`."),
     "to_target": ((SEATS,), "The share of the target still to go; 0 without a target."),
     "held": ((CODES,), "The drawn card, for its holder alone."),
     "top_discard": ((CODES,), "The top of the discard pile."),
@@ -43,7 +43,7 @@ PARTS: dict[str, tuple[tuple[int | str, ...], str]] = {
     "extra_moves": ((1,), "Extra moves left, divided by 2."),
     "turn": ((1,), f"Times that play has gone round the table in this round, divided by {TURN_UNIT}."),
     "round_progress": ((1,), "The same, divided by `max_turns`."),
-    "match_progress": ((1,), "Rounds before this one, divided by the most rounds."),
+    "match_progress": ((1,), "Rounds before this one, divided by `rounds`."),
     "open_cards": ((1,), "The outer cards lie face up."),
     "penalty": ((1,), f"`wrong_call_penalty`, divided by {MAX_PENALTY}."),
 }

@@ -32,9 +32,14 @@ def read_text(path: Path, what: str, *, limit: int = _MAX_TEXT_BYTES) -> str:
         raise ValueError(Message("cannot read the {what} {path}: {why}", **values)) from None
     if len(data) > limit:
         raise ValueError(f"the {what} {path} is too large: over {limit >> 20} MiB")
+    return decode_text(data, f"the {what} {path}")
+
+
+def decode_text(data: bytes, what: str) -> str:
+    """The text in a file's bytes, with "\\n" at the ends of its lines. `what` names the file in an error."""
     text = charset_normalizer.from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     if text is None:
-        raise ValueError(f"the {what} {path} is not text: save it as UTF-8")
+        raise ValueError(f"{what} is not text: save it as UTF-8")
     return re.sub(r"\r\n?", "\n", str(text).lstrip("\ufeff"))
 
 

@@ -39,7 +39,7 @@ class Journal(Protocol):
 
 
 class Listener:
-    """The loop's hooks. These do nothing, and a subclass in `_sb3/callbacks.py` calls the user's callbacks."""
+    """The loop's hooks, which do nothing. A subclass in `_sb3/callbacks.py` calls the user's callbacks."""
 
     def before_rollout(self) -> None: ...
     def after_step(self, step: int) -> bool:

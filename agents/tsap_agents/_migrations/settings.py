@@ -63,6 +63,9 @@ def rename_values(stored: Mapping[str, Any], version: int) -> dict[str, Any]:
         settings[key] = _each_name(settings[key], lambda name: todays_agent(name, version))
     for key in settings.keys() & _CODE_KEYS:
         settings[key] = _each_name(settings[key], todays_code)
+    if isinstance(grid := settings.get("grid"), dict):  # A sweep's, whose keys are still as they were typed.
+        plain = {key.strip().lower().replace("-", "_"): values for key, values in grid.items()}
+        settings["grid"] = rename_values(plain, version) if len(plain) == len(grid) else grid
     return settings
 
 
