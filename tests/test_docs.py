@@ -109,19 +109,25 @@ def test_a_pages_examples_run_in_order(page, tsap, tiny_run, tmp_path, monkeypat
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
-def test_the_commands_and_flags_in_the_text_exist(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
-    text = text_of(page)
-    shown = [command for _, code in examples(page) for command in commands(code) if command[0] in INTERACTIVE]
-    for name, *arguments in shown + commands("\n".join(re.findall(r"`(tsap [a-z][^`]*)`", text))):
-        assert name in COMMANDS
-        if arguments and arguments[-1] not in ("--help", "--config"):
-            parse(name, "", options_of(name), arguments)
+def test_the_commands_and_flags_in_the_text_exist(page):
+    def flags_in(words):
+        return {flag.removeprefix("no-").replace("-", "_") for flag in re.findall(r"--([a-z-]+)", words)}
 
-    known = {"help", "config", *(key for name in COMMANDS for key in options_of(name))}
+    def flags_of(command):
+        return {"help", "config", *options_of(command)}
+
+    for _, code in examples(page):
+        for command, *arguments in commands(code):
+            if command in INTERACTIVE:
+                parse(command, "", options_of(command), arguments)
+    text = text_of(page)
+    for command, words in re.findall(r"`tsap ([a-z]+)([^`]*)`", text):
+        assert flags_in(words) <= flags_of(command), words
+
+    known = {flag for command in COMMANDS for flag in flags_of(command)}
     scripts = "".join(path.read_text("utf-8") for path in ROOT.glob("experiments/*/*.py"))
-    flags = {flag.removeprefix("no-").replace("-", "_") for flag in re.findall(r"`--([a-z-]+)", text)}
-    assert {flag for flag in flags - known if flag not in scripts and flag != "cpus_per_task"} == set()
+    unknown = flags_in(" ".join(re.findall(r"`--[^`]*`", text))) - known - {"cpus_per_task"}  # Slurm's.
+    assert {flag for flag in unknown if flag not in scripts} == set()
 
 
 @pytest.fixture
