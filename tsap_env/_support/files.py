@@ -39,7 +39,7 @@ def decode_text(data: bytes, what: str) -> str:
     """The text in a file's bytes, with "\\n" at the ends of its lines. `what` names the file in an error."""
     text = charset_normalizer.from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS).best()
     if text is None:
-        raise ValueError(f"{what} is not text: save it as UTF-8")
+        raise ValueError(Message("{what} is not text: save it as UTF-8", what=what))
     return re.sub(r"\r\n?", "\n", str(text).lstrip("\ufeff"))
 
 

@@ -70,7 +70,7 @@ class Magnet(nn.Module):
         for average, trained in zip(_tensors_of(self.magnet), _tensors_of(batch.network), strict=True):
             if average.is_floating_point() or average.is_complex():
                 average.lerp_(trained, self.rate)
-            else:
+            elif self.rate:
                 average.copy_(trained)
         kl = (batch.probs * (batch.log_probs - batch.log_probs_of(self.magnet))).sum(1)
         return ppo(batch) | {"kl": self.kl_coef * kl}

@@ -48,6 +48,8 @@ class OwnCodePickler(cloudpickle.Pickler):
                     cloudpickle.unregister_pickle_by_value(module)
 
     def reducer_override(self, thing: Any) -> Any:
+        if isinstance(thing, FunctionType) and hasattr(thing, "_torchdynamo_orig_callable"):
+            return copy.copy, (thing._torchdynamo_orig_callable,)
         module = _own_module_of(thing)
         if module and module.__name__ not in cloudpickle.list_registry_pickle_by_value():
             cloudpickle.register_pickle_by_value(module)
