@@ -48,7 +48,7 @@ class HistoryReader(FeedForward):
         super().__init__(rules, units)
         self.kinds, self.cards = nn.Embedding(len(Event), units), nn.Embedding(CODES + 1, units)
         self.places = nn.Parameter(torch.randn(self.history_length, units))
-        self.encoder = nn.TransformerEncoderLayer(units, 2, units, batch_first=True)
+        self.encoder = nn.TransformerEncoderLayer(units, 2, units, dropout=0, batch_first=True)
 
     def encode(self, inputs):
         kinds, cards = inputs.history[..., Column.EVENT], inputs.history[..., Column.CARD]

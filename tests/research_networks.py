@@ -112,6 +112,15 @@ class Buffers(Base):
         return thought
 
 
+class Normalized(Base):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.norm = nn.BatchNorm1d(UNITS)
+
+    def think(self, inputs, encoded):
+        return self.middle(self.norm(encoded))
+
+
 class Frozen(Base):
     def __init__(self, rules):
         super().__init__(rules)

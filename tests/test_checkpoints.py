@@ -137,6 +137,7 @@ class WithExtraState(Base):
         pass
 
 
+@pytest.mark.filterwarnings("ignore:PPO's ratio")
 @pytest.mark.parametrize(
     ("kind", "cause"),
     [

@@ -16,7 +16,7 @@ from tsap_agents import SelfPlayPPO, TrainConfig, export, load, resume, sweep, t
 from tsap_agents.objectives import Magnet
 
 # Buffers and noise make the first ratio of an update differ from 1, and the trainer says so.
-pytestmark = pytest.mark.filterwarnings("ignore:.*ratio")
+pytestmark = pytest.mark.filterwarnings("ignore:PPO's ratio")
 
 SETTINGS = {"steps": 64, "n_steps": 8, "num_envs": 4, "curve_games": 2, "precision": "float32"}
 NETWORKS = [
@@ -25,12 +25,14 @@ NETWORKS = [
     kinds.HalfPrecisionState,
     kinds.Tied,
     kinds.Buffers,
+    kinds.Normalized,
     kinds.Frozen,
     kinds.Closures,
     kinds.Noisy,
     pytest.param(kinds.Compiled, marks=pytest.mark.slow),
 ]
 REFUSALS = {
+    (kinds.Buffers, "on_two_processes"): "training changes the buffer Buffers.mean.*processes=1",
     (kinds.Complex, "exporting"): "Complex cannot be exported: .*complex numbers",
     (kinds.HalfPrecisionState, "exporting"): "HalfPrecisionState cannot be exported: .*bfloat16",
     (kinds.Noisy, "exporting"): "Noisy cannot be exported: .*random numbers",

@@ -51,6 +51,12 @@ class RealState(Complex):
         return torch.zeros(UNITS)
 
 
+class Sparse(Base):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.cards = torch.nn.Embedding(2, 2, sparse=True)
+
+
 class ComplexValues(Base):
     def forward(self, inputs):
         logits, values = super().forward(inputs)
@@ -62,10 +68,11 @@ class ComplexValues(Base):
     [
         (Pair, r"Pair\.initial_state must return one tensor, not a tuple.*torch\.stack"),
         (RealState, "initial_state must return a complex tensor"),
+        (Sparse, "the layer cards has sparse gradients"),
         (ComplexValues, r"values from ComplexValues\.forward must be real"),
     ],
 )
-def test_what_would_lose_half_of_a_state_or_a_number_is_refused(kind, cause):
+def test_what_cannot_be_trained_is_refused_by_its_name(kind, cause):
     with pytest.raises(ValueError, match=cause):
         SelfPlayPPO(TrainConfig(network=kind, **BRIEF)).learn(1)
 

@@ -124,6 +124,7 @@ def test_a_critic_and_a_loss_are_trained_and_the_loss_is_logged(tmp_path):
     assert float(rows[0]["guess"]) == pytest.approx(np.log(CODES), abs=0.2)  # A blind guess.
 
 
+@pytest.mark.filterwarnings("ignore:PPO's ratio")
 def test_dropout_is_seeded_and_off_in_play():
     before = torch.get_rng_state()
     one, other = (SelfPlayPPO(replace(TINY, network=Dropping)).learn(1_000) for _ in range(2))

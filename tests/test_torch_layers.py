@@ -24,7 +24,7 @@ from tsap_agents.networks._slot_network import shaping_options
 from tsap_agents.networks._storage import Checkpoint, read_checkpoint, write_checkpoint
 from tsap_env import Action, Batch, Rules
 
-pytestmark = pytest.mark.filterwarnings("ignore:.*weight_norm.*deprecated")
+pytestmark = pytest.mark.filterwarnings("ignore:.*(weight_norm|jit.script).*deprecated", "ignore:PPO's ratio")
 
 
 class Wrapped(FeedForward):
@@ -45,6 +45,12 @@ class Lazy(Recurrent):
 
     def losses(self, inputs, hidden):
         return {"guess": self.guess(inputs.observations).square().squeeze(1)}
+
+
+class Scripted(FeedForward):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.body = torch.jit.script(self.body)
 
 
 class Keeping(FeedForward):
@@ -69,7 +75,7 @@ class MaskingFinitely(Masking):
     lowest = torch.finfo(torch.float32).min
 
 
-@pytest.mark.parametrize("network", [Wrapped, Lazy, Keeping, Masking, MaskingFinitely])
+@pytest.mark.parametrize("network", [Wrapped, Lazy, Scripted, Keeping, Masking, MaskingFinitely])
 def test_it_is_trained_resumed_saved_loaded_copied_and_exported(network, tmp_path):
     run, batch = tmp_path / "run", Batch(size=4)
 

@@ -78,6 +78,11 @@ class Muon(torch.optim.Adam):
 
 def make_optimizer(network: Network, rate: float, muon_scale: float | None) -> torch.optim.Adam:
     """Make Muon, or plain Adam if `muon_scale` is None. The network must already be on its device."""
+    for name, layer in network.named_modules():
+        if isinstance(layer, torch.nn.Embedding | torch.nn.EmbeddingBag) and layer.sparse:
+            raise ValueError(
+                f"the layer {name} has sparse gradients, which Adam cannot use: set sparse=False"
+            )
     if muon_scale is None:
         return torch.optim.Adam(network.parameters(), rate, _BETAS, _EPSILON, fused=_can_fuse(network))
     return Muon(network, rate, muon_scale)

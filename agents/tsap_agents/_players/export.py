@@ -123,12 +123,12 @@ def _play(agent: NetworkAgent, graph: Graph, games: int, steps: int) -> tuple[Ar
     state = None if blank is None else np.stack([as_array(blank)] * games)
     for step in range(steps + 1):
         seen = {name: getattr(batch, name).copy() for name in ("observations", "masks", "histories")}
-        given = seen | {"state": state}
+        given: dict[str, Any] = seen | {"state": state}
         # One state runs through each game, whoever moves: the model needs only some that are not blank.
         assessed = agent.assess(**seen, ids=np.arange(games), starts=np.full(games, step == 0))
         state = assessed.state
         batch.step(batch.ask(mover))
-    outputs = [assessed.probabilities, assessed.values, assessed.state]
+    outputs: list[Any] = [assessed.probabilities, assessed.values, assessed.state]
     return {name: given[name] for name in graph.input_names}, outputs[: len(graph.output_names)]
 
 

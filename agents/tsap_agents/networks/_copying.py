@@ -10,6 +10,7 @@ from functools import partial
 from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any
 
+import torch
 from torch import Tensor, nn
 from torch.overrides import TorchFunctionMode
 
@@ -47,7 +48,7 @@ def detached_copy(original: Any, state: Any, memo: dict[int, Any]) -> Any:
     # Their copies are filled in last, because the layers that they use may also hold them.
     memo.update({id(function): partial(function) for function in functions})
     memo.update({id(module): object.__new__(type(module)) for module in compiled})
-    with _Detaching():
+    with _Detaching(), torch.no_grad():  # Otherwise a TorchScript layer's copy has a graph.
         twin.__setstate__(copy.deepcopy(state, memo))
         for function in functions:
             memo[id(function)].__setstate__((_recaptured(function, for_twin), (), {}, None))

@@ -7,7 +7,7 @@ from dataclasses import asdict, fields, replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from tsap_agents._migrations.checkpoints import description_in, upgrade_checkpoint  # noqa: F401
+from tsap_agents._migrations.checkpoints import upgrade_checkpoint
 from tsap_agents._support.tensors import read_tensors, write_tensors
 from tsap_agents.networks._generator import seeded
 from tsap_agents.networks._imports import name_of
@@ -30,9 +30,8 @@ from tsap_env._support.files import parse_document, read_text, write_atomically
 _FORMAT = "tsap-checkpoint"
 _VERSION = 4
 # Our own classes, which need no trust, by the names that checkpoints have for them.
-_BUILT_IN = {
-    f"tsap_agents.networks:{kind.__name__}": kind for kind in (SlotNetwork, *STOCK_NETWORKS.values())
-}
+_KINDS: list[type[Network]] = [SlotNetwork, *STOCK_NETWORKS.values()]
+_BUILT_IN = {f"tsap_agents.networks:{kind.__name__}": kind for kind in _KINDS}
 _NAMES = {kind: name for name, kind in _BUILT_IN.items()}
 # A network that was trained on two values of these rules is taken to know those between them.
 _RANGES = ("rounds", "target_points", "target_wins", "wrong_call_penalty", "max_turns", "earliest_call")

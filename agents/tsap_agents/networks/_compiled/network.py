@@ -106,8 +106,11 @@ class CompiledNetwork:
             raise ValueError(f"the masks or the state do not fit {rows} decisions of this network")
         if not (observation_width and rows):
             observations = _NO_ROWS
+        layers, sizes, match = arguments
         is_finite = forward_rows(
-            *arguments,
+            layers,
+            sizes,
+            match,
             np.ascontiguousarray(knowledge),
             np.ascontiguousarray(masks),
             encode_observations(knowledge) if observations is None else observations,
