@@ -47,12 +47,6 @@ class Lazy(Recurrent):
         return {"guess": self.guess(inputs.observations).square().squeeze(1)}
 
 
-class Scripted(FeedForward):
-    def __init__(self, rules):
-        super().__init__(rules)
-        self.body = torch.jit.script(self.body)
-
-
 class Keeping(FeedForward):
     def forward(self, inputs):
         logits, values = super().forward(inputs)
@@ -75,7 +69,7 @@ class MaskingFinitely(Masking):
     lowest = torch.finfo(torch.float32).min
 
 
-@pytest.mark.parametrize("network", [Wrapped, Lazy, Scripted, Keeping, Masking, MaskingFinitely])
+@pytest.mark.parametrize("network", [Wrapped, Lazy, Keeping, Masking, MaskingFinitely])
 def test_it_is_trained_resumed_saved_loaded_copied_and_exported(network, tmp_path):
     run, batch = tmp_path / "run", Batch(size=4)
 
@@ -90,6 +84,23 @@ def test_it_is_trained_resumed_saved_loaded_copied_and_exported(network, tmp_pat
     expected = values(model.snapshot())
     assert before != expected == values(copy.deepcopy(agents[0])) == values(agents[0]) == values(agents[1])
     assert_alike(model.snapshot(), export(model, tmp_path / "agent.onnx"), steps=3)
+
+
+class Scripted(FeedForward):
+    def __init__(self, rules):
+        super().__init__(rules)
+        self.body = torch.jit.script(self.body)
+
+
+def test_a_torchscript_layer_is_trained_and_loaded_but_not_exported(tmp_path):
+    model = train(
+        TrainConfig(network=Scripted, steps=16, n_steps=16, curve_games=2), tmp_path, progress=False
+    )
+    torch.testing.assert_close(
+        load(tmp_path, trust=True).network.state_dict(), model.policy.network.state_dict()
+    )
+    with pytest.raises(ValueError, match=r"Scripted cannot be exported: .*TorchScript"):
+        export(model, tmp_path / "agent.onnx")
 
 
 def test_a_legal_action_is_chosen_even_if_the_network_rules_out_all_of_them():

@@ -138,6 +138,8 @@ def _check_is_expressible(agent: NetworkAgent, graph: Graph, example: Arrays) ->
         raise ValueError("it uses complex numbers, which ONNX lacks. Write them as pairs of real numbers")
     if torch.bfloat16 in dtypes:
         raise ValueError("its weights or its state are bfloat16, in which onnxruntime cannot compute")
+    if any(isinstance(layer, torch.jit.ScriptModule) for layer in agent.network.modules()):
+        raise ValueError("torch cannot export a network with a TorchScript layer: leave out torch.jit.script")
     first, second = (_play(agent, graph, *_EXAMPLE)[1] for _ in range(2))
     if not all(map(_are_close, first, second)):
         raise ValueError("it draws random numbers in play. Draw them only if self.training is set")
