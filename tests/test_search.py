@@ -153,8 +153,10 @@ def test_the_gains_of_its_moves_add_up_to_what_it_wins():
 
 @pytest.mark.parametrize("agent", ["recurrent", lambda observation, mask: int(np.flatnonzero(mask)[-1])])
 def test_any_agent_finds_the_plain_move(agent):
-    game = play(stacked([(9, 0, 0, 1), (5, 5, 5, 5)], 8, [0], max_turns=1), DRAW)
-    assert game.ask(with_search(agent, game.rules, rollouts=512)) == KEEP
+    game = stacked([(9, 0, 0, 1), (5, 5, 5, 5)], 8, [0], max_turns=1)
+    searcher = with_search(agent, game.rules, rollouts=512)
+    game.ask(searcher)  # A recurrent agent must be shown every decision.
+    assert play(game, DRAW).ask(searcher) == KEEP
 
 
 def noisy(worths, spent):
