@@ -133,3 +133,6 @@ def test_a_response_is_trained_and_measured_in_the_agents_game(run, tsap):
     assert found.search.conditions == OWN.replace("memory", "opponent_memory")
     stored = tomllib.loads(Path("runs/exploit/config.toml").read_text())
     assert (stored["earliest_call"], stored["memory"], stored["opponent_memory"]) == (3, "none", "none")
+    assert "not a response to one agent" in tsap("exploit", "--resume", run)[2]
+    again = json.loads(tsap("exploit", "--resume", "runs/exploit", *flags[6:])[1])
+    assert again == told
