@@ -25,12 +25,18 @@ import numpy as np
 
 from study import SEED, Study
 from tsap_agents import TrainConfig, evaluate, load, mean_interval, with_search
+from tsap_env import Rules
 
 EARLIER = "champion-v2,champion-v3"
 PANEL = "counter", "threshold", "champion-v1"
 RIVAL_OF_TWO = TrainConfig(steps=10_000_000, curve_games=100, seed=101)
 RIVAL_OF_MORE = TrainConfig(
-    players=4, table_sizes=[3, 3, 4, 4, 5, 6], steps=10_000_000, num_envs=1_536, curve_games=100, seed=102
+    rules=Rules(players=4),
+    table_sizes=[3, 3, 4, 4, 5, 6],
+    steps=10_000_000,
+    num_envs=1_536,
+    curve_games=100,
+    seed=102,
 )
 WAYS = "greedy", "sampled"
 # What the verdict rests on, and whether more is better.
