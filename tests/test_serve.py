@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import tsap_agents
-from helpers import CALL, DRAW, FIXTURES, VARIANTS, finished, wander
+from helpers import CALL, DRAW, FIXTURES, ROOT, VARIANTS, finished, wander
 from leaks import check_no_leak
 from tsap_agents._players.names import locate
 from tsap_agents._web import api, games
@@ -384,3 +384,9 @@ def test_the_advice_screens_table_is_the_one_that_its_seat_has_seen(client, rule
             board = client.post("/api/advice/question", json=body).json["board"]
             for part in "cards", "discards", "deck", "held", "caller", "totals", "round":
                 assert board[part] == getattr(seen.board, part)
+
+
+def test_a_picture_is_refused_as_a_transcript_in_both_languages(client):
+    refusal = client.post("/api/advice/open", data=(ROOT / "docs/data/table.png").read_bytes()[:5000]).json
+    assert refusal["code"] == "record"
+    assert re.match("[а-я]", refusal["ru"])

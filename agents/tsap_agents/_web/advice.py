@@ -1,9 +1,6 @@
 """The routes of the advice screen. The page keeps the transcript and sends it with each request."""
 
-from contextlib import suppress
 from dataclasses import asdict
-from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from flask import Blueprint, request
 
@@ -16,7 +13,7 @@ from tsap_agents._web.requests import body_with, rules_from
 from tsap_agents._web.timeline import Json, Timeline, describe_move
 from tsap_env import Game, text
 from tsap_env._support.checks import whole_number
-from tsap_env._support.files import read_text
+from tsap_env._support.files import decode_text
 from tsap_env._support.language import Message
 
 
@@ -42,7 +39,9 @@ class AdviceApi:
 
     def open_file(self) -> Json:
         with refusing("record"):
-            transcript = _uploaded_text()
+            transcript = decode_text(request.get_data(), Message("the file"))
+            if not transcript.strip():
+                raise ValueError(Message("it has no text"))
             text.question(transcript)
         return {"transcript": transcript}
 
@@ -85,16 +84,6 @@ class AdviceApi:
             "board": board if asked.game else None,
             "mover": game.player,
         }
-
-
-def _uploaded_text() -> str:
-    """The request's body, read as `tsap advise` reads a file: in any encoding that editors use."""
-    with TemporaryDirectory() as folder, suppress(ValueError):
-        path = Path(folder, "upload")
-        path.write_bytes(request.get_data())
-        if (content := read_text(path, "transcript")).strip():
-            return content
-    raise ValueError(Message("it has no text"))
 
 
 def _texts(*names: str) -> list[str]:
