@@ -15,7 +15,7 @@ from tsap_agents._support.tensors import read_tensors, write_tensors
 from tsap_agents.networks import SlotNetwork
 from tsap_agents.networks._generator import seeded
 from tsap_agents.networks._network import build
-from tsap_agents.networks._storage import Checkpoint, write_checkpoint
+from tsap_agents.networks._storage import Checkpoint, read_checkpoint, write_checkpoint
 from tsap_env import Batch, Rules
 
 BRIEF = {"steps": 32, "n_steps": 8, "num_envs": 4, "curve_games": 2}
@@ -69,6 +69,14 @@ def test_a_class_that_was_edited_is_refused(kind, activation, tmp_path, monkeypa
     monkeypatch.setattr(Rectified, "activation", activation)
     with pytest.raises(ValueError, match=f"other code.*{kind.__name__} no longer gives the outputs"):
         load(tmp_path, network=kind)
+
+
+def test_a_warm_start_may_be_for_another_class_but_not_for_an_edited_one(tmp_path, monkeypatch):
+    path = saved(built(Rectified), tmp_path) / "model"
+    assert type(read_checkpoint(path, Base, warm_start=True).network) is Base
+    monkeypatch.setattr(Rectified, "activation", nn.GELU())
+    with pytest.raises(ValueError, match="no longer gives"):
+        read_checkpoint(path, Rectified, warm_start=True)
 
 
 def test_a_patch_of_the_built_in_network_is_missed_when_it_is_gone(tmp_path, monkeypatch):

@@ -29,10 +29,10 @@ def reference_outputs(network: Network) -> dict[str, Any]:
 
 def gives_outputs(network: Network, reference: Mapping[str, Any]) -> bool:
     """Whether the network computes what it did for `reference_outputs`, up to rounding and its own noise."""
-    twin, same_platform = copy.deepcopy(uncompiled(network)).cpu(), reference["platform"] == _platform()
+    twin, same_platform = copy.deepcopy(uncompiled(network)).cpu(), reference.get("platform") == _platform()
     tolerance = _TOLERANCE if same_platform else _TOLERANCE_ON_ANOTHER_PLATFORM
     found = _outputs(twin, seed=0)
-    if any(len(numbers) != len(reference[name]) for name, numbers in found.items()):
+    if any(len(numbers) != len(reference.get(name, ())) for name, numbers in found.items()):
         return False
     excess = {
         name: _size(numbers - reference[name]) - tolerance * _size(reference[name]) - _ABSOLUTE_TOLERANCE

@@ -164,9 +164,12 @@ def write_checkpoint(path: Path, checkpoint: Checkpoint, steps: int) -> None:
 
 
 def read_checkpoint(
-    path: Path, network: type[Network] | str | None = None, trust: bool = False
+    path: Path, network: type[Network] | str | None = None, trust: bool = False, warm_start: bool = False
 ) -> Checkpoint:
-    """Read a checkpoint by either of its files. `network` is the class of a network that is not built in."""
+    """Read a checkpoint by either of its files. `network` is the class of a network that is not built in.
+
+    For a `warm_start`, that may be another class than the stored one, and then it may give other outputs.
+    """
     what = f"the checkpoint {path.with_suffix('.json')}"
     text = read_text(path.with_suffix(".json"), "checkpoint's description")
     document = parse_document(text, _FORMAT, _VERSION, what)
@@ -186,7 +189,8 @@ def read_checkpoint(
         checkpoint.differences(checkpoint.rules)  # Checks the variants.
     load_weights(checkpoint.network, weights, what)
     if outputs := json.loads(metadata or "{}").get("outputs"):
-        check_outputs(checkpoint.network, outputs, what)
+        if not warm_start or describe(checkpoint.network)["class"] == document["network"]["class"]:
+            check_outputs(checkpoint.network, outputs, what)
     elif kind not in _NAMES:  # With no outputs to compare, at least the seed must make no difference.
         other = rebuild(kind, document["network"], default_seed=1)
         load_weights(other, weights, what)
