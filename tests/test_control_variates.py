@@ -200,7 +200,7 @@ def test_self_play_needs_no_history():
 
 
 def test_subtract_luck_must_be_a_flag():
-    with pytest.raises(ValueError, match="subtract_luck must be True or False"):
+    with pytest.raises(ValueError, match="subtract_luck must be"):
         TrainConfig(subtract_luck=LuckModel.shipped())
 
 

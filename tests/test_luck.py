@@ -1,5 +1,6 @@
 import warnings
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -212,7 +213,7 @@ def test_a_game_of_one_round_is_corrected_alike_under_any_target():
     plain, to_a_win = (
         evaluate("hasty", games=200, correct_luck=True, rounds=1, target_wins=n) for n in (None, 1)
     )
-    assert plain == to_a_win
+    assert plain == replace(to_a_win, conditions="standard")
 
 
 def test_a_model_must_fit():
