@@ -131,3 +131,13 @@ def test_a_second_writer_is_refused_and_sigterm_saves_and_says_how_to_go_on(tmp_
     steps = [int(row["steps"]) for row in metrics(run)]
     assert steps == sorted(set(steps))
     assert steps[-1] >= saved + 100
+
+
+def test_the_last_checkpoint_is_written_before_a_callback_hears_of_the_end(tmp_path):
+    class Failing(Once):
+        def _on_training_end(self):
+            raise ZeroDivisionError
+
+    with pytest.raises(ZeroDivisionError):
+        train(replace(CONFIG, steps=32), tmp_path, callback=Failing(None), progress=False)
+    assert metrics(tmp_path)[-1]["steps"] == "32"

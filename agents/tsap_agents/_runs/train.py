@@ -111,10 +111,9 @@ def start_run(
 def learn(run: Run, callback: Any) -> Trainer:
     """Run the trainer's loop. When it ends, is stopped or loses a process, save a checkpoint."""
     trainer = run.trainer
-    with closing(run), _stopping_cleanly(trainer):
+    with closing(run), _stopping_cleanly(trainer), _listener(run, callback) as listener:
         try:
-            with _listener(run, callback) as listener:
-                trainer.learn(run, listener)
+            trainer.learn(run, listener)
         except ProcessLostError:  # The leader's weights are never halfway through a step.
             if not trainer.interrupted:  # A scheduler's SIGTERM ends the other processes at once.
                 run.finish()
