@@ -61,7 +61,7 @@ def _initial_agent(config: TrainConfig, kind: type[Network] | None, trust: Trust
     path = locate(str(config.init), config.rules.players)
     if path.suffix.lower() not in (".safetensors", ".json"):
         raise ValueError(f"init must be a run or a checkpoint, not {path}")
-    agent = read_checkpoint(path, kind or trust.network, trust.imports).network
+    agent = read_checkpoint(path, kind or trust.network, trust.imports, warm_start=True).network
     check_players(agent, config.rules.players)
     recurrent = agent.initial_state(config.rules) is not None
     if config.network in ("feedforward", "recurrent") and recurrent != is_recurrent(config):

@@ -313,3 +313,16 @@ def test_make_refuses_an_old_python_before_it_makes_a_venv(tmp_path):
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert (result.returncode, "needs Python 3.11" in result.stderr) == (2, True)
     assert not (tmp_path / ".venv").exists()
+
+
+class Cooler(Layered):
+    def forward(self, inputs):
+        logits, values = super().forward(inputs)
+        return 2 * logits, values
+
+
+def test_a_subclass_with_another_forward_can_start_from_a_run(tmp_path):
+    config = TrainConfig(steps=16, n_steps=16, network=Layered)
+    first = train(config, tmp_path, progress=False).policy.network
+    second = SelfPlayPPO(replace(config, network=Cooler, init=tmp_path)).policy.network
+    assert torch.equal(first.last.weight, second.last.weight)
