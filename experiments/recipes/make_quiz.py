@@ -1,4 +1,4 @@
-"""Make the quiz that `tsap quiz` uses. It takes about eight minutes on one core.
+"""Make the quiz that `tsap quiz` uses. It takes about nine minutes on one core.
 
     python experiments/recipes/make_quiz.py quiz-v1.json
 
@@ -11,7 +11,7 @@ import argparse
 import itertools
 import json
 import random
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ import numpy as np
 import tsap_agents
 from tsap_env import Action, Event, Game, Record, decode_observations, encode_observations, text
 
-ADVISER = "champion-v3"  # A frozen name, so this script keeps making the same quiz.
+ADVISER = "champion-v3"  # A frozen name: `champion` may get new weights.
 KINDS = "keeping", "swapping", "calling"
 AGES = "this turn", "1 or 2 turns ago", "3 or more turns ago"
 FIRST_SEED = 10**12
@@ -101,15 +101,19 @@ def values_of(game: Game, deals: int, seed: int, champion: Any) -> np.ndarray:
     return np.array([move.rollout_mean for move in sorted(advice, key=lambda move: move.action)])
 
 
-def make_quiz(per_group: int, deals: int) -> dict[str, Any]:
+def find_positions(
+    kinds: Sequence[str], per_group: int, deals: int, first_game: int
+) -> list[list[dict[str, Any]]]:
+    """So many runs of positions. A run has one position of each kind and age."""
     champion = tsap_agents.load(ADVISER)
     groups: dict[tuple[str, str], list[dict[str, Any]]] = {
-        group: [] for group in itertools.product(KINDS, AGES)
+        group: [] for group in itertools.product(kinds, AGES)
     }
-    for number in itertools.count():
+    for number in itertools.count(first_game):
         if all(len(group) == per_group for group in groups.values()):
             break
-        open_ones = (one for one in candidates(number, champion) if len(groups[one[1:]]) < per_group)
+        wanted = {group for group, positions in groups.items() if len(positions) < per_group}
+        open_ones = (one for one in candidates(number, champion) if one[1:] in wanted)
         if (candidate := next(open_ones, None)) is None:
             continue
         game, kind, age = candidate
@@ -123,7 +127,15 @@ def make_quiz(per_group: int, deals: int) -> dict[str, Any]:
             groups[kind, age].append(
                 {"seed": record.seed, "actions": record.actions, "kind": kind, "seen": age, "values": values}
             )
-    positions = [position for nine in zip(*groups.values(), strict=True) for position in nine]
+    return [list(run) for run in zip(*groups.values(), strict=True)]
+
+
+def make_quiz(blocks: int, deals: int) -> dict[str, Any]:
+    # Swaps get a smaller share: they are rare in games, and their large stakes widen the intervals.
+    nines = find_positions(KINDS, 2 * blocks, deals, first_game=0)
+    sixes = find_positions(("keeping", "calling"), blocks, deals, first_game=10**6)
+    runs = zip(nines[::2], nines[1::2], sixes, strict=True)
+    positions = [position for block in runs for run in block for position in run]
     marks = {"format": "tsap-quiz", "format_version": 1}
     return marks | {"rules": {"players": 2}, "adviser": ADVISER, "deals": deals, "positions": positions}
 
@@ -131,10 +143,10 @@ def make_quiz(per_group: int, deals: int) -> dict[str, Any]:
 def main() -> None:
     parser = argparse.ArgumentParser(description="Make the quiz.")
     parser.add_argument("out", type=Path, help="the file to write")
-    parser.add_argument("--per-group", type=int, default=40, help="positions of each kind and age")
+    parser.add_argument("--blocks", type=int, default=20, help="how many blocks of 24 positions")
     parser.add_argument("--deals", type=int, default=6_144, help="rollouts for each move")
     arguments = parser.parse_args()
-    quiz = make_quiz(arguments.per_group, arguments.deals)
+    quiz = make_quiz(arguments.blocks, arguments.deals)
     arguments.out.write_text(json.dumps(quiz, separators=(",", ":")).replace('{"seed"', '\n{"seed"') + "\n")
 
 

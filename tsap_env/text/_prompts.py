@@ -90,10 +90,11 @@ def observation_prompt(
     observation: np.ndarray,
     mask: np.ndarray,
     history: np.ndarray,
-    rules: Rules,
+    rules: Rules | None = None,
     *,
     language: str = "en",
     whole_past: bool = False,
+    **rule_fields: Any,
 ) -> str:
     """The same text as `prompt`, made from what an agent is passed.
 
@@ -101,13 +102,14 @@ def observation_prompt(
         observation: one seat's observation.
         mask: its action mask.
         history: its history, which may be padded.
-        rules: those of the game.
+        rules: those of the game, or their fields as keywords.
         language: one of `LANGUAGES`.
         whole_past: tell every event, for a reader who has not had the earlier prompts.
 
     Returns:
         The text.
     """
+    rules = Rules.resolve(rules, **rule_fields)
     view = read_view(decode_observations(np.asarray(observation)[None], rules), rules)
     events = witnessed_events(history[history[:, Column.EVENT] != Event.PADDING], view.observer, view.totals)
     return _prompt(view, events if whole_past else _news(events, view.observer), mask, rules, language)

@@ -13,7 +13,7 @@ from tsap_env import Rules
 
 OPTIONS = {
     "agent": "a baseline, a shipped agent, a run, a checkpoint, or module:name, such as that of a TextAgent",
-    "positions": Option("answer only so many (default: all 360)", whole),
+    "positions": Option("answer only so many (default: all 480)", whole),
     "memory": "what the agent's observations recall: perfect, forget:P or none (default: perfect)",
     "seed": "the source of the agent's own random choices (default: 0)",
     "out": "a new file for a TextAgent's conversations",

@@ -130,14 +130,14 @@ def quiz(
     trust: bool = False,
     trust_pickle: bool = False,
 ) -> QuizResult:
-    """Score an agent on 360 fixed decisions from two-player games.
+    """Score an agent on 480 fixed decisions from two-player games.
 
     Every legal move has a value: its chance of winning when `"champion-v3"` plays the round out. So the quiz
     favours that agent and those that play like it. A `TextAgent` is asked once for each position.
 
     Args:
         agent: anything that `evaluate` takes.
-        positions: answer only so many, at least 18. Each run of nine covers all the groups.
+        positions: answer only so many, at least 24. Each block of 24 has the same mix as the whole quiz.
         memory: what the agent's observations recall: "perfect", "forget:P" or "none". The values stay the
             same, so forgetting shows as regret.
         seed: the source of the agent's own random choices.
@@ -156,7 +156,7 @@ def quiz(
     """
     rules, items = read_quiz(QUIZ_FILE)
     if positions is not None:
-        items = items[: whole_number("positions", positions, 18, len(items))]
+        items = items[: whole_number("positions", positions, 24, len(items))]
     memory = str(Memory.parse(memory))
     player = to_agent(agent, rules, check_seed(seed), memory, trust=Trust.of(trust, trust_pickle))
     first = 0 if _keeps_a_memory(player) else -1
