@@ -91,13 +91,14 @@ def test_a_pages_examples_run_in_order(page, tsap, tiny_run, tmp_path, monkeypat
         game.step(game.ask("hasty"))
     tsap_env.Record.of(game).save("game.json")
 
+    names = {"__name__": "example"}
     for language, code in examples(page):
         if named := re.match(r"# (\w+\.(py|toml|txt))\n", code):
             Path(named[1]).write_text(code, "utf-8")
             monkeypatch.delitem(sys.modules, Path(named[1]).stem, raising=False)
             importlib.invalidate_caches()
         elif language == "python":
-            exec(code, {"__name__": "example"})
+            exec(code, names)
             assert capsys.readouterr().out, code
         elif language == "toml":
             Path("example.toml").write_text(code, "utf-8")
