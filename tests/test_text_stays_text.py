@@ -47,6 +47,7 @@ def test_a_list_of_names_in_a_csv_can_be_taken_apart(tmp_path):
 
 @given(NAMES, NAMES)
 @example("a\\new\n", '"""')
+@example("\t", "\r´")
 def test_in_a_runs_config(tmp_path_factory, first, second):
     from tsap_agents._config.config_file import read_config_file
     from tsap_agents._config.settings import CONFIG_VERSION, TRAIN_READERS, config_text
@@ -77,7 +78,10 @@ def test_the_hint_after_training_measures_that_run_under_its_rules(name, tsap, m
     _, out, _ = tsap("train", *BRIEF_FLAGS, "--players", 3, "--open-cards", "--out", name)
     hint = shlex.split(out.partition("Measure it with: tsap ")[2])
     code, out, err = tsap(*hint, "--against", "hasty", "--games", 3, "--json")
-    assert (code, err, json.loads(out)["players"]) == (0, "", 3)
+    assert (code, json.loads(out)["players"]) == (0, 3)
+    assert (
+        err == f"tsap: playing with players=3, open_cards=True, as {json.loads(out)['agent']} was trained\n"
+    )
     assert json.loads(out)["agent"].startswith("./")
     advice = tsap("train", "--out", name)[2].split("`")[1]
     assert "finished already" in tsap(*shlex.split(advice)[1:])[1]

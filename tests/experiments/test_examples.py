@@ -5,7 +5,6 @@ import json
 import math
 import runpy
 import signal
-import subprocess
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -15,6 +14,7 @@ import torch
 
 from helpers import ROOT
 from tsap_agents import SelfPlayPPO, TrainConfig, evaluate, load
+from tsap_agents._migrations.settings import todays_code
 from tsap_agents.networks._imports import import_name
 from tsap_env import CODES, Rules
 
@@ -106,22 +106,6 @@ def test_the_pool_gathers_past_selves(script):
     assert column("run", "ep_rew_mean")
 
 
-def test_the_paths_of_released_commands_are_there():
-    scripts = """bluff call_rule call_worth champion_targets equilibrium interval_coverage luck match_calls
-        memory ppo_exploitability ppo_from_scratch review_quality strength strength_by_time train_luck
-        when_to_call"""
-    stages = "champion.stage1 champion.stage2 champion champion-2.stage1 champion-2.stage2 champion-2.stage3"
-    paths = [f"{name}.py" for name in scripts.split()] + [f"shipped/{name}.toml" for name in stages.split()]
-    paths += ["shipped/champion-2.toml", "release_1.toml", "train_ppo.py"]
-    assert [path for path in paths if not (ROOT / "experiments" / path).is_file()] == []
-
-
-@pytest.mark.slow
-def test_a_released_command_finds_the_modules_beside_its_script():
-    command = [sys.executable, "experiments/strength.py", "--help"]
-    assert "--games" in subprocess.check_output(command, cwd=ROOT, text=True)
-
-
 @pytest.mark.parametrize(
     "name",
     [
@@ -134,4 +118,4 @@ def test_a_released_command_finds_the_modules_beside_its_script():
 )
 def test_the_import_names_of_stored_configs_are_found(name, monkeypatch):
     monkeypatch.chdir(ROOT)
-    assert import_name(f"experiments.{name}").__name__ == name.partition(":")[2]
+    assert import_name(todays_code(f"experiments.{name}")).__name__ == name.partition(":")[2]

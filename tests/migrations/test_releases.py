@@ -1,5 +1,6 @@
 """What each release stored still opens, and its games and trainings still repeat."""
 
+import dataclasses
 import json
 import pickle
 import re
@@ -63,6 +64,8 @@ def test_pickled_results_open(release):
     for name, value in values.items():
         opened = unpickled(release / "pickles.zip", name)
         assert type(opened) is type(value)
+        if hasattr(value, "conditions"):  # Earlier releases did not note them.
+            value = dataclasses.replace(value, conditions="")
         assert without_intervals(opened) == without_intervals(value)
 
 

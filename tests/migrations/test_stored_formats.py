@@ -10,6 +10,7 @@ import pytest
 
 from helpers import FIXTURES
 from released import future
+from runs import rows_of
 from tsap_agents import evaluate, load, resume
 from tsap_agents._config.config_file import read_config_file
 from tsap_agents._config.settings import TRAIN_READERS, config_from
@@ -64,9 +65,11 @@ def test_a_stored_network_gives_the_logits_that_it_gave(name):
 
 def test_a_stored_run_resumes(tmp_path):
     run = shutil.copytree(FIXTURES / "run_v1", tmp_path / "run")
-    before = (run / "metrics.csv").read_text()
+    before = rows_of(run / "metrics.csv")
     assert resume(run, progress=False).num_timesteps >= 20_000
-    assert (run / "metrics.csv").read_text().startswith(before)
+    after = rows_of(run / "metrics.csv")
+    assert [{name: row[name] for name in before[0]} for row in after[: len(before)]] == before
+    assert "cpu_seconds" not in after[-1]  # That release did not count them, so no total can be right.
 
 
 def test_a_stored_config_reads():

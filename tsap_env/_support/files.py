@@ -37,7 +37,10 @@ def read_text(path: Path, what: str, *, limit: int = _MAX_TEXT_BYTES) -> str:
 
 def decode_text(data: bytes, what: str) -> str:
     """The text in a file's bytes, with "\\n" at the ends of its lines. `what` names the file in an error."""
-    text = charset_normalizer.from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS).best()
+    readings = charset_normalizer.from_bytes(data, threshold=math.inf, cp_isolation=_ENCODINGS)
+    # The library ranks by how natural the text looks, but valid UTF-8 is never a matter of taste.
+    is_utf_8 = [reading for reading in readings if "utf_8" in reading.could_be_from_charset]
+    text = is_utf_8[0] if is_utf_8 and b"\0" not in data else readings.best()
     if text is None:
         raise ValueError(Message("{what} is not text: save it as UTF-8", what=what))
     return re.sub(r"\r\n?", "\n", str(text).lstrip("\ufeff"))

@@ -40,7 +40,11 @@ def detached_copy(original: Any, state: Any, memo: dict[int, Any]) -> Any:
         return hasattr(value, _UNCOMPILED) or any(id(item) in parts for item in captured)
 
     def for_twin(value: Any) -> Any:
-        return copy.deepcopy(value, memo) if must_be_copied(value) else value
+        if not must_be_copied(value):
+            return value
+        if type(value) is tuple:
+            return tuple(map(for_twin, value))
+        return memo[id(value)] if id(value) in memo else copy.deepcopy(value, memo)
 
     captured = _reachable(held, _captured_by)
     functions = [item for item in captured if isinstance(item, FunctionType) and must_be_copied(item)]
@@ -55,7 +59,18 @@ def detached_copy(original: Any, state: Any, memo: dict[int, Any]) -> Any:
         for module in compiled:
             attributes = module.__getstate__() | {"dynamo_ctx": _without_compiling}
             memo[id(module)].__setstate__(copy.deepcopy(attributes, memo))
+    _replace_functions({id(function): memo[id(function)] for function in functions}, memo)
     return twin
+
+
+def _replace_functions(stand_ins: dict[int, Any], memo: dict[int, Any]) -> None:
+    """Put the stand-ins into the copied objects. From Python 3.14, `deepcopy` ignores a function's memo."""
+    copies = [made for key, made in memo.items() if key != id(memo)] if stand_ins else []
+    for made in copies:
+        holder = made if isinstance(made, dict | list) else getattr(made, "__dict__", {})
+        for place, value in list(enumerate(holder) if isinstance(holder, list) else holder.items()):
+            if id(value) in stand_ins:
+                holder[place] = stand_ins[id(value)]
 
 
 def _reachable(roots: list[Any], children_of: Callable[[Any], list[Any]]) -> list[Any]:
