@@ -117,7 +117,7 @@ def test_the_server_example_talks_to_a_mock(tmp_path, monkeypatch, capsys):
     with ThreadingHTTPServer(("127.0.0.1", 0), Mock) as server:
         threading.Thread(target=server.serve_forever, daemon=True).start()
         url, out = f"http://127.0.0.1:{server.server_port}/v1", tmp_path / "chats.jsonl"
-        options = ["--positions", "18", "--games", "2", "--threads", "2", "--out", str(out)]
+        options = ["--positions", "24", "--games", "2", "--threads", "2", "--out", str(out)]
         monkeypatch.setattr("sys.argv", ["example", url, "tiny", *options])
         monkeypatch.setenv("TSAP_API_KEY", "test-key")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -127,7 +127,7 @@ def test_the_server_example_talks_to_a_mock(tmp_path, monkeypatch, capsys):
             server.shutdown()
     assert set(requests) == {("/v1/chat/completions", "Bearer test-key", "tiny")}
     assert f"{len(requests)} moves, 0 asked again, 0 replaced" in capsys.readouterr().out
-    assert len(out.read_text().splitlines()) == 20
+    assert len(out.read_text().splitlines()) == 26
 
 
 def test_games_and_environments_tell_it_their_rules():
