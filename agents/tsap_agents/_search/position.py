@@ -26,6 +26,18 @@ _SHOWDOWNS = 16  # A playout's last cards are averaged over so many trials.
 _CHAINS_TIMES_PLAYERS = 256
 _HORIZON = 30  # A longer match is valued as if it ended this many rounds from now.
 _MOST_PLAYOUTS, _MOST_EVENTS = 2**11, 2**20  # In memory at once.
+# Parts of the observation that are the same under every memory setting, and parts that a seat can forget.
+_PUBLIC_PARTS = "caller", "totals", "wins", "held", "top_discard", "deck_size", "phase", "extra_moves", "turn"
+_REMEMBERED_PARTS = (
+    "cards",
+    "owner_has_seen",
+    "origin",
+    "replaced",
+    "swapped",
+    "thrown",
+    "passed",
+    "unaccounted",
+)
 FORGOTTEN = "a search reads its seat's whole history, so it can play only with a perfect memory"
 _NO_PAST = (
     "a search needs all that its seat has witnessed, and this game has no such history, as when it was made "
@@ -78,8 +90,12 @@ class Position:
         self._game, self._log, self._seat = _rebuilt(history, rules, self._seeds(1))
         game = Game._of_record(rules, self._game, self._log)
         self._mask = game.action_mask(self._seat)
-        if observation is not None and (differs := observation != game.observe(self._seat)).any():
-            raise ValueError(_NO_PAST if differs[_never_forgotten(rules)].any() else Message(FORGOTTEN))
+        if observation is not None:
+            differs = observation != game.observe(self._seat)
+            if differs[_places_of(_PUBLIC_PARTS, rules)].any():
+                raise ValueError(_NO_PAST)
+            if differs[_places_of(_REMEMBERED_PARTS, rules)].any():
+                raise ValueError(Message(FORGOTTEN))
         if not needs_history(self._model.agent):  # Earlier rounds then matter only by their scores.
             first = np.flatnonzero(history[:, Column.EVENT] == Event.ROUND)[-1]
             self._log = self._log[:, first : len(history)]
@@ -170,10 +186,8 @@ def _rebuilt(history: np.ndarray, rules: Rules, seeds: np.ndarray) -> tuple[np.n
 
 
 @functools.lru_cache(64)
-def _never_forgotten(rules: Rules) -> np.ndarray:
-    """Where an observation is the same under every memory setting."""
-    names = "caller", "totals", "wins", "held", "top_discard", "deck_size", "phase", "extra_moves", "turn"
-    return np.r_[*(layout(rules)[name][0] for name in names)]
+def _places_of(parts: tuple[str, ...], rules: Rules) -> np.ndarray:
+    return np.r_[*(layout(rules)[name][0] for name in parts)]
 
 
 @functools.lru_cache(64)
