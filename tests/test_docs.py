@@ -23,7 +23,7 @@ from tsap_agents._cli.parsing import parse
 PAGES = [*ROOT.glob("*.md"), ROOT / "experiments" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 MODULES = re.findall(r"(?m)^::: (.*)", (ROOT / "docs" / "api.md").read_text("utf-8"))
 INTERACTIVE = ("play", "serve", "advise")  # These wait for a person, so they are only parsed here.
-TINY = {"steps": 64, "games": 8, "search_games": 2, "rollouts": 16, "curve_games": 2}
+TINY = {"steps": 64, "games": 8, "search_games": 2, "rollouts": 16, "curve_games": 2, "processes": 1}
 
 
 def text_of(name):
