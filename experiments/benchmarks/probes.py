@@ -67,7 +67,7 @@ def training(steps: int, games: int = 0, **settings: Any) -> Result:
 
 
 def steady_training(steps: int, processes: int = 1) -> Result:
-    """Steps a second from the end of the first update to the last, which leaves out starting the processes."""
+    """Steps a second after the first update, which leaves out starting the processes."""
     model = tsap_agents.SelfPlayPPO(tsap_agents.TrainConfig(steps=steps, processes=processes))
     marks: list[tuple[float, int]] = []
     model.policy.optimizer.register_step_post_hook(

@@ -7,11 +7,11 @@ from dataclasses import replace
 
 import pytest
 import torch
+from test_export import assert_alike
 
 import research_networks as kinds
 from research_networks import outputs_of
 from runs import skip_pictures
-from test_export import assert_alike
 from tsap_agents import SelfPlayPPO, TrainConfig, export, load, resume, sweep, train
 from tsap_agents.objectives import Magnet
 

@@ -9,12 +9,12 @@ import numpy as np
 import pytest
 import torch
 from sb3_contrib import MaskablePPO
+from test_export import assert_alike
 from torch import nn
 from torch.nn.utils import parametrizations
 
 from helpers import FIXTURES
 from own_networks import FeedForward, Recurrent, WithHead
-from test_export import assert_alike
 from tsap_agents import SelfPlayPPO, TrainConfig, cross, evaluate, export, load, make_vec_env, resume, train
 from tsap_agents._players.loading import OtherRulesWarning, to_agent
 from tsap_agents.networks import SlotNetwork
