@@ -183,7 +183,7 @@ def test_the_figures_in_sentences_match_their_data(tables):
         "docs/results.md": [
             percent(row("call_worth", cards="counter", calls="champion-v2")),
             f"({network['call_accuracy']:.0%} against {counter['call_accuracy']:.0%})",
-            tables.interval(overruled, ("gain", "ci_low", "ci_high")),
+            "loses " + tables.interval(overruled, ("gain", "ci_high", "ci_low"), scale=-100),
             f"{percent(hopeless, ('call_rate', 'ci_low', 'ci_high'), 1)} of {hopeless['chances']} chances",
             percent(row("forgetting", agent="counter", rate=1)),
             percent(row("forgetting", agent="trained at that rate", rate=1)),

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tsap_agents import mean_interval
+from tsap_agents import mean_interval, quiz
 from tsap_env import TASKS
 from tsap_env._observation.layout import PARTS, observation_size
 
@@ -210,8 +210,19 @@ def objectives() -> Table:
 def break_even() -> Table:
     yield ["reward", "players", "penalty", "first turn", "second turn"]
     for row in read("break_even"):
-        limits = [f"{row[turn]:.0f}" if row[turn] else "not found" for turn in ("turn_1", "turn_2")]
+        limits = [f"{row[turn]:.0f}" if row[turn] else "never" for turn in ("turn_1", "turn_2")]
         yield [code(row["reward"]), str(row["players"]), str(row["penalty"]), *limits]
+
+
+@table
+def quiz_regrets() -> Table:
+    """This table has no CSV. The quiz is fixed and quick, so the agents take it here."""
+    yield ["agent", "regret, in percentage points (95% interval)"]
+    agents = [(name, "perfect") for name in ("champion-v3", "counter", "threshold", "random")]
+    for name, memory in [*agents, ("counter", "none")]:
+        result = quiz(name, memory=memory)
+        regret = dict(zip(INTERVAL, (result.regret, result.ci_low, result.ci_high), strict=True))
+        yield [code(name) + (" with `--memory none`" if memory == "none" else ""), interval(regret)]
 
 
 @table
