@@ -80,8 +80,7 @@ def luck_gain() -> Table:
     yield ["agent", "against", "game", "gain in games", "gain in time"]
     for row in read("luck_gain", against="counter") + read("luck_gain", agent="counter", settings={}):
         gains = [f"{row[column]:.1f}" for column in ("gain_in_games", "gain_in_time")]
-        agent = row["agent"].replace("champion", "champion-v3")
-        yield [code(agent), code(row["against"]), rules_in_words(row["settings"]), *gains]
+        yield [code(row["agent"]), code(row["against"]), rules_in_words(row["settings"]), *gains]
 
 
 @table
