@@ -14,6 +14,8 @@ greedy agent's panel, and the attack on the greedy and on the sampled agent.
 
 Choose among candidates with another `--seed`, so that the reported deals stay fresh.
 The attack is the slow part, at 0.2 to 1 CPU second a game; `--attack-games 0` leaves it and the verdict out.
+`--greedy-only 1` is for an agent that cannot sample, such as `champion-search`, and gives no verdict either.
+The gate plays the standard round. `champion_targets.py` plays the other rules, which a champion must keep.
 """
 
 from collections.abc import Iterable, Mapping
@@ -38,11 +40,10 @@ RIVAL_OF_MORE = TrainConfig(
     curve_games=100,
     seed=102,
 )
-WAYS = "greedy", "sampled"
 # What the verdict rests on, and whether more is better.
 COUNTS = {("panel", "greedy"): True, ("attack", "greedy"): False, ("attack", "sampled"): False}
 
-Measure = tuple[str, str]  # "panel", "attack" or one rival's name, and one of WAYS.
+Measure = tuple[str, str]  # "panel", "attack" or one rival's name, and "greedy" or "sampled".
 Shares = Mapping[Measure, np.ndarray]  # A win share for each deal.
 
 
@@ -72,7 +73,7 @@ def measure(study: Study, name: str, players: int, panel: Mapping[str, Any]) -> 
     """Every measure of one agent at one table size."""
     seed, attack_games = study.options.seed, study.options.attack_games
     shares = {}
-    for way in WAYS:
+    for way in ["greedy"] if study.options.greedy_only else ["greedy", "sampled"]:
         agent = load(name, players=players, seed=seed, sample=way == "sampled")
         for label, rival in panel.items():
             shares[label, way] = shares_against(agent, rival, players, study.games, seed)
@@ -118,6 +119,7 @@ def main() -> None:
         players="2,3,4",
         earlier=EARLIER,
         seed=SEED,
+        greedy_only=0,
         rival_steps=0,
         runs=Path("runs/gate"),
         name="gate",
@@ -131,7 +133,7 @@ def main() -> None:
             earlier.append(measure(study, name, players, panel))
             rows += rows_of(name, players, earlier[-1], candidate)
         study.table(f"{options.name}_{players}", rows)
-        if options.attack_games:
+        if COUNTS.keys() <= candidate.keys():
             print(f"With {players} players, {study.agent} {verdict(candidate, earlier)}.")
 
 
