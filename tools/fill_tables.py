@@ -170,12 +170,32 @@ def strength() -> Table:
         yield [code(row["agent"]), code(row["against"]), *counts, interval(row), fair_share(row)]
 
 
+def attack_on(agent: str, players: int, way: str) -> str:
+    """Write what the search takes from an agent, and in how many games."""
+    two_player_files = {
+        ("champion-v3", "greedy"): "search_exact",
+        ("champion-v3", "sampled"): "search_exact_sampled",
+        ("champion-v2", "greedy"): "search_exact_v2",
+    }
+    if players == 2 and (agent, way) in two_player_files:
+        (row,) = read(two_player_files[agent, way])
+        return f"{by_move_gains(row)}, {row['games']:,} games"
+    for path in DATA.glob("gate_attack*.csv"):
+        for row in read(path.stem, agent=agent, players=players, measure="attack", way=way):
+            return f"{interval(row)}, {row['deals'] * players:,} games"
+    return "not measured"
+
+
 @table
-def attack() -> Table:
-    yield ["the champion plays", "games", "the search wins, %"]
-    for name, play in ("search_exact", "its likeliest actions"), ("search_exact_sampled", "sampled actions"):
-        (row,) = read(name)
-        yield [play, f"{row['games']:,}", by_move_gains(row)]
+def panel_and_attack() -> Table:
+    ways = "greedy", "sampled"
+    yield ["players", "agent", *(f"{test}, {way}, %" for test in ("panel", "attack") for way in ways)]
+    for players in 2, 3, 4:
+        for agent in "champion-v3", "champion-v2":
+            panel = [
+                interval(read(f"gate_{players}", agent=agent, measure="panel", way=way)[0]) for way in ways
+            ]
+            yield [str(players), code(agent), *panel, *(attack_on(agent, players, way) for way in ways)]
 
 
 @table
