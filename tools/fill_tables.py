@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
-from tsap_agents import mean_interval
+from tsap_agents import mean_interval, quiz
 from tsap_env import TASKS
 from tsap_env._observation.layout import PARTS, observation_size
 
@@ -80,8 +80,7 @@ def luck_gain() -> Table:
     yield ["agent", "against", "game", "gain in games", "gain in time"]
     for row in read("luck_gain", against="counter") + read("luck_gain", agent="counter", settings={}):
         gains = [f"{row[column]:.1f}" for column in ("gain_in_games", "gain_in_time")]
-        agent = row["agent"].replace("champion", "champion-v3")
-        yield [code(agent), code(row["against"]), rules_in_words(row["settings"]), *gains]
+        yield [code(row["agent"]), code(row["against"]), rules_in_words(row["settings"]), *gains]
 
 
 @table
@@ -171,12 +170,32 @@ def strength() -> Table:
         yield [code(row["agent"]), code(row["against"]), *counts, interval(row), fair_share(row)]
 
 
+def attack_on(agent: str, players: int, way: str) -> str:
+    """Write what the search takes from an agent, and in how many games."""
+    two_player_files = {
+        ("champion-v3", "greedy"): "search_exact",
+        ("champion-v3", "sampled"): "search_exact_sampled",
+        ("champion-v2", "greedy"): "search_exact_v2",
+    }
+    if players == 2 and (agent, way) in two_player_files:
+        (row,) = read(two_player_files[agent, way])
+        return f"{by_move_gains(row)}, {row['games']:,} games"
+    for path in DATA.glob("gate_attack*.csv"):
+        for row in read(path.stem, agent=agent, players=players, measure="attack", way=way):
+            return f"{interval(row)}, {row['deals'] * players:,} games"
+    return "not measured"
+
+
 @table
-def attack() -> Table:
-    yield ["the champion plays", "games", "the search wins, %"]
-    for name, play in ("search_exact", "its likeliest actions"), ("search_exact_sampled", "sampled actions"):
-        (row,) = read(name)
-        yield [play, f"{row['games']:,}", by_move_gains(row)]
+def panel_and_attack() -> Table:
+    ways = "greedy", "sampled"
+    yield ["players", "agent", *(f"{test}, {way}, %" for test in ("panel", "attack") for way in ways)]
+    for players in 2, 3, 4:
+        for agent in "champion-v3", "champion-v2":
+            panel = [
+                interval(read(f"gate_{players}", agent=agent, measure="panel", way=way)[0]) for way in ways
+            ]
+            yield [str(players), code(agent), *panel, *(attack_on(agent, players, way) for way in ways)]
 
 
 @table
@@ -210,8 +229,19 @@ def objectives() -> Table:
 def break_even() -> Table:
     yield ["reward", "players", "penalty", "first turn", "second turn"]
     for row in read("break_even"):
-        limits = [f"{row[turn]:.0f}" if row[turn] else "not found" for turn in ("turn_1", "turn_2")]
+        limits = [f"{row[turn]:.0f}" if row[turn] else "never" for turn in ("turn_1", "turn_2")]
         yield [code(row["reward"]), str(row["players"]), str(row["penalty"]), *limits]
+
+
+@table
+def quiz_regrets() -> Table:
+    """This table has no CSV. The quiz is fixed and quick, so the agents take it here."""
+    yield ["agent", "regret, in percentage points (95% interval)"]
+    agents = [(name, "perfect") for name in ("champion-v3", "counter", "threshold", "random")]
+    for name, memory in [*agents, ("counter", "none")]:
+        result = quiz(name, memory=memory)
+        regret = dict(zip(INTERVAL, (result.regret, result.ci_low, result.ci_high), strict=True))
+        yield [code(name) + (" with `--memory none`" if memory == "none" else ""), interval(regret)]
 
 
 @table
