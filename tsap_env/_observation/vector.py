@@ -232,7 +232,8 @@ def encode_observations(knowledge: np.ndarray) -> np.ndarray:
     knowledge = np.asarray(knowledge)
     if knowledge.dtype != KNOWLEDGE or not knowledge.size:
         raise ValueError("knowledge must be one or more records from Batch.knowledge or decode_observations")
-    rows = np.require(knowledge, KNOWLEDGE, ["C", "W"]).reshape(-1)
+    # As bytes, because NumPy copies records field by field, which takes as long as encoding them.
+    rows = kernel_array(np.ascontiguousarray(knowledge).reshape(-1).view(np.uint8), np.uint8).view(KNOWLEDGE)
     players = int(rows["players"][0])
     if not 2 <= players <= MAX_PLAYERS or not _are_in_range(rows, players):
         raise ValueError("this knowledge has a code out of its range, or mixes numbers of players")

@@ -28,7 +28,7 @@ Config = TypeVar("Config", bound=type)
 
 CONFIG_VERSION = 4
 BUILT_IN_NETWORKS = ("auto", "feedforward", "recurrent")
-NETWORKS = (*BUILT_IN_NETWORKS, "mlp", "gru", "lstm", "transformer")
+NETWORKS = (*BUILT_IN_NETWORKS, "mlp", "gru", "lstm", "mingru", "lru", "deltanet", "transformer")
 CODE_SETTINGS = ("network", "objective", "shaped_reward", "next_opponents")
 _MAX_ROLLOUT = 2**21  # Decisions that a process holds at once: up to 3 KiB each.
 _LEAST_UPDATES = 10
@@ -76,7 +76,8 @@ class TrainConfig:
         rules: the rules of the games and of the learning curve. You can pass their fields as keywords.
         opponents: one agent, or a list in clockwise order: names, paths, or anything that `evaluate` takes.
         network: the built-in network, as "auto", "feedforward" or "recurrent"; a stock network, "mlp", "gru",
-            "lstm" or "transformer"; a subclass of `Network`; or its "module:Class".
+            "lstm", "mingru", "lru", "deltanet" or "transformer"; a subclass of `Network`; or its
+            "module:Class".
         network_options: keywords for the network's constructor. JSON must be able to hold their values.
         objective: "ppo", "mmd", "magnet", or your own function or its "module:name". `function(batch)` gets
             an `objectives.Minibatch`. It returns all terms of the loss by name, each with a number for every
@@ -134,7 +135,7 @@ class TrainConfig:
     network: Any = setting(
         "auto",
         "built in: feedforward, recurrent, or auto (recurrent under memory none); "
-        "stock: mlp, gru, lstm or transformer; or your own module:Class",
+        "stock: mlp, gru, lstm, mingru, lru, deltanet or transformer; or your own module:Class",
         check=code("a subclass of tsap_agents.Network", *NETWORKS),
         read=text,
     )

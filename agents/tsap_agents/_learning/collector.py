@@ -12,9 +12,10 @@ from tsap_agents._luck.control_variates import ControlVariates
 from tsap_agents._players.loading import load_opponents
 from tsap_agents._players.trust import Trust
 from tsap_agents.networks._compiled import CompiledNetwork
-from tsap_agents.networks._inputs import State, last_events
+from tsap_agents.networks._inputs import last_events
 from tsap_agents.networks._network import VALUE_UNITS, Network, blank_state, checked, run, sees_hidden
 from tsap_agents.networks._random_decks import with_random_deck
+from tsap_agents.networks._states import State
 from tsap_env import SLOTS, Batch, Rules
 from tsap_env._support.jit import kernel
 from tsap_env._support.seeds import derive_seed
@@ -135,12 +136,13 @@ class Collector:
         """The logits, and the values that the advantages will come from."""
         if self._blank is None:
             return self._run(seen, None)[:2]
-        owners = torch.from_numpy(self._games * self.batch.rules.players + self.batch.players).to(
-            self._device
+        places = self._games * self.batch.rules.players + self.batch.players
+        owners, starters = (
+            torch.from_numpy(rows).to(self._device) for rows in (places, places[seen["starts"]])
         )
-        self._states[owners[torch.from_numpy(seen["starts"])]] = self._blank
-        logits, values, next_state = self._run(seen, self._states[owners])
-        self._states[owners] = torch.as_tensor(next_state)
+        self._states[starters] = self._blank
+        logits, values, next_state = self._run(seen, self._states.index_select(0, owners))
+        self._states.index_copy_(0, owners, torch.as_tensor(next_state))
         return logits, values
 
     def _run(self, seen: dict[str, np.ndarray], state: Any) -> tuple[np.ndarray, np.ndarray, Any]:

@@ -11,8 +11,9 @@ from torch import Tensor
 from tsap_agents._config.config import TrainConfig
 from tsap_agents._learning.rollout import inputs_of, pick
 from tsap_agents._learning.sampling import Sample
-from tsap_agents.networks._inputs import Hidden, Inputs, State
+from tsap_agents.networks._inputs import Hidden, Inputs
 from tsap_agents.networks._network import Network, checked, masked, run
+from tsap_agents.networks._states import State
 from tsap_env._support.checks import unknown
 
 _COEFFICIENTS = ("ent_coef", "vf_coef", "clip_range", "clip_range_vf")

@@ -6,7 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from tsap_agents.networks._inputs import Hidden, Inputs, State
+from tsap_agents.networks._inputs import Hidden, Inputs
+from tsap_agents.networks._states import State
 from tsap_env import Rules
 
 

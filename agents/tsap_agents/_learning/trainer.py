@@ -112,11 +112,11 @@ class Trainer:
         compiled = compile_network(self.network, critic=True)
         for collector in self.collectors:
             collector.begin(self.config.n_steps, self.network, compiled)
-        random = np.random.default_rng(self.own_seed("actions"))
+        random, autocast = np.random.default_rng(self.own_seed("actions")), self.autocast()
         for step in range(self.config.n_steps):
             # A user's network may draw random numbers in `forward`.
             noise = nullcontext() if compiled else seeded(self.own_seed("rollout noise"))
-            with torch.no_grad(), self.autocast(), noise:
+            with torch.no_grad(), autocast, noise:
                 for collector in self.collectors:
                     collector.play(step, random)
             self.steps += sum(collector.lineup.size for collector in self.collectors) * self.team.size

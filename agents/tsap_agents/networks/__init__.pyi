@@ -5,6 +5,9 @@ from ._inputs import Inputs as Inputs
 from ._network import Network as Network
 from ._slot_network import SlotNetwork as SlotNetwork
 from ._stock import GRU as GRU
+from ._stock import LRU as LRU
 from ._stock import LSTM as LSTM
 from ._stock import MLP as MLP
+from ._stock import DeltaNet as DeltaNet
+from ._stock import MinGRU as MinGRU
 from ._stock import Transformer as Transformer

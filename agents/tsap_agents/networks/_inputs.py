@@ -8,8 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from tsap_agents.networks._fast_layers import is_plain_gru, run_gru
 from tsap_agents.networks._features import NONE, Features, features_of
-from tsap_agents.networks._sequences import Sequences
+from tsap_agents.networks._sequences import Sequences, recur
+from tsap_agents.networks._states import State
 from tsap_agents.networks._traced_features import traced_features_of
 from tsap_env import Column, Event, Rules, decode_observations, encode_observations
 
@@ -26,15 +28,6 @@ class Hidden(NamedTuple):
     hands: Tensor
     deck_counts: Tensor
     seen: Tensor
-
-
-class State(NamedTuple):
-    """A recurrent network's state, for a batch of decisions that was flattened from [step, game]."""
-
-    values: Tensor  # [owner, *shape], before the first step.
-    owners: Tensor | None = None  # [step, game]: who decides. None for a single step, with one owner per row.
-    starts: Tensor | None = None  # [step, game]: the owner's memory is blank before this decision.
-    blank: Tensor | None = None
 
 
 class Inputs:
@@ -78,6 +71,7 @@ class Inputs:
         self._histories, self._history_length = histories, history_length
         self._state = State(state) if isinstance(state, Tensor) else state
         self._next_state: Tensor | None = None
+        self._were_features_read = False  # The benchmark flags a network that reads them.
         self._device = device
         # A trace or a gradient cannot pass through NumPy.
         self._is_traced = isinstance(observations, Tensor) and (
@@ -136,6 +130,7 @@ class Inputs:
         Args:
             full: False gives only the first ones of each kind, as `features="basic"` does.
         """
+        self._were_features_read = True
         if self._is_traced:
             return traced_features_of(self.observations, self.rules, full)
         return Features(*map(self._tensor, features_of(self.knowledge, self.rules, full)))
@@ -154,12 +149,12 @@ class Inputs:
         def step(*given: Tensor) -> Tensor:
             return self._checked_state(given[-1], cell(*given), "the cell in inputs.recur must return")
 
-        memory = self._memory("recur")
-        if isinstance(memory, Sequences):
-            states, self._next_state = memory.recur(step, tensors)
-            return states
-        self._next_state = step(*tensors, memory)
-        return self._next_state
+        state = self._unused_state("recur")
+        if not self._is_traced and len(tensors) == 1 and is_plain_gru(cell, tensors[0], state):
+            states, self._next_state = run_gru(cell, tensors[0], state)
+        else:
+            states, self._next_state = recur(step, tensors, state)
+        return states
 
     def unroll(self, layer: Callable[[Tensor, Tensor], tuple[Tensor, Tensor]], tensor: Tensor) -> Tensor:
         """Use this in place of `recur` for a memory that takes many steps at once, such as attention.
@@ -188,24 +183,19 @@ class Inputs:
             demand = "the state from inputs.unroll's layer must have"
             return result[0], self._checked_state(state, result[1], demand)
 
-        memory = self._memory("unroll")
-        if isinstance(memory, Sequences):
+        state = self._unused_state("unroll")
+        if state.owners is not None:
             self._next_state = tensor.new_empty(0)  # Unknown, as the layer also ran over the padding.
-            return memory.unroll(steps, tensor)
-        outputs, self._next_state = steps(tensor[:, None], memory)
+            return Sequences(state).unroll(steps, tensor)
+        outputs, self._next_state = steps(tensor[:, None], state.values)
         return outputs[:, 0]
 
-    def _memory(self, method: str) -> Tensor | Sequences:
-        """The state before these decisions, or in training their sequences."""
+    def _unused_state(self, method: str) -> State:
         if self._state is None:
             raise ValueError(f"inputs.{method} needs a network that defines initial_state(rules)")
         if self._next_state is not None:
             raise ValueError(f"inputs.{method} may be called once: put all that is remembered in one state")
-        values, owners, starts, blank = self._state
-        if owners is None:
-            return values
-        assert starts is not None and blank is not None
-        return Sequences(values, owners, starts, blank)
+        return self._state
 
     def _checked_state(self, before: Tensor, after: Any, demand: str) -> Tensor:
         if not isinstance(after, Tensor) or not (self._is_traced or after.shape == before.shape):

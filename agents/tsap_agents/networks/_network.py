@@ -208,7 +208,7 @@ def blank_state(network: Network, rules: Rules) -> Tensor | None:
     return None if state is None else state.detach()
 
 
-def _first_decisions(network: Network) -> tuple[Inputs, Hidden]:
+def first_decisions(network: Network) -> tuple[Inputs, Hidden]:
     batch, blank = Batch(network.rules, 2, history=True), blank_state(network, network.rules)
     inputs = Inputs(
         batch.rules,
@@ -230,7 +230,7 @@ def _lazy_weights(network: Network) -> list[str]:
 @torch.no_grad()
 def _size_lazy_layers(network: Network) -> None:
     """Lazy layers take their shapes from their first inputs, and an optimizer or a checkpoint needs them."""
-    inputs, hidden = _first_decisions(network)
+    inputs, hidden = first_decisions(network)
     run(network, inputs)
     network.critic(inputs, hidden)
     network.losses(inputs, hidden)
@@ -255,7 +255,7 @@ def frozen_copy(network: Network) -> Network:
     trained = {key: weight for key, weight in network.named_parameters() if weight.requires_grad}
     trial = copy.deepcopy(twin).requires_grad_(False)  # A pass may change the network that makes it.
     with torch.enable_grad(), NoiseStream(0).in_use():
-        total = sum(output.sum() for output in run(trial, _first_decisions(trial)[0]))
+        total = sum(output.sum() for output in run(trial, first_decisions(trial)[0]))
     if trained and isinstance(total, Tensor) and total.requires_grad:
         gradients = torch.autograd.grad(total, list(trained.values()), allow_unused=True)
         if shared := [key for key, gradient in zip(trained, gradients, strict=True) if gradient is not None]:

@@ -9,20 +9,25 @@ from collections.abc import Callable, Sequence
 import torch
 from torch import Tensor
 
+from tsap_agents.networks._states import State
+
 _GROUPS = 4  # Sequences are padded in groups of similar length. One group would be about half padding.
 
 
+def recur(cell: Callable[..., Tensor], tensors: Sequence[Tensor], state: State) -> tuple[Tensor, Tensor]:
+    """The state after each decision, and each owner's after its last: for one step, or along a rollout."""
+    if state.owners is not None:
+        return Sequences(state).recur(cell, tensors)
+    after = cell(*tensors, state.values)
+    return after, after
+
+
 class Sequences:
-    """The sequences of a rollout, longest first. An owner is one seat of one game in the batch.
+    """The sequences of a rollout, longest first."""
 
-    Args:
-        states: [owner, *shape], each seat's memory before the rollout.
-        owners: [step, game], who decides.
-        starts: [step, game], the owner's memory is `blank` before this decision.
-        blank: a memory at the start of a game.
-    """
-
-    def __init__(self, states: Tensor, owners: Tensor, starts: Tensor, blank: Tensor) -> None:
+    def __init__(self, state: State) -> None:
+        states, owners, starts, blank = state
+        assert owners is not None and starts is not None and blank is not None
         owners, self._rows = owners.flatten().sort(stable=True)  # Now each sequence lies in one piece.
         starts, new_owners = starts.flatten()[self._rows], owners.diff(prepend=owners[:1] - 1) != 0
         firsts = (starts | new_owners).nonzero().squeeze(1)

@@ -1,10 +1,29 @@
 """Recurrent states, kept apart for each game and seat."""
 
+from typing import NamedTuple
+
 import numpy as np
 import torch
+from torch import Tensor
 
 
-def as_array(state: torch.Tensor) -> np.ndarray:
+class State(NamedTuple):
+    """A recurrent network's state, for a batch of decisions that was flattened from [step, game].
+
+    An owner is one seat of one game.
+    """
+
+    values: Tensor  # [owner, *shape], before the first step.
+    owners: Tensor | None = None  # [step, game]: who decides. None for a single step, with one owner per row.
+    starts: Tensor | None = None  # [step, game]: the owner's memory is blank before this decision.
+    blank: Tensor | None = None
+
+    @property
+    def decisions(self) -> int:
+        return len(self.values) if self.owners is None else self.owners.numel()
+
+
+def as_array(state: Tensor) -> np.ndarray:
     """A state in NumPy, which has no bfloat16. Widening that to float32 loses nothing."""
     return (state.float() if state.dtype == torch.bfloat16 else state).numpy(force=True)
 

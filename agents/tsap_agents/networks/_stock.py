@@ -3,6 +3,7 @@
 import torch
 from torch import Tensor, nn
 
+from tsap_agents.networks._fast_layers import SparseLinear
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, float32_by_default
 from tsap_env import Rules, observation_space
@@ -23,7 +24,8 @@ class MLP(Network):
     def __init__(self, rules: Rules, width: int = 64) -> None:
         super().__init__(rules)
         self.width = whole_number("width", width, 1, _MAX_SIZE)
-        self.encoder = nn.Sequential(nn.Linear(observation_space(rules).shape[0], width), nn.LayerNorm(width))
+        floats = observation_space(rules).shape[0]
+        self.encoder = nn.Sequential(SparseLinear(floats, width), nn.LayerNorm(width))
         self.head = nn.Sequential(nn.Linear(2 * width, width), nn.ReLU())
         self.output = nn.Linear(width, rules.num_actions + 1)
         nn.init.normal_(self.output.weight, std=0.01)  # The first policy is nearly uniform.
@@ -101,6 +103,114 @@ class LSTM(MLP):
         return torch.stack(self.cell(encoded, state.unbind(1)), 1)
 
 
+class MinGRU(MLP):
+    """`network="mingru"`: a GRU whose gate and new content read the input alone (Feng et al., 2024).
+
+    Args:
+        rules: the rules that it is trained under.
+        width: units in each layer and in the state.
+    """
+
+    @float32_by_default()
+    def __init__(self, rules: Rules, width: int = 64) -> None:
+        super().__init__(rules, width)
+        self.content, self.gate = nn.Linear(width, width), nn.Linear(width, width)
+        nn.init.constant_(self.gate.bias, -1.0)  # At first, keep.
+
+    def initial_state(self, rules: Rules) -> Tensor:
+        """Zeros, [width]."""
+        return torch.zeros(self.width)
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """The state, once the gate has blended the new content into it."""
+        return inputs.recur(self._step, self.content(encoded).float(), self.gate(encoded).float().sigmoid())
+
+    def _step(self, content: Tensor, gate: Tensor, state: Tensor) -> Tensor:
+        return torch.lerp(state, content, gate)
+
+
+class LRU(MLP):
+    """`network="lru"`: a linear recurrent unit (Orvieto et al., 2023). Its state turns and fades.
+
+    Args:
+        rules: the rules that it is trained under.
+        width: units in each layer, and complex numbers in the state.
+    """
+
+    @float32_by_default()
+    def __init__(self, rules: Rules, width: int = 64) -> None:
+        super().__init__(rules, width)
+        self.write, self.read = nn.Linear(width, 2 * width), nn.Linear(2 * width, width)
+        radii = torch.empty(width).uniform_(0.7, 0.99)  # At first, a unit remembers 3 to 100 decisions.
+        self.log_fading = nn.Parameter((-radii.log()).log())
+        self.log_angle = nn.Parameter(torch.empty(width).uniform_(0.001, torch.pi / 10).log())
+
+    def initial_state(self, rules: Rules) -> Tensor:
+        """Zeros, [2, width]: the real and the imaginary parts. ONNX has no complex numbers."""
+        return torch.zeros(2, self.width)
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """A readout of the state, which is multiplied by its eigenvalues before the input is added."""
+        radius, angle = (-self.log_fading.exp()).exp(), self.log_angle.exp()
+        stay, turn = radius * angle.cos(), radius * torch.stack([-angle.sin(), angle.sin()])
+
+        def step(written: Tensor, state: Tensor) -> Tensor:
+            return written + stay * state + turn * state.flip(1)
+
+        written = self.write(encoded).view(-1, 2, self.width) * (1 - radius**2).sqrt()
+        return self.read(inputs.recur(step, written).flatten(1))
+
+
+class DeltaNet(MLP):
+    """`network="deltanet"`: a matrix that maps keys to values, kept by the delta rule (Schlag et al., 2021).
+
+    Args:
+        rules: the rules that it is trained under.
+        width: units in each layer.
+        heads: separate matrices.
+        head_size: units in a key and in a value.
+        negative_eigenvalues: let a step go up to twice as far, which reflects the state. A reflection can
+            exchange two entries, as a Swap does (Grazzi et al., 2025).
+    """
+
+    @float32_by_default()
+    def __init__(
+        self,
+        rules: Rules,
+        width: int = 64,
+        heads: int = 2,
+        head_size: int = 16,
+        negative_eigenvalues: bool = False,
+    ) -> None:
+        super().__init__(rules, width)
+        if not isinstance(negative_eigenvalues, bool):
+            raise ValueError(f"negative_eigenvalues must be True or False, not {negative_eigenvalues!r}")
+        self.heads = whole_number("heads", heads, 1, _MAX_SIZE)
+        self.size = whole_number("head_size", head_size, 1, _MAX_SIZE)
+        self.longest_step = 2 if negative_eigenvalues else 1
+        self.project = nn.Linear(width, heads * (3 * head_size + 1))
+        self.read = nn.Sequential(
+            nn.Flatten(), nn.LayerNorm(heads * head_size), nn.Linear(heads * head_size, width)
+        )
+
+    def initial_state(self, rules: Rules) -> Tensor:
+        """Zeros, [heads, key, value]."""
+        return torch.zeros(self.heads, self.size, self.size)
+
+    def remember(self, inputs: Inputs, encoded: Tensor) -> Tensor:
+        """What the matrices hold for this decision's queries, once its values are written."""
+        projected = self.project(encoded).view(-1, self.heads, 3 * self.size + 1)
+        queries, keys, values, steps = projected.split([self.size] * 3 + [1], -1)
+        queries, keys = nn.functional.normalize(queries, dim=-1), nn.functional.normalize(keys, dim=-1)
+        states = inputs.recur(self._step, keys[..., None], values, self.longest_step * steps.sigmoid())
+        return self.read((queries[..., None] * states).sum(2))
+
+    def _step(self, key: Tensor, value: Tensor, step: Tensor, state: Tensor) -> Tensor:
+        """Move what the state holds for the key towards the value."""
+        change = step * (value - (key * state).sum(2))
+        return state + key * change[:, :, None]
+
+
 class Block(nn.Module):
     """A pre-norm transformer layer whose heads share their keys and values (multi-query attention)."""
 
@@ -170,4 +280,6 @@ class Transformer(MLP):
         return tokens, torch.stack(caches, 1)
 
 
-STOCK_NETWORKS: dict[str, type[Network]] = {"mlp": MLP, "gru": GRU, "lstm": LSTM, "transformer": Transformer}
+STOCK_NETWORKS: dict[str, type[Network]] = {
+    kind.__name__.lower(): kind for kind in (MLP, GRU, LSTM, MinGRU, LRU, DeltaNet, Transformer)
+}

@@ -7,13 +7,18 @@ import torch
 from tsap_agents._benchmark.protocol import SETTINGS
 from tsap_agents.networks import Inputs
 from tsap_agents.networks._generator import seeded
-from tsap_agents.networks._inputs import State
+from tsap_agents.networks._states import State
 from tsap_agents.networks._stock import STOCK_NETWORKS
 from tsap_env import TASKS, Batch, Rules, observation_space
 
 RULES = Rules()
 FLOATS = observation_space(RULES).shape[0]
-MEMORIES = [("gru", {}), ("lstm", {}), ("transformer", {}), ("transformer", {"layers": 2, "window": 3})]
+WITH_MEMORY = [name for name in STOCK_NETWORKS if name != "mlp"]
+MEMORIES = [
+    *((name, {}) for name in WITH_MEMORY),
+    ("deltanet", {"negative_eigenvalues": True}),
+    ("transformer", {"layers": 2, "window": 3}),
+]
 
 
 def made(name, **options):
@@ -60,7 +65,7 @@ def test_the_benchmarks_rollout_is_longer_than_nearly_every_game(task):
     assert batch.dones.mean() > 0.995
 
 
-@pytest.mark.parametrize("name", ["gru", "lstm", "transformer"])
+@pytest.mark.parametrize("name", WITH_MEMORY)
 def test_a_gradient_reaches_back_through_the_whole_rollout_but_not_into_another_game(name):
     network, steps = made(name), SETTINGS["n_steps"]
     observations = torch.rand(steps, 2, FLOATS, generator=torch.Generator().manual_seed(0)).requires_grad_()
@@ -72,6 +77,36 @@ def test_a_gradient_reaches_back_through_the_whole_rollout_but_not_into_another_
     reached = observations.grad.abs().sum(-1) > 0
     assert reached[:, 0].all()
     assert reached[:, 1].tolist() == [step >= 40 for step in range(steps)]
+
+
+def transition(network, encoded):
+    """The matrix by which one decision multiplies a linear recurrence's state."""
+
+    def step(state):
+        inputs = Inputs(RULES, observations=torch.zeros(1, FLOATS), state=state[None])
+        network.remember(inputs, encoded)
+        return inputs.next_state.flatten()
+
+    blank = network.initial_state(RULES)
+    matrix, elsewhere = (torch.autograd.functional.jacobian(step, state) for state in (blank, blank + 1))
+    torch.testing.assert_close(matrix, elsewhere)
+    return matrix.flatten(1)
+
+
+@pytest.mark.parametrize(("negative", "least"), [(False, 0), (True, -1)])
+def test_the_delta_rule_has_negative_eigenvalues_only_if_asked(negative, least):
+    network = made("deltanet", width=4, heads=1, head_size=3, negative_eigenvalues=negative)
+    network.project.bias.data[-1] = 30  # The longest step.
+    eigenvalues = torch.linalg.eigvalsh(transition(network, torch.ones(1, 4)))
+    assert eigenvalues.tolist() == pytest.approx([least] * 3 + [1] * 6, abs=1e-5)
+
+
+def test_the_lru_multiplies_by_its_complex_eigenvalues_and_mingru_by_one_less_its_gate():
+    lru, mingru, encoded = made("lru", width=3), made("mingru", width=3), torch.ones(1, 3)
+    eigenvalues = torch.complex(-lru.log_fading.exp(), lru.log_angle.exp()).exp().diag()
+    blocks = [[eigenvalues.real, -eigenvalues.imag], [eigenvalues.imag, eigenvalues.real]]
+    torch.testing.assert_close(transition(lru, encoded), torch.vstack(list(map(torch.hstack, blocks))))
+    torch.testing.assert_close(transition(mingru, encoded), (1 - mingru.gate(encoded)[0].sigmoid()).diag())
 
 
 @pytest.mark.parametrize("options", [{"width": 0}, {"heads": 65}, {"window": 1.5}, {"layers": 0}])

@@ -10,6 +10,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from tsap_env._support.jit import COMPILING, inlined, subroutine
@@ -63,6 +64,19 @@ def _apply(layer: np.ndarray, inputs: np.ndarray, outputs: np.ndarray, floor: fl
 
 
 @inlined
+def add_outer_product(inputs: np.ndarray, terms: np.ndarray, total: np.ndarray) -> None:
+    """total[i] += inputs[i] * terms, for each input that is not zero."""
+    for start in range(0, len(inputs), _WORD):
+        flags = _nonzero_flags(inputs, start, min(start + _WORD, len(inputs)))
+        while flags:
+            at = np.uint64(start + trailing_zeros(flags))
+            factor, sums = inputs[at], total[at]
+            for unit in range(len(terms)):
+                sums[unit] = multiply_add(factor, terms[unit], sums[unit])
+            flags &= flags - 1
+
+
+@inlined
 def _nonzero_flags(inputs: np.ndarray, start: int, stop: int) -> int:
     flags, at = 0, start
     while at + LANES <= stop:
@@ -87,6 +101,17 @@ def _vectors_at(builder: Any, data: Any, position: Any, count: int) -> list[Any]
 def _repeated(builder: Any, number: Any) -> Any:
     blank, zeros = _VECTOR(None), ir.VectorType(ir.IntType(32), LANES)(None)
     return builder.shuffle_vector(builder.insert_element(blank, number, ir.IntType(32)(0)), blank, zeros)
+
+
+@_intrinsic
+def multiply_add(_: Any, left: Any, right: Any, addend: Any) -> Any:
+    """left * right + addend in float32, as one instruction where the CPU has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        product = builder.fmul(*arguments[:2], flags=["contract"])
+        return builder.fadd(product, arguments[2], flags=["contract"])
+
+    return types.float32(types.float32, types.float32, types.float32), generate
 
 
 @_intrinsic
