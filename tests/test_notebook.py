@@ -31,6 +31,7 @@ def test_the_tutorial_is_stored_without_outputs():
     assert not any(cell.get("outputs") or cell.get("execution_count") for cell in notebook.cells)
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_shows_tables_pictures_and_a_bar(tmp_path, monkeypatch):
     monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
     notebook = nbformat.read(TUTORIAL, 4)

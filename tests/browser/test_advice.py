@@ -9,7 +9,7 @@ import tsap_agents
 from browser.browsing import SMALL_PHONE
 from tsap_env import Game, Record, Rules, decode_action, text
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 CARDS = [*"0123456789", "Swap", "Peek", "Take 2"]
 
 

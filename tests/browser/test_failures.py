@@ -9,7 +9,7 @@ from helpers import DRAW, play
 from tsap_agents._web.reviews import Reviewer
 from tsap_env import Game, Record
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 PICTURE = b"\x89PNG\r\n\x1a\n\x00\x00\x00\rIHDR"
 
 

@@ -6,7 +6,7 @@ from browser.browsing import PHONE, SMALL_PHONE
 from helpers import CALL, DISCARD, DRAW, END, KEEP, SWAP, TAKE_TWO, play, stacked
 from tsap_env import Record
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 SIZES = [(320, 568), (568, 320), (390, 844), (844, 390), (768, 1024), (1024, 560)]
 FINGER = 40  # In pixels.
 # The texts among these that are wider than their boxes, or than the boxes around them.

@@ -11,7 +11,7 @@ from leaks import check_no_leak
 from tsap_agents._players.names import locate
 from tsap_env import Record
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 MARKUP = "<img src=x onerror=alert(1)> & {who}"
 NOTE_WHAT_IS_ADDED = """() => {
     window.added = [];

@@ -7,7 +7,7 @@ from helpers import DISCARD, DRAW, KEEP, SWAP, TAKE_TWO, stacked
 from tsap_agents._web.adviser import Advice, Adviser
 from tsap_env import Record
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 HANDS = [(1, 2, 3, 4), (9, 9, 9, 9)]
 
 

@@ -6,7 +6,7 @@ from helpers import DRAW, PEEK, SWAP, TAKE_TWO, play, stacked
 from tsap_agents import small_game
 from tsap_env import Game
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 # With these, Hasty draws and discards a 9 at each turn, and then calls if it may.
 LOW_HANDS, NINES = [(1, 2, 3, 4), (0, 0, 0, 0)], [9] * 4
 

@@ -12,7 +12,7 @@ from tsap_agents._web.refusal import Refusal
 from tsap_agents._web.reviews import Reviewer
 from tsap_env import Game, Record
 
-pytestmark = pytest.mark.browser
+pytestmark = [pytest.mark.browser, pytest.mark.slow]
 
 
 def three_turns():

@@ -216,6 +216,7 @@ def test_a_tournament_takes_any_agents_under_labels():
     assert tournament(["hasty", "hasty"], games=2).agents == ["hasty", "hasty (2)"]
 
 
+@pytest.mark.slow
 def test_a_killed_worker_costs_no_pair_and_code_travels_to_the_workers(tsap, tmp_path):
     Path("fragile.py").write_text(
         "import os, pathlib\n"

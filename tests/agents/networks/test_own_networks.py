@@ -236,6 +236,7 @@ def test_each_rollout_meets_the_opponents_that_the_hook_chose():
     assert all(agent.moves for agent in pool)
 
 
+@pytest.mark.slow
 def test_exploit_takes_any_agent_and_starts_from_a_networks_weights(tmp_path):
     frozen, options = replace(TINY, learning_rate=0), {"games": 200, "progress": False}
     # A response that has learned nothing is the agent itself, which ties on duplicate deals.

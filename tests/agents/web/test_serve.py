@@ -313,6 +313,7 @@ def test_a_taken_port_and_a_missing_extra_each_get_one_line(tsap, monkeypatch):
     assert (code, said.count("\n"), "tsap-env[web]" in said) == (2, 1, True)
 
 
+@pytest.mark.slow
 def test_the_start_tells_the_address_and_any_compilation(tsap, monkeypatch):
     def compile_then_stop(_):
         jit.on_compiling()
