@@ -9,6 +9,7 @@ import shutil
 import subprocess
 import sys
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 
 import pytest
@@ -164,7 +165,8 @@ def test_the_figures_in_sentences_match_their_data(tables):
     hopeless = row("hopeless_calls", agent="champion-v2")
     network, counter = (row("call_worth", cards=name, calls=name) for name in ("champion-v2", "counter"))
     overruled = row("second_guess", overruled="by that table, on other deals")
-    settings = protocol.SETTINGS
+    settings, swaps = protocol.SETTINGS, protocol.SCALES["swaps"]
+    blind = row("benchmark_scale", agent="blind")
     expected = {
         "README.md": [
             "wins {} (95% interval {}".format(
@@ -175,7 +177,9 @@ def test_the_figures_in_sentences_match_their_data(tables):
         ],
         "docs/benchmark.md": [
             f"{recall('own'):.0%} of its own cards and {recall('swapped'):.0%} of the swapped",
-            f"falls from {settings['learning_rate']} to 0, and the λ of GAE is {settings['gae_lambda']}.",
+            f"falls from {settings['learning_rate']} to 0, and λ is {settings['gae_lambda']}.",
+            "rates {}, {} and {}, each with a λ of {} and {}.".format(*chain(*protocol.TUNING_GRID.values())),
+            f"wins {percent(blind, digits=1)}, and scores {swaps.score(blind['win_share']):.2f}",
         ],
         "docs/exploitability.md": [
             f"would win {choice('call')}, while playing on wins {choice('end')}, in {poor_hand['games']:,}",

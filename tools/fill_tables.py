@@ -145,21 +145,43 @@ def small_games() -> Table:
 def tasks() -> Table:
     yield ["task", "Gymnasium id", "players", "earliest call", "floor, % of wins", "ceiling, % of wins"]
     for name, task in TASKS.items():
-        (row,) = read("benchmark_scores", task=name, network="mlp")
-        references = [f"{100 * row[column]:.1f}" for column in ("floor", "ceiling")]
-        yield [code(name), code(task.id), str(task.rules.players), str(task.rules.earliest_call), *references]
+        ends = [
+            interval(read("benchmark_scale", task=name, agent=end)[0], digits=1)
+            for end in ("floor", "ceiling")
+        ]
+        yield [code(name), code(task.id), str(task.rules.players), str(task.rules.earliest_call), *ends]
+
+
+def stock_name(label: str) -> str:
+    notes = "±" * ("negative_eigenvalues" in label) + ", untuned" * ("tuned" not in label)
+    return code(label.split()[0]) + notes
+
+
+def plus_minus(row: Row, column: str = "score", sign: str = "") -> str:
+    return f"{row[column]:{sign}z.2f} ± {row['ci_high'] - row[column]:.2f}".replace("-", "−")
 
 
 @table
-def benchmark() -> Table:
-    names = {"mlp": "`mlp`, the floor", "mlp (memory=perfect)": "`mlp` with a perfect memory, the ceiling"}
-    yield ["network", *map(code, TASKS), "parameters", "CPU seconds"]
-    for hard in sorted(read("benchmark_scores", task="hard"), key=lambda row: row["score"]):
-        network = hard["network"]
-        rows = [read("benchmark_scores", task=task, network=network)[0] for task in TASKS]
-        scores = [f"{row['score']:.2f} ± {row['ci_high'] - row['score']:.2f}" for row in rows]
-        costs = [f"{hard['parameters']:,}", f"{hard['cpu_seconds']:.0f}"]
-        yield [names.get(network, code(network)), *scores, *costs]
+def short_track() -> Table:
+    yield ["network", *map(code, TASKS), "mean", "less `gru`"]
+    for overall in sorted(read("benchmark_overall", steps=2**20), key=lambda row: row["score"]):
+        wanted = {"network": overall["network"], "steps": overall["steps"]}
+        scores = {row["task"]: plus_minus(row) for row in read("benchmark_scores", **wanted)}
+        mean = plus_minus(overall) if len(scores) == len(TASKS) else ""
+        cells = [*(scores.get(task, "") for task in TASKS), mean, ""]
+        for row in read("benchmark_differences", **wanted, task="all", rival="gru (tuned)") if mean else []:
+            bold = "" if row["verdict"] == "not clear" else "**"
+            cells[-1] = bold + plus_minus(row, "difference", "+") + bold
+        yield [stock_name(overall["network"]), *cells]
+
+
+@table
+def stock_networks() -> Table:
+    yield ["network", "parameters", "CPU seconds", "tuned learning rate", "tuned λ", "reads features"]
+    for row in read("benchmark_scores", task="medium", steps=2**20):
+        costs = [f"{row['parameters']:,}", f"{row['cpu_seconds']:.0f}"]
+        tuned = re.findall(r"=([\d.]+)", row["tuned"]) or ["", ""]
+        yield [stock_name(row["network"]), *costs, *tuned, "yes" if row["reads_features"] else "no"]
 
 
 @table

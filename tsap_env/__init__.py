@@ -11,7 +11,8 @@ Attributes:
     CODES: 13, the kinds of card: the numbers, and then those of `Card`.
     REWARDS: the settings of `reward=`.
     LANGUAGES: the settings of `language=`.
-    TASKS: the memory benchmark's tasks by name: "easy", "medium", "hard" and "crowd". Each is a `Task`.
+    TASKS: the memory benchmark's tasks by name: "easy", "medium", "hard", "crowd" and "swaps". Each is a
+        `Task`.
     __version__: the release.
 """
 

@@ -10,6 +10,7 @@ from ratios import HEADING, Ratios
 RATIOS = (
     "decisions",
     "training",
+    "gru",
     "processes",
     "shares",
     "exploit",

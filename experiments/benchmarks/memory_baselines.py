@@ -1,41 +1,40 @@
-"""Measure the memory benchmark's floors, ceilings and baselines, for the package and the manual.
+"""Tune and score the stock networks on the memory benchmark's short and long tracks.
 
     python experiments/benchmarks/memory_baselines.py
+    python tools/ship_baselines.py runs/memory/*
 
-After a change to the protocol, first empty the list "results" in the package's weights/benchmark.json.
+Each network has a folder of its own, so several copies of this script can share the `--networks` among them.
 """
 
 import argparse
-import shutil
 from pathlib import Path
+from typing import Any
 
 import tsap_agents
+from tsap_env import TASKS
 
-# The floor and the ceiling come first.
-ENTRANTS = [
-    ("mlp", None),
-    ("mlp", "perfect"),
-    ("gru", None),
-    ("lstm", None),
-    ("transformer", None),
-    ("recurrent", None),
-]
+NAMES = "mlp", "gru", "lstm", "mingru", "lru", "deltanet", "transformer", "recurrent"
+NETWORKS: dict[str, dict[str, Any]] = {name: {"network": name} for name in NAMES} | {
+    "deltanet-negative": {"network": "deltanet", "network_options": {"negative_eigenvalues": True}}
+}
+TRACKS: dict[str, dict[str, Any]] = {
+    "short": {"tasks": list(TASKS), "steps": 2**20, "seeds": range(5)},
+    "long": {"tasks": ["swaps", "medium"], "steps": 2**23, "seeds": range(3)},
+}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
+    parser.add_argument("--tracks", nargs="+", choices=TRACKS, default=list(TRACKS))
     parser.add_argument("--runs", type=Path, default=Path("runs/memory"))
-    parser.add_argument("--tasks", nargs="+", default=["medium", "hard", "easy", "crowd"])
-    parser.add_argument("--out", type=Path, default=Path("docs/data"))
     options = parser.parse_args()
-    for task in options.tasks:
-        for network, memory in ENTRANTS:
-            (row,) = tsap_agents.benchmark(network, options.runs, task, memory=memory, progress=False)
-            print(f"{task}, {row['network']}: {row['win_share']:.1%} of wins", flush=True)
-    shutil.copy(options.runs / "benchmark.json", Path(tsap_agents.__file__).with_name("weights"))
-    tsap_agents.benchmark("mlp", options.runs, options.tasks[0])  # It only draws again, on the new scale.
-    for name in "scores.csv", "scores.png", "curves.png":
-        shutil.copy(options.runs / name, options.out / f"benchmark_{name}")
+    for track in options.tracks:
+        for name in options.networks:
+            for row in tsap_agents.benchmark(
+                out=options.runs / name, tune=True, **NETWORKS[name], **TRACKS[track]
+            ):
+                print(f"{track}, {row['task']}, {row['network']}: {row['win_share']:.1%} of wins", flush=True)
 
 
 if __name__ == "__main__":

@@ -18,14 +18,15 @@ from tsap_env import TASKS
 
 NETWORKS = ("gru", "lstm", "transformer", "recurrent")
 KINDS = {"own": "its own cards", "swapped": "cards that a Swap has moved"}
+SHORT_TRACK = 2**20
 LEAST_GAMES = 100  # Fewer make a point too noisy to draw.
 
 
 def measure(runs: Path, task: str) -> list[dict]:
     rows = []
-    for run in sorted((runs / task / "runs").iterdir()):
+    for run in sorted(run for network in NETWORKS for run in runs.glob(f"{network}/{task}/runs/*")):
         config = json.loads((run / "run.json").read_text("utf-8"))["config"]
-        if config["network"] in NETWORKS:
+        if config["steps"] == SHORT_TRACK:
             labels = {"network": config["network"], "seed": config["seed"]}
             found = tsap_agents.probe(run, TASKS[task].rules, seed=config["seed"])
             rows += [labels | row for row in found if row["games"] >= LEAST_GAMES]

@@ -1,5 +1,6 @@
 """One measurement in a process of its own. It uses only names that the released commit has too."""
 
+import csv
 import json
 import resource
 import sys
@@ -111,6 +112,26 @@ def stock_training(steps: int) -> Result:
     torch.set_num_threads(1)
     model, result = _timed(lambda count: tuned_stock_ppo(count).learn(count), steps, warm_up=1_024)
     return {"rate": model.num_timesteps / result["seconds"]}
+
+
+def stock_gru(steps: int, settings: dict[str, Any]) -> Result:
+    """Steps in a CPU second of a run's learning, which leaves out its curve and its checkpoints."""
+    with tempfile.TemporaryDirectory() as folder:
+        for count in 2_000, steps:  # The first run compiles.
+            run = Path(folder, str(count))
+            tsap_agents.train(tsap_agents.TrainConfig(**settings, steps=count), run, progress=False)
+        last = list(csv.DictReader((run / "metrics.csv").read_text("utf-8").splitlines()))[-1]
+    return {"rate": int(last["steps"]) / float(last["cpu_seconds"])}
+
+
+def recurrent_ppo(seconds: float) -> Result:
+    import torch
+
+    from memory_recurrent_ppo import trained
+
+    torch.set_num_threads(1)
+    trained(tsap_env.TASKS["medium"], 0, seed=0)  # It loads and compiles.
+    return {"rate": trained(tsap_env.TASKS["medium"], seconds, seed=0).num_timesteps / seconds}
 
 
 def exploit(steps: int, games: int) -> Result:

@@ -2,6 +2,7 @@
 
 import functools
 import importlib.util
+import statistics
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -17,6 +18,19 @@ REVIEWED_ROUNDS = 6
 WIDE_STEPS = 500_000
 WIDE: dict[str, Any] = {"width": 1_024, "slot_width": 128, "num_envs": 4_096, "batch_size": 16_384}
 SECONDS_A_TURN = 0.3
+GRU_STEPS, GRU_TURNS = 2**19, 3
+# The settings of the memory benchmark that bear on its speed.
+GRU_ON_MEDIUM: dict[str, Any] = {
+    "network": "gru",
+    "memory": "none",
+    "opponents": "counter",
+    "earliest_call": 10,
+    "reward": "margin",
+    "subtract_luck": False,
+    "num_envs": 256,
+    "n_steps": 64,
+    "curve_games": 2,
+}
 
 
 class Row(NamedTuple):
@@ -72,6 +86,17 @@ class Ratios:
             )
             memories = ours["peak_mib"], theirs["peak_mib"]
             self._add("a training process's peak memory, to the released", *memories, "MiB", "1 or less")
+
+    def gru(self) -> None:
+        def rate(code: Path) -> float:
+            return probe(code, "stock_gru", steps=self._sized(GRU_STEPS), settings=GRU_ON_MEDIUM)["rate"]
+
+        if self._released:
+            pairs = [(rate(ROOT), rate(self._released)) for _ in range(GRU_TURNS)]
+            ours, theirs = map(statistics.fmean, zip(*pairs, strict=True))
+            self._add("the stock gru on medium, to the released", ours, theirs, "steps/s", "1.5 or more")
+        peer = probe(ROOT, "recurrent_ppo", seconds=50 * self._seconds)["rate"]
+        self._add("the stock gru on medium, to RecurrentPPO", rate(ROOT), peer, "steps/s")
 
     def processes(self) -> None:
         def rate(processes: int) -> float:

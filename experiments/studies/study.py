@@ -32,7 +32,7 @@ class Study:
         """A run under `--runs`. One that an earlier call left is finished, not begun again."""
         run = self.options.runs / f"{name}-{config.steps}"
         if run.exists():
-            resume(run)
+            resume(run, trust=True)  # It may name a network of this study.
         else:
             train(config, run)
         return run

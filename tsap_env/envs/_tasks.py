@@ -36,6 +36,8 @@ TASKS = {
     "medium": Task("TsapMemoryMedium-v0", Rules(earliest_call=10)),
     "hard": Task("TsapMemoryHard-v0", Rules(earliest_call=16)),
     "crowd": Task("TsapMemoryCrowd-v0", Rules(players=4, earliest_call=6)),
+    # One card of each number and ten Swaps: a hand gets better almost only by swapping.
+    "swaps": Task("TsapMemorySwaps-v0", Rules(deck=(1,) * 10 + (10, 0, 0), earliest_call=16)),
 }
 
 

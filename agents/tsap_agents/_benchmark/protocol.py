@@ -1,13 +1,35 @@
 """What the benchmark fixes. A change here outdates the shipped baselines, and a test says so."""
 
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 from tsap_env import TASKS
 
-SEEDS = (0, 1, 2, 3, 4)  # Each also chooses its evaluation's deals. Tuning used the seed 100.
+
+class Scale(NamedTuple):
+    """The win shares of our best players on a task: with no memory, and with a perfect one."""
+
+    floor: float
+    ceiling: float
+
+    def score(self, win_share: float) -> float:
+        return (win_share - self.floor) / (self.ceiling - self.floor)
+
+
+# experiments/studies/memory_scale.py trains and measures these players.
+SCALES = {
+    "easy": Scale(0.3731, 0.5857),
+    "medium": Scale(0.2868, 0.6202),
+    "hard": Scale(0.2492, 0.6387),
+    "crowd": Scale(0.1282, 0.3078),
+    "swaps": Scale(0.3572, 0.8763),
+}
+
+SEEDS = (0, 1, 2, 3, 4)  # Each also chooses its evaluation's deals.
 QUICK_SEEDS = SEEDS[:3]
-FLOOR, CEILING = "mlp", "mlp (memory=perfect)"
+
+TUNING_TASK, FIRST_TUNING_SEED = "medium", 100
+TUNING_GRID: dict[str, list[Any]] = {"learning_rate": [0.004, 0.0075, 0.015], "gae_lambda": [0.4, 0.8]}
 
 # Every setting that bears on the result is named, so that a new default of the trainer changes nothing.
 # A setting that is added later may be left out for as long as its default keeps today's behaviour.

@@ -1,13 +1,12 @@
-"""The benchmark's results, a user's or the shipped ones, and the scores that follow from them."""
+"""The benchmark's results, a user's or the shipped ones. They hold win shares, and no scores."""
 
 import json
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
-from statistics import fmean
 from typing import Any, NamedTuple
 
-from tsap_agents._benchmark.protocol import CEILING, FLOOR, settings_for
+from tsap_agents._benchmark.protocol import settings_for
+from tsap_agents._config.settings import as_stored
 from tsap_agents._migrations.benchmarks import upgrade_benchmark
 from tsap_agents._players.names import WEIGHTS
 from tsap_agents._runs.identity import differing
@@ -31,57 +30,36 @@ class Run(NamedTuple):
 
 
 class Result(NamedTuple):
-    """One network on one task.
+    """One network on one task, at one budget of steps.
 
     Attributes:
         network: its label, which names whatever departs from the protocol.
+        tuned: the settings that tuning chose, if any.
+        reads_features: it reads `inputs.features()`, which are made for this game.
         code: the fingerprint of a user's class. It is empty for a network of ours.
     """
 
     task: str
     network: str
+    steps: int
+    tuned: dict[str, Any]
     parameters: int
+    reads_features: bool
+    code: str
     curve_steps: list[int]
     runs: list[Run]
-    code: str
+
+    @property
+    def key(self) -> tuple[str, str, int]:
+        """A folder holds one result for each key."""
+        return self.task, self.network, self.steps
 
     def win_share(self) -> Estimate:
         return over_seeds([(run.win_share, run.ci_low, run.ci_high) for run in self.runs])
 
 
-class Scale(NamedTuple):
-    """A task's floor and ceiling, as win shares."""
-
-    floor: float
-    ceiling: float
-
-    @classmethod
-    def of(cls, task: str, baselines: Sequence[Result]) -> "Scale":
-        """The scale that the baselines give. It is NaN while those of a new task are being measured."""
-        shares = {result.network: result.win_share().mean for result in baselines if result.task == task}
-        return cls(shares.get(FLOOR, math.nan), shares.get(CEILING, math.nan))
-
-    def score(self, win_share: float) -> float:
-        return (win_share - self.floor) / (self.ceiling - self.floor)
-
-
-def scored(result: Result, baselines: Sequence[Result]) -> dict[str, Any]:
-    """A row of the tables."""
-    scale, share = Scale.of(result.task, baselines), result.win_share()
-    return {
-        "task": result.task,
-        "network": result.network,
-        **dict(zip(("score", "ci_low", "ci_high"), map(scale.score, share), strict=True)),
-        "win_share": share.mean,
-        **scale._asdict(),
-        "seeds": len(result.runs),
-        "parameters": result.parameters,
-        "cpu_seconds": fmean(run.cpu_seconds for run in result.runs),
-    }
-
-
 def shipped_baselines() -> list[Result]:
-    """The results that come with the package. They set each task's floor and ceiling."""
+    """The results that come with the package."""
     return read_results(WEIGHTS / RESULTS_FILE)
 
 
@@ -91,11 +69,10 @@ def read_results(path: Path) -> list[Result]:
     try:
         document = upgrade_benchmark(document)
         results = [
-            Result(**stored | {"runs": [Run(**run) for run in stored["runs"]]})
-            for stored in document["results"]
+            Result(**one | {"runs": [Run(**run) for run in one["runs"]]}) for one in document["results"]
         ]
-        tasks = [result.task for result in results]
-        changed = [task for task in tasks if differing(document["protocol"][task], settings_for(task))]
+        stored, today = document["protocol"], as_stored(_protocol())
+        changed = [one.task for one in results if differing(stored[one.task], today[one.task])]
     except (AttributeError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is damaged ({error!r})") from None
     if changed:
@@ -108,9 +85,13 @@ def write_results(path: Path, results: Iterable[Result]) -> None:
     document = {
         "format": _FORMAT,
         "format_version": _VERSION,
-        "protocol": {name: settings_for(name) for name in TASKS},
+        "protocol": _protocol(),
         "results": [
             result._asdict() | {"runs": [run._asdict() for run in result.runs]} for result in results
         ],
     }
     write_atomically(path, json.dumps(document) + "\n")
+
+
+def _protocol() -> dict[str, dict[str, Any]]:
+    return {name: settings_for(name) for name in TASKS}

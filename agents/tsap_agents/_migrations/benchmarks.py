@@ -20,13 +20,23 @@ _UNNAMED_IN_1 = {
     "threads": 1,
     "device": "cpu",
 }
+# Version 1 did not record which networks read `inputs.features()`. Of ours, these do.
+_READING_FEATURES = ("auto", "feedforward", "recurrent")
 
 
 def upgrade_benchmark(document: dict[str, Any]) -> dict[str, Any]:
-    """A benchmark.json in today's form. Version 1 held no fingerprint of a user's network."""
+    """A benchmark.json in today's form."""
     if document["format_version"] > 1:
         return document
-    return document | {
-        "protocol": {task: _UNNAMED_IN_1 | settings for task, settings in document["protocol"].items()},
-        "results": [result | {"code": ""} for result in document["results"]],
-    }
+    protocol = {task: _UNNAMED_IN_1 | settings for task, settings in document["protocol"].items()}
+    results = [
+        result
+        | {
+            "steps": protocol[result["task"]]["steps"],
+            "tuned": {},
+            "reads_features": result["network"].partition(" ")[0] in _READING_FEATURES,
+            "code": "",
+        }
+        for result in document["results"]
+    ]
+    return document | {"protocol": protocol, "results": results}

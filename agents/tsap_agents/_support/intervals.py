@@ -13,6 +13,8 @@ from numpy.typing import ArrayLike
 from scipy.special import stdtrit
 
 _PSEUDO_SAMPLES = 2  # At each bound, as in Agresti and Coull's interval for a proportion.
+_RESAMPLES = 10_000
+_NORMAL_REACH = 1.96  # Standard errors.
 
 
 class Estimate(NamedTuple):
@@ -110,3 +112,25 @@ def over_seeds(runs: Sequence[Sequence[float]], floor: float = 0.0, ceiling: flo
     tally = Tally().add(means)
     below, above = (max(tally.reach(), math.hypot(*(ends - means)) / len(means)) for ends in (lows, highs))
     return _within(tally.mean, tally.mean - below, tally.mean + above, floor, ceiling)
+
+
+def stratified_bootstrap(groups: Sequence[Sequence[Sequence[float]]], weights: Sequence[float]) -> Estimate:
+    """A weighted sum of the means of groups of runs. Each run is (mean, low, high), as in `over_seeds`.
+
+    Runs are drawn again within their own group. With a few runs in a group, the percentiles of those sums
+    give too narrow an interval. So each sum is divided by its own standard error: the symmetric bootstrap-t.
+    A group of one run has no known spread, which makes the interval infinite.
+    """
+    random = np.random.default_rng(0)
+    sums, variances = np.zeros((2, 1 + _RESAMPLES))
+    for runs, weight in zip(groups, weights, strict=True):
+        means, lows, highs = np.array(runs, float).T
+        samples = np.vstack([means, random.choice(means, (_RESAMPLES, len(means)))])  # The real one is first.
+        sums += weight * samples.mean(axis=1)
+        if len(means) > 1:  # Runs may agree by chance, but they vary at least by the luck of their deals.
+            of_deals = np.mean(((highs - lows) / (2 * _NORMAL_REACH)) ** 2)
+            variances += weight**2 * np.maximum(samples.var(axis=1, ddof=1), of_deals) / len(means)
+    mean, errors, reach = float(sums[0]), np.sqrt(variances), math.inf
+    if min(map(len, groups)) > 1:
+        reach = float(errors[0] * max(np.quantile(np.abs(sums - mean) / errors, 0.95), _NORMAL_REACH))
+    return Estimate(mean, mean - reach, mean + reach)

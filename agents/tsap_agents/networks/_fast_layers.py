@@ -3,7 +3,7 @@
 They compute what torch's own layers compute, up to rounding. Where a kernel cannot run, torch's layer does.
 """
 
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import torch
@@ -75,7 +75,7 @@ class _SparseProduct(torch.autograd.Function):
         return None, torch.from_numpy(total).T, gradient.sum(0)
 
 
-def is_plain_gru(cell: Any, inputs: Tensor, state: State) -> bool:
+def is_plain_gru(cell: Any, inputs: Tensor, state: State) -> TypeGuard[nn.GRUCell]:
     """Whether `run_gru` may stand in for this cell: it is torch's own, unchanged and with no hooks."""
     if type(cell) is not nn.GRUCell or getattr(cell.forward, "__func__", None) is not _TORCHS_GRU:
         return False
@@ -129,7 +129,7 @@ class _GRU(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         states, *tensors = context.saved_tensors
-        inputs, first_states, input_weight, _, state_weight, _ = tensors
+        inputs, _, input_weight, _, state_weight, _ = tensors
         previous, state, gates, recalled = context.kept
         if torch.is_grad_enabled():  # A gradient of this gradient is wanted.
             return None, None, *_gradients_in_torch(state, tensors, gradient)

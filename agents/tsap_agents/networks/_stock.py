@@ -208,7 +208,7 @@ class DeltaNet(MLP):
     def _step(self, key: Tensor, value: Tensor, step: Tensor, state: Tensor) -> Tensor:
         """Move what the state holds for the key towards the value."""
         change = step * (value - (key * state).sum(2))
-        return state + key * change[:, :, None]
+        return torch.addcmul(state, key, change[:, :, None])
 
 
 class Block(nn.Module):

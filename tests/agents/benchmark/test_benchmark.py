@@ -1,9 +1,10 @@
-"""The memory benchmark: its shipped baselines, a whole run at a tiny size, and what it refuses."""
+"""The memory benchmark: whole runs at a tiny size, its tuning, and what it refuses."""
 
 import importlib
-import itertools
 import json
+import re
 import shutil
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -11,10 +12,11 @@ import torch
 
 from helpers import FIXTURES
 from runs import skip_pictures
-from tsap_agents import benchmark
+from tsap_agents import benchmark, sweep
 from tsap_agents._benchmark import protocol
 from tsap_agents._benchmark.report import write_report
-from tsap_agents._benchmark.results import Scale, read_results, scored, shipped_baselines
+from tsap_agents._benchmark.results import read_results, shipped_baselines
+from tsap_agents._benchmark.scores import score_row
 from tsap_agents._cli.main import main
 from tsap_agents._support.csv import read_csv
 from tsap_agents.networks import GRU, MLP
@@ -34,6 +36,11 @@ class Narrow(MLP):
         return logits[:, :32], values
 
 
+class Featured(MLP):
+    def remember(self, inputs, encoded):
+        return encoded + inputs.features().table.mean()
+
+
 class Tutored(GRU):
     def losses(self, inputs, hidden):
         return {"none": torch.zeros(len(inputs))}
@@ -44,32 +51,6 @@ def tiny(monkeypatch):
     for key, value in {"steps": 32, "num_envs": 4, "n_steps": 8, "curve_games": 2, "games": 20}.items():
         monkeypatch.setitem(protocol.SETTINGS, key, value)
     monkeypatch.setattr(RUNNER, "shipped_baselines", lambda: BASELINES)
-
-
-def test_every_task_has_every_baseline_with_every_seed():
-    networks = "mlp", protocol.CEILING, "gru", "lstm", "transformer", "recurrent"
-    assert {(one.task, one.network) for one in BASELINES} == set(itertools.product(TASKS, networks))
-    assert {tuple(run.seed for run in one.runs) for one in BASELINES} == {protocol.SEEDS}
-
-
-@pytest.mark.parametrize("task", ["medium", "hard"])
-def test_floor_and_ceiling_score_0_and_1_and_lie_30_points_apart(task):
-    scores = {one.network: scored(one, BASELINES)["score"] for one in BASELINES if one.task == task}
-    assert (scores[protocol.FLOOR], scores[protocol.CEILING]) == (0, 1)
-    floor, ceiling = Scale.of(task, BASELINES)
-    assert ceiling - floor >= 0.30
-
-
-def test_a_score_and_its_interval_are_those_of_the_seeds_on_the_tasks_scale():
-    (gru,) = [one for one in BASELINES if (one.task, one.network) == ("medium", "gru")]
-    floor, ceiling = Scale.of("medium", BASELINES)
-    shares = floor + (ceiling - floor) * np.array([0.1, 0.3, 0.5, 0.7, 0.9])
-    runs = [run._replace(win_share=x, ci_low=x, ci_high=x) for run, x in zip(gru.runs, shares, strict=True)]
-    row = scored(gru._replace(runs=runs), BASELINES)
-    reach = 2.776 * 0.1**0.5 / 5**0.5
-    assert (row["score"], row["ci_low"], row["ci_high"]) == pytest.approx(
-        (0.5, 0.5 - reach, 0.5 + reach), abs=1e-3
-    )
 
 
 @pytest.mark.slow
@@ -98,8 +79,52 @@ def test_a_benchmark_resumes_and_gathers_its_results(tiny, tmp_path, monkeypatch
 
     benchmark("MLP", out, "easy", quick=True, memory="perfect", learning_rate=0.1, progress=False)
     rows = [(row["task"], row["network"]) for row in read_csv(out / "scores.csv")]
-    assert {("easy", "mlp (learning_rate=0.1, memory=perfect)"), ("medium", full["network"])} < set(rows)
-    assert ("medium", "gru, shipped") in rows and len(rows) == 2 * 7
+    assert {("easy", "mlp (learning_rate=0.1, memory=perfect)"), ("medium", full["network"])} == set(rows)
+
+
+def test_tuning_takes_the_best_on_a_seed_that_is_not_reported(tiny, tmp_path, monkeypatch):
+    def rigged(settings, grid, out, **options):
+        rows = sweep(settings, grid, out, **options)
+        if out.name == "tuning":
+            rows[0], rows[1]["win_share"] = {"error": "it diverged"}, 1.0
+        return rows
+
+    def configs(folder):
+        files = tmp_path.glob(f"{folder}/runs/*/run.json")
+        stored = [json.loads(file.read_text())["config"] for file in files]
+        return sorted((config["seed"], config["steps"], config["learning_rate"]) for config in stored)
+
+    monkeypatch.setattr(RUNNER, "sweep", rigged)
+    skip_pictures(monkeypatch)
+    tune = {"learning_rate": [0.1, 0.2, 0.3]}
+    (row,) = benchmark("mlp", tmp_path, "easy", steps=64, seeds=[100], tune=tune, progress=False)
+    assert configs("tuning") == [(101, 32, 0.1), (101, 32, 0.2), (101, 32, 0.3)]
+    assert configs("easy") == [(100, 64, 0.2)]
+    assert (row["network"], row["tuned"]) == (
+        "mlp (tuned over learning_rate=0.1/0.2/0.3)",
+        "learning_rate=0.2",
+    )
+
+
+def test_the_command_compares_with_the_folder_and_the_baselines(tiny, tmp_path, monkeypatch, capsys):
+    shipped = [
+        one._replace(steps=32) for one in BASELINES if (one.network, one.steps) == ("gru (tuned)", 2**20)
+    ]
+    monkeypatch.setattr(RUNNER, "shipped_baselines", lambda: shipped)
+    monkeypatch.setattr("tsap_agents._cli.benchmark_command.open_executor", lambda **_: nullcontext())
+    skip_pictures(monkeypatch)
+    command = ["benchmark", "--tasks", "easy,swaps", "--out", str(tmp_path), "--network"]
+    assert main([*command, "test_benchmark:Featured", "--seeds", "7", "--json"]) == 0
+    printed = json.loads(capsys.readouterr().out)
+    assert printed["overall"]["score"] == pytest.approx(np.mean([row["score"] for row in printed["results"]]))
+    assert printed["overall"]["ci_low"] is None
+    assert main([*command, "mlp", "--seeds", "0,1"]) == 0
+    text = capsys.readouterr().out
+    assert re.search(r"all +mlp +gru \(tuned\), shipped +-\d", text)
+    assert re.search("all +mlp +test_benchmark:Featured .* needs two seeds +not clear", text)
+    tables = (tmp_path / "scores.md").read_text()
+    assert "Featured, reads features |" in tables and "| mlp |" in tables
+    assert len(read_csv(tmp_path / "differences.csv")) == 2 * 2 * 3
 
 
 @pytest.mark.parametrize(
@@ -115,6 +140,16 @@ def test_a_benchmark_resumes_and_gathers_its_results(tiny, tmp_path, monkeypatch
         ("gru", {"tasks": []}, "one or more of easy"),
         ("gru", {"tasks": 3}, "one or more of easy"),
         ("gru", {"memory": "some"}, "memory"),
+        ("gru", {"steps": 0}, "steps"),
+        ("gru", {"seeds": 3}, "seeds must be a list"),
+        ("gru", {"seeds": [1, 1]}, "different numbers"),
+        ("gru", {"seeds": [-1]}, "a seed must be"),
+        ("gru", {"seeds": [1], "quick": True}, "either quick or seeds"),
+        ("gru", {"tune": "yes"}, "tune must be True, or"),
+        ("gru", {"tune": {"earliest_call": [1]}}, "cannot be tuned"),
+        ("gru", {"tune": {"learning_rate": 0.1}}, "give a list"),
+        ("gru", {"tune": {"gae_lambda": [0.5, 2]}}, "gae_lambda"),
+        ("gru", {"tune": True, "learning_rate": 0.1}, "both given and tuned"),
     ],
 )
 def test_what_is_bad_is_refused_before_anything_is_written(network, options, message, tmp_path):
@@ -142,15 +177,18 @@ def test_a_failed_run_gives_an_error_and_no_score(tiny, tmp_path, monkeypatch):
 
 def test_stored_results_of_both_versions_open():
     (first,), (second,) = (read_results(FIXTURES / f"benchmark_v{version}.json") for version in (1, 2))
-    assert (first.code, second.code, first.runs) == ("", "0123456789abcdef", second.runs)
+    assert (first.code, first.steps, first.tuned, first.reads_features) == ("", 2**20, {}, False)
+    assert second == first._replace(
+        network="mine:Net", code="0123456789abcdef", steps=2**21, tuned={"gae_lambda": 0.8}
+    )
+    assert score_row(first)["score"] == protocol.SCALES["medium"].score(first.win_share().mean)
 
 
 def test_a_networks_name_stays_text_in_every_table_and_picture(tmp_path):
     (stored,) = read_results(FIXTURES / "benchmark_v1.json")
     name = r"=a_b|<i>$\x{$&%"
-    write_report(
-        tmp_path, [stored._replace(network=name)], [one for one in BASELINES if "mlp" in one.network]
-    )
+    write_report(tmp_path, [stored._replace(network=name)], [stored])
+    assert r"| =a\_b" in (tmp_path / "differences.md").read_text()
     assert f"medium,'{name}," in (tmp_path / "scores.csv").read_text()
     assert r"| medium | =a\_b\|\<i\>\$\\x{\$\&% |" in (tmp_path / "scores.md").read_text()
     latex = r"medium & =a\_b\textbar{}\textless{}i\textgreater{}\$\textbackslash{}x\{\$\&\% & "

@@ -7,7 +7,7 @@ from scipy.stats import binom
 from tsap_agents import evaluate, mean_interval
 from tsap_agents._evaluation.compare import with_seeds
 from tsap_agents._evaluation.ratings import rate
-from tsap_agents._support.intervals import over_seeds
+from tsap_agents._support.intervals import over_seeds, stratified_bootstrap
 
 
 def covers(estimate, truth):
@@ -90,3 +90,22 @@ def test_ratings_are_covered_even_after_clean_sweeps(games, truth):
         _, low, high = rate(entries, pairs, 4, games)
         covered.append((low <= truth) & (truth <= high))
     assert np.mean(covered, axis=0).min() >= 0.93
+
+
+@pytest.mark.parametrize(
+    ("seeds", "weights", "most"), [(5, [1, -1], 0.98), (3, [0.2] * 5, 0.98), (3, [1, -1], 0.995)]
+)
+def test_the_stratified_bootstrap_covers_the_truth_95_times_in_100(seeds, weights, most, monkeypatch):
+    """With only six runs in all, it errs on the wide side."""
+    monkeypatch.setattr("tsap_agents._support.intervals._RESAMPLES", 400)
+    random, truths = np.random.default_rng(0), np.arange(len(weights))[:, None]
+    covered = []
+    for _ in range(600):
+        means = random.normal(truths, 1 + truths, (len(weights), seeds))
+        _, low, high = stratified_bootstrap(means[..., None] + [0, -0.1, 0.1], weights)
+        covered.append(low <= truths[:, 0] @ weights <= high)
+    assert 0.925 < np.mean(covered) < most
+
+
+def test_runs_that_agree_by_chance_keep_the_width_of_their_own_intervals():
+    assert stratified_bootstrap([[(0.5, 0.4, 0.6)] * 4], [2]) == pytest.approx((1, 0.9, 1.1))

@@ -53,24 +53,24 @@ def probe(tmp_path):
 def test_the_cache_is_used_until_any_source_changes_or_it_is_damaged(probe, tmp_path):
     assert [probe(), probe()] == ["10 0", "10 1"]
     rules = tmp_path / "tsap_env" / "_rules.py"
-    rules.write_text(rules.read_text("utf-8").replace("NUMBERS = 10", "NUMBERS = 10 - 1"), "utf-8")
-    assert probe() == "9 0"
+    rules.write_text(rules.read_text("utf-8").replace("NUMBERS = 10", "NUMBERS = 10 + 1"), "utf-8")
+    assert probe() == "11 0"
     for index in (tmp_path / "cache").rglob("*.nbi"):
         index.write_bytes(b"")
-    assert [probe(), probe()] == ["9 0", "9 1"]
+    assert [probe(), probe()] == ["11 0", "11 1"]
 
 
 @pytest.mark.slow
 def test_old_code_is_not_run_after_an_edit_whose_code_could_not_be_saved(probe, tmp_path):
     probe()
     rules = tmp_path / "tsap_env" / "_rules.py"
-    rules.write_text(rules.read_text("utf-8").replace("NUMBERS = 10", "NUMBERS = 10 - 1"), "utf-8")
+    rules.write_text(rules.read_text("utf-8").replace("NUMBERS = 10", "NUMBERS = 10 + 1"), "utf-8")
     disk_fills_after_the_index = (
         "import numba.core.caching as caching\n"
         "def refuse(*_): raise OSError\n"
         "caching.IndexDataCacheFile._save_data = refuse\n"
     )
-    assert [probe(disk_fills_after_the_index), probe()] == ["9 0", "9 0"]
+    assert [probe(disk_fills_after_the_index), probe()] == ["11 0", "11 0"]
 
 
 @pytest.mark.parametrize(
@@ -122,5 +122,6 @@ print(hashlib.sha256(repr([seen, game.ask(bots.make("search", game.rules))]).enc
 """
 
 
+@pytest.mark.slow
 def test_without_the_compiler_the_same_games_are_played_in_plain_python():
     assert python(PLAY, ROOT / "tests", NUMBA_DISABLE_JIT="1") == python(PLAY, ROOT / "tests")

@@ -69,7 +69,7 @@ def add_outer_product(inputs: np.ndarray, terms: np.ndarray, total: np.ndarray) 
     for start in range(0, len(inputs), _WORD):
         flags = _nonzero_flags(inputs, start, min(start + _WORD, len(inputs)))
         while flags:
-            at = np.uint64(start + trailing_zeros(flags))
+            at = np.uint64(start + trailing_zeros(flags))  # type: ignore[call-arg]
             factor, sums = inputs[at], total[at]
             for unit in range(len(terms)):
                 sums[unit] = multiply_add(factor, terms[unit], sums[unit])
