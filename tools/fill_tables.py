@@ -163,7 +163,7 @@ def plus_minus(row: Row, column: str = "score", sign: str = "") -> str:
 
 @table
 def short_track() -> Table:
-    yield ["network", *map(code, TASKS), "mean", "less `gru`"]
+    yield ["network", *map(code, TASKS), "mean", "minus `gru`"]
     for overall in sorted(read("benchmark_overall", steps=2**20), key=lambda row: row["score"]):
         wanted = {"network": overall["network"], "steps": overall["steps"]}
         scores = {row["task"]: plus_minus(row) for row in read("benchmark_scores", **wanted)}

@@ -193,6 +193,6 @@ def gpu() -> Result:
 
 if __name__ == "__main__":
     options = json.loads(sys.argv[2])
-    with cores(options.get("processes", 1)):
+    with cores(options.pop("cores", options.get("processes", 1))):
         measured = globals()[sys.argv[1]](**options)
     print(json.dumps(measured | {"code": str(Path(tsap_env.__file__).resolve().parents[1])}))

@@ -100,9 +100,9 @@ class Ratios:
 
     def processes(self) -> None:
         def rate(processes: int) -> float:
-            return probe(ROOT, "steady_training", steps=self._sized(SCALING_STEPS), processes=processes)[
-                "rate"
-            ]
+            # Each may use both cores. Held to one each, two trainings at once would share the first.
+            steps = self._sized(SCALING_STEPS)
+            return probe(ROOT, "steady_training", steps=steps, processes=processes, cores=2)["rate"]
 
         alone, together = rate(1), rate(2)
         with ThreadPoolExecutor(2) as threads:
