@@ -38,9 +38,8 @@ class BlindToSwaps(SlotNetwork):
             knowledge[fact][moved] = UNKNOWN
         knowledge["owner_has_seen"][moved] = False
         places = np.arange(knowledge["lay_at"][0].size).reshape(-1, SLOTS)
-        knowledge["swapped"][knowledge["lay_at"] == places] = (
-            UNKNOWN  # It has not moved since the last decision.
-        )
+        lay_here_last_time = knowledge["lay_at"] == places
+        knowledge["swapped"][lay_here_last_time] = UNKNOWN
         blinded = Inputs(inputs.rules, knowledge=knowledge)
         blinded.saved = inputs.saved
         return super().forward(blinded)

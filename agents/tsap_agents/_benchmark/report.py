@@ -41,19 +41,17 @@ def write_report(folder: Path, own: Sequence[Result], shipped: Sequence[Result])
         if (panel := [result for result in everything if (result.task, result.steps) == (task, steps)])
     ]
     shown = [result for panel in panels for result in panel]
+    differences = difference_rows([result for result in shown if result in own], shown)
     for name, rows, as_table in [
         ("scores", list(map(score_row, shown)), scores_table),
         ("overall", overall_rows(shown), overall_table),
-        (
-            "differences",
-            difference_rows([result for result in shown if result in own], shown),
-            differences_table,
-        ),
+        ("differences", differences, differences_table),
     ]:
         if rows:
+            table = as_table(rows)
             write_csv(folder / f"{name}.csv", rows)
-            write_atomically(folder / f"{name}.md", as_table(rows).markdown())
-            write_atomically(folder / f"{name}.tex", as_table(rows).latex())
+            write_atomically(folder / f"{name}.md", table.markdown())
+            write_atomically(folder / f"{name}.tex", table.latex())
         else:  # Rows of an earlier call may have lost their rival, or their second task.
             for suffix in "csv", "md", "tex":
                 (folder / f"{name}.{suffix}").unlink(missing_ok=True)

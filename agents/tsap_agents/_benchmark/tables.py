@@ -57,9 +57,7 @@ def scores_table(rows: Sequence[Row]) -> Table:
     cells = [
         [
             row["task"],
-            flagged(row["network"], row["reads_features"]),
-            f"{row['score']:z.2f}",
-            _interval(row),
+            *_network_and_score(row),
             f"{row['win_share']:.1%}",
             str(row["seeds"]),
             f"{row['steps']:,}",
@@ -76,16 +74,7 @@ def scores_table(rows: Sequence[Row]) -> Table:
 
 def overall_table(rows: Iterable[Row]) -> Table:
     header = "tasks", "network", "score", "95% interval", "steps"
-    cells = [
-        [
-            row["tasks"],
-            flagged(row["network"], row["reads_features"]),
-            f"{row['score']:z.2f}",
-            _interval(row),
-            f"{row['steps']:,}",
-        ]
-        for row in rows
-    ]
+    cells = [[row["tasks"], *_network_and_score(row), f"{row['steps']:,}"] for row in rows]
     return Table("The mean score over the tasks.", header, cells)
 
 
@@ -111,6 +100,10 @@ def differences_table(rows: Iterable[Row]) -> Table:
 def flagged(network: str, reads_features: bool) -> str:
     """A network's label as the tables and the pictures show it."""
     return printable(network) + (", reads features" if reads_features else "")
+
+
+def _network_and_score(row: Row) -> list[str]:
+    return [flagged(row["network"], row["reads_features"]), f"{row['score']:z.2f}", _interval(row)]
 
 
 def _interval(row: Row, sign: str = "") -> str:
