@@ -1,7 +1,9 @@
 """What the processes of one training tell each other, over `torch.distributed`. Alone, nothing is sent."""
 
+import os
 import pickle
 import re
+import time
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -15,6 +17,7 @@ from tsap_env._support.seeds import derive_seed
 
 LEADER = 0
 _FIRST_PART = 2_048  # Bytes. Most messages fit, and then need one broadcast only.
+_POLLING_SECONDS = 0.02
 
 
 class ProcessLostError(ConnectionError):
@@ -121,13 +124,21 @@ class Team:
 
     def _together(self, collective: Callable[..., Any], *arguments: Any) -> None:
         try:
-            collective(*arguments)
+            _wait_for(collective(*arguments, async_op=True))
         except RuntimeError as error:
             if not re.search("by peer|Broken pipe|remote process exited", str(error)):
                 raise
             raise ProcessLostError(
                 f"one of the training's {self.size} processes has died, so process {self.rank} ends too"
             ) from error
+
+
+def _wait_for(work: dist.Work) -> None:
+    """Poll for a while before sleeping: most waits are short, and an idle core is slow to wake."""
+    deadline = time.monotonic() + _POLLING_SECONDS
+    while hasattr(os, "sched_yield") and not work.is_completed() and time.monotonic() < deadline:
+        os.sched_yield()  # Gloo's own threads need this core.
+    work.wait()
 
 
 def _buffers(network: nn.Module, objective: Any) -> Iterator[tuple[str, nn.Module, Tensor]]:

@@ -11,6 +11,7 @@ import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import Mock
 
 import numpy as np
 import psutil
@@ -268,7 +269,7 @@ def test_torchs_statistics_are_averaged_and_any_other_changing_buffer_is_refused
 
 def test_an_error_in_a_collective_is_shown_as_it_is(monkeypatch):
     def failing(message):
-        def collective(_):
+        def collective(_, async_op):
             raise RuntimeError(message)
 
         monkeypatch.setattr(torch.distributed, "all_reduce", collective)
@@ -278,6 +279,13 @@ def test_an_error_in_a_collective_is_shown_as_it_is(monkeypatch):
         failing("unsupported number type")
     with pytest.raises(ConnectionError, match="has died"):
         failing("Connection closed by peer")
+
+
+def test_a_process_stops_polling_while_the_leader_pauses(monkeypatch):
+    work = Mock(**{"is_completed.return_value": False})
+    monkeypatch.setattr(torch.distributed, "all_reduce", Mock(return_value=work))
+    Team(1, 2).sum(np.zeros(1))
+    work.wait.assert_called_once()
 
 
 def test_followers_wait_for_a_leader_that_pauses(monkeypatch):
