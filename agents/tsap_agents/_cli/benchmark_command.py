@@ -32,6 +32,8 @@ def run(settings: Settings) -> None:
     network = required(settings, "network", "tsap benchmark --network gru")
     out = settings.get("out", "runs/benchmark")
     choices = only(settings, "tasks", "steps", "seeds", "quick", "network_options", "learning_rate", "memory")
+    if "tune_grid" in settings and settings.get("tune") is False:
+        raise ValueError("--tune-grid asks for tuning and --no-tune for none: leave out one of them")
     tune: Any = settings.get("tune_grid", settings.get("tune", False))
     with open_executor(**only(settings, *EXECUTOR_OPTIONS)) as executor:
         scores = benchmark(network, out, tune=tune, executor=executor, **choices)

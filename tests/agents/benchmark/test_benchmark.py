@@ -127,6 +127,12 @@ def test_the_command_compares_with_the_folder_and_the_baselines(tiny, tmp_path, 
     assert len(read_csv(tmp_path / "differences.csv")) == 2 * 2 * 3
 
 
+def test_the_command_refuses_a_grid_without_tuning(tmp_path, capsys):
+    flags = ["--network", "gru", "--no-tune", "--tune-grid", "gamma=[1,0.9]", "--out", str(tmp_path)]
+    assert main(["benchmark", *flags]) == 2
+    assert "leave out one of them" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(
     ("network", "options", "message"),
     [
