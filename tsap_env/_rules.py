@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from enum import IntEnum
 from typing import Any
 
-from tsap_env._support.checks import is_whole, whole_number
+from tsap_env._support.checks import is_whole, true_or_false, whole_number
 
 
 class Card(IntEnum):
@@ -76,8 +76,7 @@ class Rules:
                 object.__setattr__(self, name, whole_number(name, value, low, high))
         name = f"earliest_call, with max_turns={self.max_turns},"
         object.__setattr__(self, "earliest_call", whole_number(name, self.earliest_call, 1, self.max_turns))
-        if not isinstance(self.open_cards, bool):
-            raise ValueError(f"open_cards must be True or False, not {self.open_cards!r}")
+        object.__setattr__(self, "open_cards", true_or_false("open_cards", self.open_cards))
         if self.target_points is not None and self.target_wins is not None:
             raise ValueError(
                 f"only one target may be set, not both target_points={self.target_points} "

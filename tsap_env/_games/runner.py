@@ -25,7 +25,7 @@ from tsap_env._games.stepping import (
 from tsap_env._observation.history import history_length
 from tsap_env._observation.knowledge import KNOWLEDGE
 from tsap_env._rules import Rules
-from tsap_env._support.checks import whole_number
+from tsap_env._support.checks import true_or_false, whole_number
 from tsap_env._support.jit import COMPILING
 from tsap_env._support.workers import Workers
 from tsap_env.bots import Agent, as_opponents, ask, needs_history
@@ -52,8 +52,7 @@ class Runner(Readings):
         autoreset: bool = True,
     ) -> None:
         """Make games that are not yet dealt."""
-        if not isinstance(autoreset, bool | np.bool_):
-            raise ValueError(f"autoreset must be True or False, not {autoreset!r}")
+        autoreset = true_or_false("autoreset", autoreset)
         others = Memory.parse(opponent_memory, "opponent_memory")
         if opponents is None and (seat is not None or others != Memory()):
             raise ValueError("seat and opponent_memory need opponents: without them you move for every seat")

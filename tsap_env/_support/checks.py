@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any
 
+import numpy as np
+
 from tsap_env._support.language import Message
 
 MAX_SEED = 2**64 - 1
@@ -26,6 +28,12 @@ def real_number(name: str, value: Any, low: float, high: float) -> float:
     if not isinstance(value, Real) or isinstance(value, bool) or not low <= float(value) <= high:
         raise ValueError(f"{name} must be a number from {low:g} to {high:g}, not {value!r}")
     return float(value)
+
+
+def true_or_false(name: str, value: Any) -> bool:
+    if not isinstance(value, bool | np.bool_):  # "no" would count as a yes.
+        raise ValueError(f"{name} must be True or False, not {value!r}")
+    return bool(value)
 
 
 def check_seed(seed: Any) -> int:

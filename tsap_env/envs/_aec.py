@@ -14,7 +14,7 @@ from tsap_env._observation.history import history_length
 from tsap_env._observation.layout import observation_space
 from tsap_env._rules import CODES, SLOTS, Rules
 from tsap_env._show.render import RENDER_FPS, RENDER_MODES, Renderer
-from tsap_env._support.checks import one_of, unknown, whole_number
+from tsap_env._support.checks import one_of, true_or_false, unknown, whole_number
 
 
 class _SeatActions(spaces.Discrete):
@@ -70,9 +70,7 @@ class TsapAECEnv(AECEnv):
         self.rules = rules = Rules.resolve(rules, **rule_fields)
         self.game = Game(rules, secrets.randbits(64), memory)
         self.game._games["rules"]["margin_reward"] = one_of("reward", reward, REWARDS) == "margin"
-        if not isinstance(flat, bool):
-            raise ValueError(f"flat must be True or False, not {flat!r}")
-        self._is_flat, self._history = flat, history_length(history) or bool(history)
+        self._is_flat, self._history = true_or_false("flat", flat), history_length(history) or bool(history)
         if max_cycles is not None:
             self._max_turns = whole_number("max_cycles", max_cycles, 1, 2**62) * rules.players
         self._renderer = Renderer(render_mode, render_view)

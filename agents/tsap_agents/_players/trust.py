@@ -2,6 +2,8 @@
 
 from typing import Any, NamedTuple
 
+from tsap_env._support.checks import true_or_false
+
 
 class Trust(NamedTuple):
     """What the user allows a file to do. `Trust()` allows nothing.
@@ -19,9 +21,7 @@ class Trust(NamedTuple):
     @classmethod
     def of(cls, trust: bool = False, trust_pickle: bool = False, network: Any = None) -> "Trust":
         """From the keywords of a public function."""
-        for name, value in ("trust", trust), ("trust_pickle", trust_pickle):
-            if not isinstance(value, bool):  # "no" would count as a yes.
-                raise ValueError(f"{name} must be True or False, not {value!r}")
+        trust, trust_pickle = true_or_false("trust", trust), true_or_false("trust_pickle", trust_pickle)
         return cls(trust or trust_pickle, trust, network)
 
     def keywords(self) -> dict[str, Any]:

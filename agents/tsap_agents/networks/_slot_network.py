@@ -16,7 +16,7 @@ from tsap_agents.networks._network import BASE_OPTIONS, Network, float32_by_defa
 from tsap_agents.networks._slot_memory import SlotMemory
 from tsap_agents.networks._truth import TRUTH_SIZE, truth_of
 from tsap_env import SLOTS, Rules, observation_space
-from tsap_env._support.checks import one_of, whole_number
+from tsap_env._support.checks import one_of, true_or_false, whole_number
 
 _TRUNK = "think"  # Its name in stored weights.
 # These features of the seats and the table are zero under the default rules.
@@ -101,8 +101,6 @@ class SlotNetwork(Network):
         call_clock: bool = False,
     ) -> None:
         super().__init__(rules)
-        if not isinstance(call_clock, bool):
-            raise ValueError(f"call_clock must be True or False, not {call_clock!r}")
         self._shape: dict[str, Any] = {
             "width": whole_number("width", width, 1, MAX_WIDTH),
             "slot_width": whole_number("slot_width", slot_width, 1, MAX_WIDTH),
@@ -110,7 +108,7 @@ class SlotNetwork(Network):
             "memory_width": whole_number("memory_width", memory_width, 0, MAX_WIDTH),
             "observation_width": whole_number("observation_width", observation_width, 0, MAX_WIDTH),
             "critic_width": whole_number("critic_width", critic_width, 0, MAX_WIDTH),
-            "call_clock": call_clock,
+            "call_clock": true_or_false("call_clock", call_clock),
         }
         self.any_players = not observation_width
         self._full = self._shape["features"] == "full"

@@ -7,7 +7,7 @@ from tsap_agents.networks._fast_layers import SparseLinear
 from tsap_agents.networks._inputs import Inputs
 from tsap_agents.networks._network import Network, float32_by_default
 from tsap_env import Rules, observation_space
-from tsap_env._support.checks import whole_number
+from tsap_env._support.checks import true_or_false, whole_number
 
 _MAX_SIZE = 8_192
 
@@ -183,11 +183,9 @@ class DeltaNet(MLP):
         negative_eigenvalues: bool = False,
     ) -> None:
         super().__init__(rules, width)
-        if not isinstance(negative_eigenvalues, bool):
-            raise ValueError(f"negative_eigenvalues must be True or False, not {negative_eigenvalues!r}")
         self.heads = whole_number("heads", heads, 1, _MAX_SIZE)
         self.size = whole_number("head_size", head_size, 1, _MAX_SIZE)
-        self.longest_step = 2 if negative_eigenvalues else 1
+        self.longest_step = 2 if true_or_false("negative_eigenvalues", negative_eigenvalues) else 1
         self.project = nn.Linear(width, heads * (3 * head_size + 1))
         self.read = nn.Sequential(
             nn.Flatten(), nn.LayerNorm(heads * head_size), nn.Linear(heads * head_size, width)
