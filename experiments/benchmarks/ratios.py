@@ -91,12 +91,13 @@ class Ratios:
         def rate(code: Path) -> float:
             return probe(code, "stock_gru", steps=self._sized(GRU_STEPS), settings=GRU_ON_MEDIUM)["rate"]
 
+        checkouts = [ROOT, self._released] if self._released else [ROOT]
+        turns = [[rate(code) for code in checkouts] for _ in range(GRU_TURNS)]
+        rates = [statistics.fmean(timings) for timings in zip(*turns, strict=True)]
         if self._released:
-            pairs = [(rate(ROOT), rate(self._released)) for _ in range(GRU_TURNS)]
-            ours, theirs = map(statistics.fmean, zip(*pairs, strict=True))
-            self._add("the stock gru on medium, to the released", ours, theirs, "steps/s", "1.5 or more")
+            self._add("the stock gru on medium, to the released", *rates, "steps/s", "1.5 or more")
         peer = probe(ROOT, "recurrent_ppo", seconds=50 * self._seconds)["rate"]
-        self._add("the stock gru on medium, to RecurrentPPO", rate(ROOT), peer, "steps/s")
+        self._add("the stock gru on medium, to RecurrentPPO", rates[0], peer, "steps/s")
 
     def processes(self) -> None:
         def rate(processes: int) -> float:
