@@ -7,9 +7,10 @@ import re
 import sys
 
 import pytest
+from torch.nn.utils import parameters_to_vector
 
 from helpers import ROOT
-from tsap_agents import SelfPlayPPO, TrainConfig, load
+from tsap_agents import SelfPlayPPO, TrainConfig, load, train
 from tsap_agents._config.config_file import read_config_file
 from tsap_agents._config.settings import TRAIN_READERS, config_from
 from tsap_agents._players.names import WEIGHTS
@@ -88,6 +89,26 @@ def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experimen
         assert (penalty(step)[game, caller] < 0, penalty(step)[game, mover]) == (is_surrender, 0)
         penalized += is_surrender
     assert 0 < penalized < len(ended)
+
+
+@pytest.mark.parametrize(("rate", "has_moved"), [(0, False), (0.5, True)])
+def test_the_kept_magnet_is_an_agent_that_lags_behind_the_run(experiment, tmp_path, rate, has_moved):
+    settings = {"objective": "magnet", "objective_options": {"rate": rate}, "curve_games": 2}
+    config = TrainConfig(init="champion-v3", steps=1_024, num_envs=16, **settings)
+    train(config, tmp_path / "run", progress=False)
+    experiment("keep_magnet").keep_magnet(tmp_path / "run", tmp_path / "kept")
+    first, kept, last = (
+        parameters_to_vector(load(name).network.parameters())
+        for name in ("champion-v3", tmp_path / "kept.safetensors", tmp_path / "run")
+    )
+    assert not kept.equal(last)
+    assert kept.equal(first) != has_moved
+
+
+def test_a_run_with_no_magnet_has_none_to_keep(experiment, tmp_path):
+    train(TrainConfig(steps=512, num_envs=16, curve_games=2), tmp_path / "run", progress=False)
+    with pytest.raises(SystemExit, match="has no magnet"):
+        experiment("keep_magnet").keep_magnet(tmp_path / "run", tmp_path / "kept")
 
 
 def test_every_recipe_has_its_weights():
