@@ -18,6 +18,7 @@ ROOT = Path(__file__).parents[1]
 DATA = ROOT / "docs" / "data"
 MARKED_TABLE = re.compile(r"(?s)(<!-- table: (\w+) -->\n).*?(<!-- end -->)")
 INTERVAL = ("win_share", "ci_low", "ci_high")
+DIFFERENCE = ("difference", "difference_low", "difference_high")
 
 Row = dict[str, Any]
 Table = Iterator[list[str]]  # The headings, then the rows.
@@ -194,18 +195,11 @@ def strength() -> Table:
 
 def attack_on(agent: str, players: int, way: str) -> str:
     """Write what the search takes from an agent, and in how many games."""
-    two_player_files = {
-        ("champion-v3", "greedy"): "search_exact",
-        ("champion-v3", "sampled"): "search_exact_sampled",
-        ("champion-v2", "greedy"): "search_exact_v2",
-    }
-    if players == 2 and (agent, way) in two_player_files:
-        (row,) = read(two_player_files[agent, way])
+    if players == 2:  # Measured apart from the gate, in more games.
+        (row,) = read(f"attack_{agent}_{way}")
         return f"{by_move_gains(row)}, {row['games']:,} games"
-    for path in DATA.glob("gate_attack*.csv"):
-        for row in read(path.stem, agent=agent, players=players, measure="attack", way=way):
-            return f"{interval(row)}, {row['deals'] * players:,} games"
-    return "not measured"
+    (row,) = read(f"gate_{players}", agent=agent, measure="attack", way=way)
+    return f"{interval(row)}, {row['deals'] * players:,} games"
 
 
 @table
@@ -213,18 +207,18 @@ def panel_and_attack() -> Table:
     ways = "greedy", "sampled"
     yield ["players", "agent", *(f"{test}, {way}, %" for test in ("panel", "attack") for way in ways)]
     for players in 2, 3, 4:
-        for agent in "champion-v3", "champion-v2":
-            panel = [
-                interval(read(f"gate_{players}", agent=agent, measure="panel", way=way)[0]) for way in ways
-            ]
-            yield [str(players), code(agent), *panel, *(attack_on(agent, players, way) for way in ways)]
+        panel = {(row["agent"], row["way"]): row for row in read(f"gate_{players}", measure="panel")}
+        for agent in sorted({agent for agent, _ in panel if agent.startswith("champion")}, reverse=True):
+            shares = [interval(panel[agent, way]) for way in ways]
+            yield [str(players), code(agent), *shares, *(attack_on(agent, players, way) for way in ways)]
 
 
 @table
 def other_rules() -> Table:
-    yield ["game", "against", "games", "win share, %", "fair share, %"]
-    for row in read("champion_targets", measure="likeliest", against="counter"):
-        yield [row["game"], code(row["against"]), f"{row['games']:,}", interval(row), fair_share(row)]
+    yield ["game", "players", "games", "win share, %", "minus `champion-v3`"]
+    for row in read("other_rules"):
+        counts = [str(row["players"]), f"{row['games']:,}"]
+        yield [row["game"], *counts, interval(row), interval(row, DIFFERENCE)]
 
 
 @table

@@ -15,7 +15,7 @@ greedy agent's panel, and the attack on the greedy and on the sampled agent.
 Choose among candidates with another `--seed`, so that the reported deals stay fresh.
 The attack is the slow part, at 0.2 to 1 CPU second a game; `--attack-games 0` leaves it and the verdict out.
 `--greedy-only 1` is for an agent that cannot sample, such as `champion-search`, and gives no verdict either.
-The gate plays the standard round. `champion_targets.py` plays the other rules, which a champion must keep.
+The gate plays the standard round. `other_rules.py` plays the other rules, which a champion must keep.
 """
 
 from collections.abc import Iterable, Mapping

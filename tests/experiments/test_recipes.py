@@ -66,6 +66,11 @@ def test_champion_v3_goes_on_from_it_and_meets_no_baseline(name):
     assert all(stage.opponents in (None, "champion-v2") and not stage.next_opponents for stage in stages)
 
 
+def test_champion_v4_trains_by_self_play_alone():
+    config = recipe("champion-v4-3")
+    assert config.opponents is config.next_opponents is None
+
+
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("players", range(2, 7))
 def test_the_champion_knows_late_calls(players):
@@ -91,24 +96,24 @@ def test_only_a_call_from_far_behind_that_loses_the_match_is_penalized(experimen
     assert 0 < penalized < len(ended)
 
 
-@pytest.mark.parametrize(("rate", "has_moved"), [(0, False), (0.5, True)])
-def test_the_kept_magnet_is_an_agent_that_lags_behind_the_run(experiment, tmp_path, rate, has_moved):
-    settings = {"objective": "magnet", "objective_options": {"rate": rate}, "curve_games": 2}
-    config = TrainConfig(init="champion-v3", steps=1_024, num_envs=16, **settings)
-    train(config, tmp_path / "run", progress=False)
-    experiment("keep_magnet").keep_magnet(tmp_path / "run", tmp_path / "kept")
-    first, kept, last = (
-        parameters_to_vector(load(name).network.parameters())
-        for name in ("champion-v3", tmp_path / "kept.safetensors", tmp_path / "run")
+def test_an_average_lies_between_the_magnet_and_the_earlier_agent(experiment, tmp_path):
+    still_magnet = {"objective": "magnet", "objective_options": {"rate": 0}}
+    config = TrainConfig(
+        players=3, init="champion-v4", steps=1_024, num_envs=16, curve_games=3, **still_magnet
     )
-    assert not kept.equal(last)
-    assert kept.equal(first) != has_moved
+    train(config, tmp_path / "run", progress=False)
+    experiment("average").average(tmp_path / "run", "champion-v3", 0.25, tmp_path / "mean")
+    magnet, earlier, mean = (
+        parameters_to_vector(load(name, players=3).network.parameters())
+        for name in ("champion-v4", "champion-v3", tmp_path / "mean.safetensors")
+    )
+    assert mean.allclose(0.75 * magnet + 0.25 * earlier, atol=1e-6)
 
 
-def test_a_run_with_no_magnet_has_none_to_keep(experiment, tmp_path):
+def test_a_run_with_no_magnet_cannot_be_averaged(experiment, tmp_path):
     train(TrainConfig(steps=512, num_envs=16, curve_games=2), tmp_path / "run", progress=False)
     with pytest.raises(SystemExit, match="has no magnet"):
-        experiment("keep_magnet").keep_magnet(tmp_path / "run", tmp_path / "kept")
+        experiment("average").average(tmp_path / "run", "champion-v3", 0.25, tmp_path / "mean")
 
 
 def test_every_recipe_has_its_weights():

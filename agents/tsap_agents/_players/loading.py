@@ -49,7 +49,7 @@ def load(
         name: one of these. A built-in name comes before a folder of that name, which you reach as "./name".
 
             - A baseline, such as "counter".
-            - A shipped network: "champion", "champion-v1", "champion-v2", "champion-v3" or "recurrent".
+            - A shipped network: "champion", a frozen one from "champion-v1" to "champion-v4", or "recurrent".
             - "champion-search", which is `with_search` on the champion, on as many threads as torch has.
             - The path of a run, a checkpoint, a solution or a Stable-Baselines3 .zip.
             - "module:name" in your own code: an agent, a model, a function of (observation, mask), or a

@@ -14,10 +14,11 @@ from tsap_env.bots import NAMES as BOT_NAMES
 # Each shipped agent's weights for two players, for three, and for four or more.
 # A name with a version is frozen: published figures rest on it.
 _WEIGHT_FILES = {
-    "champion": ("champion-v3-2", "champion-v3-3", "champion-v3"),
+    "champion": ("champion-v3-2", "champion-v4-3", "champion-v3"),
     "champion-v1": ("champion-v1-2", "champion-v1", "champion-v1"),
     "champion-v2": ("champion-v2-2", "champion-v2", "champion-v2"),
     "champion-v3": ("champion-v3-2", "champion-v3-3", "champion-v3"),
+    "champion-v4": ("champion-v3-2", "champion-v4-3", "champion-v3"),
     "recurrent": ("recurrent", "recurrent", "recurrent"),
 }
 SHIPPED = tuple(_WEIGHT_FILES)

@@ -25,7 +25,7 @@ const LEVELS = {
   easiest: ["random"],
   easy: ["hasty", "threshold"],
   medium: ["counter", "search"],
-  hard: ["champion", "champion-v1", "champion-v2", "champion-v3", "recurrent"],
+  hard: ["champion", "champion-v1", "champion-v2", "champion-v3", "champion-v4", "recurrent"],
   hardest: ["champion-search"],
 };
 const DEFAULTS = { players: 2, agents: [], length: 0, call: 1, open: false, seat: 0, memory: "perfect" };
