@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from safetensors import safe_open
-from safetensors.torch import load_file, save_file
+from safetensors.torch import save_file
 
 import tsap_agents
 
@@ -20,16 +20,18 @@ PREFIX = "objective/magnet."
 
 def average(run: Path, earlier: str, share: float, out: Path) -> None:
     """Write `out`.safetensors and `out`.json. `share` is the earlier agent's part of each weight."""
-    stored = load_file(run / "trainer.safetensors")
-    weights = {name.removeprefix(PREFIX): stored[name] for name in stored if name.startswith(PREFIX)}
+    with safe_open(run / "trainer.safetensors", "pt") as file:
+        stored = file.keys()
+        weights = {
+            name.removeprefix(PREFIX): file.get_tensor(name) for name in stored if name.startswith(PREFIX)
+        }
+        steps = json.loads(file.metadata()["tsap"])["steps"]
     if not weights:
         raise SystemExit(f"{run} has no magnet: train it with --objective magnet")
     trained: Any = tsap_agents.load(run)
     partner: Any = tsap_agents.load(earlier, trained.rules)
     for name, weight in partner.network.state_dict().items():
         weights[name] = weights[name].lerp(weight, share)
-    with safe_open(run / "trainer.safetensors", "pt") as file:
-        steps = json.loads(file.metadata()["tsap"])["steps"]
     save_file(weights, f"{out}.safetensors", {"tsap": json.dumps({"steps": steps})})
     shutil.copyfile(run / "model.json", f"{out}.json")
 
