@@ -7,8 +7,8 @@ import itertools
 import warnings
 from typing import Any
 
-from study import FROZEN, SEED, Study, mean_over_deals, measured
-from tsap_agents import call_values, compare
+from study import SEED, Study, measured
+from tsap_agents import compare
 from tsap_env import Rules
 
 EXTRA_NINES = (4,) * 9 + (14, 8, 7, 7)
@@ -39,26 +39,12 @@ def compared(study: Study, game: str, players: int) -> dict[str, Any]:
     return row | {"earlier": earlier} | lead
 
 
-def hopeless_calls(study: Study, agent: str) -> dict[str, Any]:
-    """How often it calls in a match to 100 from 92 points and 25 behind, which ends it in defeat."""
-    games = max(study.games // 30, 2)
-    chances = call_values(agent, "counter", target_points=100, games=games, seed=SEED, with_scores=True)
-    chosen = (chances["own_total"] >= 92) & (chances["own_total"] - chances["rival_total"] >= 25)
-    row = {"agent": agent, "chances": int(chosen.sum())}
-    if chosen.any():
-        estimate = mean_over_deals(chances["called"][chosen].astype(float), chances["deal"][chosen])
-        row |= dict(zip(("call_rate", "ci_low", "ci_high"), estimate, strict=True))
-    print(row)
-    return row
-
-
 def main() -> None:
     study = Study(__doc__, games=120_000, earlier="champion-v3", players="2,3,4")
     warnings.filterwarnings("ignore", ".*was trained for")
     sizes = [int(players) for players in study.options.players.split(",")]
     rows = [compared(study, game, players) for game, players in itertools.product(GAMES, sizes)]
     study.table("other_rules", rows)
-    study.table("hopeless_calls", [hopeless_calls(study, agent) for agent in (study.agent, FROZEN)])
 
 
 if __name__ == "__main__":
