@@ -195,9 +195,6 @@ def strength() -> Table:
 
 def attack_on(agent: str, players: int, way: str) -> str:
     """Write what the search takes from an agent, and in how many games."""
-    if players == 2:  # Measured apart from the gate, in more games.
-        (row,) = read(f"attack_{agent}_{way}")
-        return f"{by_move_gains(row)}, {row['games']:,} games"
     (row,) = read(f"gate_{players}", agent=agent, measure="attack", way=way)
     return f"{interval(row)}, {row['deals'] * players:,} games"
 

@@ -14,6 +14,7 @@ greedy agent's panel, and the attack on the greedy and on the sampled agent.
 
 Choose among candidates with another `--seed`, so that the reported deals stay fresh.
 The attack is the slow part, at 0.2 to 1 CPU second a game; `--attack-games 0` leaves it and the verdict out.
+`--sampled-attack-games` gives the attack on the sampled agent another number of games.
 `--greedy-only 1` is for an agent that cannot sample, such as `champion-search`, and gives no verdict either.
 The gate plays the standard round. `other_rules.py` plays the other rules, which a champion must keep.
 """
@@ -71,15 +72,18 @@ def shares_of_attack(agent: Any, players: int, games: int, seed: int) -> np.ndar
 
 def measure(study: Study, name: str, players: int, panel: Mapping[str, Any]) -> Shares:
     """Every measure of one agent at one table size."""
-    seed, attack_games = study.options.seed, study.options.attack_games
-    shares = {}
-    for way in ["greedy"] if study.options.greedy_only else ["greedy", "sampled"]:
+    options, seed, shares = study.options, study.options.seed, {}
+    attack_games = {
+        "greedy": options.attack_games,
+        "sampled": options.sampled_attack_games or options.attack_games,
+    }
+    for way in ["greedy"] if options.greedy_only else ["greedy", "sampled"]:
         agent = load(name, players=players, seed=seed, sample=way == "sampled")
         for label, rival in panel.items():
             shares[label, way] = shares_against(agent, rival, players, study.games, seed)
         shares["panel", way] = np.mean([shares[label, way] for label in panel], axis=0)
-        if attack_games:
-            shares["attack", way] = shares_of_attack(agent, players, attack_games, seed)
+        if attack_games[way]:
+            shares["attack", way] = shares_of_attack(agent, players, attack_games[way], seed)
     return shares
 
 
@@ -116,6 +120,7 @@ def main() -> None:
         __doc__,
         games=60_000,
         attack_games=600,
+        sampled_attack_games=0,
         players="2,3,4",
         earlier=EARLIER,
         seed=SEED,

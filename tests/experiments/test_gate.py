@@ -53,7 +53,7 @@ def test_a_rivals_column_is_what_evaluate_reports(gate):
 def test_a_champion_does_not_pass_against_itself(gate, tmp_path, monkeypatch, capsys):
     flags = "--agent champion-v3 --earlier champion-v3 --players 2 --games 8 --attack-games 4 --out ."
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", ["gate", *flags.split(), "--rival-steps", "2000"])
+    monkeypatch.setattr("sys.argv", ["gate", *flags.split(), "--rival-steps=2000", "--sampled-attack-games=6"])
     gate.main()
     assert "champion-v3 fails: it is better on no count" in capsys.readouterr().out
     with (tmp_path / "gate_2.csv").open() as file:
@@ -62,4 +62,5 @@ def test_a_champion_does_not_pass_against_itself(gate, tmp_path, monkeypatch, ca
     sampled = {row["measure"]: float(row["win_share"]) for row in rows if row["way"] == "sampled"}
     rivals = [sampled[name] for name in ("counter", "threshold", "champion-v1", "self-play")]
     assert sampled["panel"] == pytest.approx(np.mean(rivals), abs=1e-5)
-    assert "attack" in sampled
+    deals = {row["way"]: row["deals"] for row in rows if row["measure"] == "attack"}
+    assert deals == {"greedy": "2", "sampled": "3"}
