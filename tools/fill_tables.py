@@ -154,26 +154,34 @@ def tasks() -> Table:
 
 
 def stock_name(label: str) -> str:
-    notes = "±" * ("negative_eigenvalues" in label) + ", untuned" * ("tuned" not in label)
-    return code(label.split()[0]) + notes
+    return code(label.split()[0]) + ("±" if "negative_eigenvalues" in label else "")
 
 
 def plus_minus(row: Row, column: str = "score", sign: str = "") -> str:
     return f"{row[column]:{sign}z.2f} ± {row['ci_high'] - row[column]:.2f}".replace("-", "−")
 
 
+def track(steps: int, tasks: list[str]) -> Table:
+    """The stock networks' scores at one budget. A significant difference from `gru` is in bold."""
+    yield ["network", *map(code, tasks), "mean", "minus `gru`"]
+    for overall in sorted(read("benchmark_overall", steps=steps), key=lambda row: row["score"]):
+        wanted = {"network": overall["network"], "steps": steps}
+        scores = {row["task"]: plus_minus(row) for row in read("benchmark_scores", **wanted)}
+        lead = ""
+        for row in read("benchmark_differences", **wanted, task="all", rival="gru (tuned)"):
+            bold = "" if row["verdict"] == "not clear" else "**"
+            lead = bold + plus_minus(row, "difference", "+") + bold
+        yield [stock_name(overall["network"]), *(scores[task] for task in tasks), plus_minus(overall), lead]
+
+
 @table
 def short_track() -> Table:
-    yield ["network", *map(code, TASKS), "mean", "minus `gru`"]
-    for overall in sorted(read("benchmark_overall", steps=2**20), key=lambda row: row["score"]):
-        wanted = {"network": overall["network"], "steps": overall["steps"]}
-        scores = {row["task"]: plus_minus(row) for row in read("benchmark_scores", **wanted)}
-        mean = plus_minus(overall) if len(scores) == len(TASKS) else ""
-        cells = [*(scores.get(task, "") for task in TASKS), mean, ""]
-        for row in read("benchmark_differences", **wanted, task="all", rival="gru (tuned)") if mean else []:
-            bold = "" if row["verdict"] == "not clear" else "**"
-            cells[-1] = bold + plus_minus(row, "difference", "+") + bold
-        yield [stock_name(overall["network"]), *cells]
+    return track(2**20, list(TASKS))
+
+
+@table
+def long_track() -> Table:
+    return track(2**23, ["medium", "swaps"])
 
 
 @table
@@ -181,7 +189,7 @@ def stock_networks() -> Table:
     yield ["network", "parameters", "CPU seconds", "tuned learning rate", "tuned λ", "reads features"]
     for row in read("benchmark_scores", task="medium", steps=2**20):
         costs = [f"{row['parameters']:,}", f"{row['cpu_seconds']:.0f}"]
-        tuned = re.findall(r"=([\d.]+)", row["tuned"]) or ["", ""]
+        tuned = re.findall(r"=([\d.]+)", row["tuned"])
         yield [stock_name(row["network"]), *costs, *tuned, "yes" if row["reads_features"] else "no"]
 
 
