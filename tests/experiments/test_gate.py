@@ -53,7 +53,9 @@ def test_a_rivals_column_is_what_evaluate_reports(gate):
 def test_a_champion_does_not_pass_against_itself(gate, tmp_path, monkeypatch, capsys):
     flags = "--agent champion-v3 --earlier champion-v3 --players 2 --games 8 --attack-games 4 --out ."
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", ["gate", *flags.split(), "--rival-steps=2000", "--sampled-attack-games=6"])
+    monkeypatch.setattr(
+        "sys.argv", ["gate", *flags.split(), "--rival-steps=2000", "--sampled-attack-games=6"]
+    )
     gate.main()
     assert "champion-v3 fails: it is better on no count" in capsys.readouterr().out
     with (tmp_path / "gate_2.csv").open() as file:

@@ -28,7 +28,9 @@ def scores_figure(panels: Panels) -> Figure:
             axes.axvline(level, color="0.3", linewidth=1, linestyle=style)
         axes.set_yticks(range(len(results)), _labels(results), parse_math=False)
         axes.invert_yaxis()
-    figure.supxlabel("score and its 95% interval, with a tick for each seed", fontsize="medium")
+        axes.locator_params("x", nbins=5)
+    legend = "score and its 95% interval, with a tick for each seed; 0 is the floor, and 1 the ceiling"
+    figure.supxlabel(legend, fontsize="medium")
     return figure
 
 

@@ -69,7 +69,8 @@ def scores_table(rows: Sequence[Row]) -> Table:
     if any(row["tuned"] for row in rows):
         header += ["tuning chose"]
         cells = [[*line, printable(row["tuned"])] for line, row in zip(cells, rows, strict=True)]
-    return Table("The best player with no memory scores 0, and the best with a perfect one 1.", header, cells)
+    caption = "Trained for far longer, the best player with no memory scores 0, and with a perfect one 1."
+    return Table(caption, header, cells)
 
 
 def overall_table(rows: Iterable[Row]) -> Table:

@@ -48,4 +48,6 @@ def run(settings: Settings) -> None:
         print()
     if not scores.differences:
         print("No other network has these tasks and steps. To compare, score one into the same folder.")
+    if any(row["verdict"] == "not clear" for row in scores.differences):
+        print("More --seeds or --tasks narrow the intervals. Finished runs are kept.")
     print(f"All the tables and pictures are in {command_line(Path(out))}")

@@ -78,6 +78,13 @@ def test_differences_are_on_shared_tasks_at_one_budget():
     assert difference_rows(theirs, ours)[-1]["task"] == "all"
 
 
+def test_a_difference_has_one_interval_whichever_network_is_first():
+    ours = [result("a", "easy", [0.11, 0.43, 0.2, 0.94, 0.57])]
+    theirs = [result("b", "easy", [0.32, 0.0, 0.75, 0.18, 0.66])]
+    (forth,), (back,) = difference_rows(ours, theirs), difference_rows(theirs, ours)
+    assert (forth["ci_low"], forth["ci_high"]) == pytest.approx((-back["ci_high"], -back["ci_low"]))
+
+
 def test_one_seed_gives_no_verdict():
     (row,) = difference_rows([result("a", "easy", [1.0])], [result("b", "easy", [0.0, 0.01])])
     assert (row["ci_low"], row["ci_high"], row["verdict"]) == (None, None, "not clear")
