@@ -82,7 +82,8 @@ def benchmark(
         The list's attribute `overall` is a dict with the mean `score` over the tasks, `ci_low` and `ci_high`.
         It is None for one task. `differences` is a list with a dict for each `rival` and `task`, where the
         task "all" is the mean. Each has the `difference` of the scores, `ci_low`, `ci_high`, and a `verdict`:
-        "better", "worse" or "not clear". With one seed, these intervals are None.
+        "better", "worse" or "not clear". With one seed, these intervals are None. Each also has
+        `reads_features` and `rival_reads_features`.
 
     Raises:
         ValueError: an argument cannot be used, and nothing was trained. That includes a network that reads

@@ -40,7 +40,7 @@ def overall_rows(results: Iterable[Result]) -> list[Row]:
             "network": network,
             **_columns("score", _mean_score(list(by_task.values()))),
             "steps": steps,
-            "reads_features": any(result.reads_features for result in by_task.values()),
+            "reads_features": _reads_features(by_task),
         }
         for (network, steps), by_task in _by_entrant(results).items()
         if len(by_task) > 1
@@ -54,6 +54,7 @@ def difference_rows(results: Iterable[Result], others: Iterable[Result]) -> list
         {"task": task, "network": network, "rival": rival}
         | _columns("difference", difference)
         | {"verdict": _verdict(difference), "steps": steps}
+        | {"reads_features": _reads_features(ours), "rival_reads_features": _reads_features(theirs)}
         for (network, steps), ours in _by_entrant(results).items()
         for (rival, rival_steps), theirs in rivals.items()
         if rival != network and rival_steps == steps
@@ -85,6 +86,10 @@ def _mean_score(results: Sequence[Result], less: Sequence[Result] = ()) -> Estim
 
 def _verdict(difference: Estimate) -> str:
     return "better" if difference.low > 0 else "worse" if difference.high < 0 else "not clear"
+
+
+def _reads_features(by_task: Mapping[str, Result]) -> bool:
+    return any(result.reads_features for result in by_task.values())
 
 
 def _by_entrant(results: Iterable[Result]) -> dict[tuple[str, int], dict[str, Result]]:

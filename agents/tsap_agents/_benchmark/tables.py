@@ -84,8 +84,8 @@ def differences_table(rows: Iterable[Row]) -> Table:
     cells = [
         [
             row["task"],
-            printable(row["network"]),
-            printable(row["rival"]),
+            flagged(row["network"], row["reads_features"]),
+            flagged(row["rival"], row["rival_reads_features"]),
             f"{row['difference']:+z.2f}",
             _interval(row, sign="+"),
             row["verdict"],

@@ -121,7 +121,7 @@ def test_the_command_compares_with_the_folder_and_the_baselines(tiny, tmp_path, 
     assert main([*command, "mlp", "--seeds", "0,1"]) == 0
     text = capsys.readouterr().out
     assert re.search(r"all +mlp +gru \(tuned\), shipped +-\d", text)
-    assert re.search("all +mlp +test_benchmark:Featured .* needs two seeds +not clear", text)
+    assert re.search("all +mlp +test_benchmark:Featured, reads features .* needs two seeds +not clear", text)
     assert "More --seeds or --tasks narrow the intervals" in text
     tables = (tmp_path / "scores.md").read_text()
     assert "Featured, reads features |" in tables and "| mlp |" in tables

@@ -8,6 +8,7 @@ from tsap_agents import evaluate
 from tsap_agents._benchmark.protocol import SCALES, SEEDS
 from tsap_agents._benchmark.results import Run, read_results, shipped_baselines
 from tsap_agents._benchmark.scores import difference_rows, overall_rows, score_row
+from tsap_agents._benchmark.tables import differences_table
 from tsap_agents._support.csv import read_csv
 from tsap_env import TASKS
 
@@ -83,6 +84,12 @@ def test_a_difference_has_one_interval_whichever_network_is_first():
     theirs = [result("b", "easy", [0.32, 0.0, 0.75, 0.18, 0.66])]
     (forth,), (back,) = difference_rows(ours, theirs), difference_rows(theirs, ours)
     assert (forth["ci_low"], forth["ci_high"]) == pytest.approx((-back["ci_high"], -back["ci_low"]))
+
+
+def test_a_difference_flags_the_side_that_reads_features():
+    plain, helped = result("a", "easy", [0, 1]), result("b", "easy", [0, 1])._replace(reads_features=True)
+    table = differences_table(difference_rows([plain, helped], [plain, helped]))
+    assert [row[1:3] for row in table.rows] == [["a", "b, reads features"], ["b, reads features", "a"]]
 
 
 def test_one_seed_gives_no_verdict():
