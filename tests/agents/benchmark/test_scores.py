@@ -5,7 +5,7 @@ import pytest
 
 from helpers import FIXTURES, ROOT
 from tsap_agents import evaluate
-from tsap_agents._benchmark.protocol import SCALES, SEEDS
+from tsap_agents._benchmark.protocol import QUICK_SEEDS, SCALES, SEEDS
 from tsap_agents._benchmark.results import Run, read_results, shipped_baselines
 from tsap_agents._benchmark.scores import difference_rows, overall_rows, score_row
 from tsap_agents._benchmark.tables import differences_table
@@ -39,10 +39,15 @@ def test_the_scales_players_are_kept_and_play_as_measured(name, player, memory):
     assert played.win_share == pytest.approx(getattr(SCALES[name], player), abs=0.035)
 
 
-def test_a_tuned_baseline_has_every_task_and_every_seed():
-    tuned = [one for one in BASELINES if one.tuned and one.steps == 2**20]
-    assert {tuple(run.seed for run in one.runs) for one in tuned} == {SEEDS}
-    assert len(tuned) == len(TASKS) * len({one.network for one in tuned})
+@pytest.mark.parametrize(
+    ("steps", "tasks", "seeds"), [(2**20, TASKS, SEEDS), (2**23, ["medium", "swaps"], QUICK_SEEDS)]
+)
+def test_every_baseline_has_all_the_tasks_and_seeds_of_a_track(steps, tasks, seeds):
+    track = [one for one in BASELINES if one.steps == steps]
+    assert {tuple(run.seed for run in one.runs) for one in track} == {seeds}
+    assert {(one.network, one.task) for one in track} == {
+        (one.network, task) for one in BASELINES for task in tasks
+    }
 
 
 def test_no_baseline_leaves_the_scale():
