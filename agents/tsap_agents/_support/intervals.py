@@ -124,7 +124,8 @@ def stratified_bootstrap(groups: Sequence[Sequence[Sequence[float]]], weights: S
     random = np.random.default_rng(0)
     sums, variances = np.zeros((2, 1 + _RESAMPLES))
     # Sorted, so that no order of groups or runs changes the draws: b - a has the interval of a - b, mirrored.
-    for runs, weight in sorted(zip([sorted(runs) for runs in groups], weights, strict=True)):
+    in_order = [sorted(tuple(run) for run in runs) for runs in groups]
+    for runs, weight in sorted(zip(in_order, weights, strict=True)):
         means, lows, highs = np.array(runs, float).T
         samples = np.vstack([means, random.choice(means, (_RESAMPLES, len(means)))])  # The real one is first.
         sums += weight * samples.mean(axis=1)
