@@ -85,7 +85,7 @@ def test_in_a_match_each_chance_has_the_score():
         ("match_calls", "--agent counter --games 60", "match_calls.png"),
         ("bluff", "--agent counter --games 40", "bluff.csv"),
         ("strength_by_time", "--games 4 --steps 2000 --stock-steps 500 --seeds 1", "strength_by_time.png"),
-        ("hopeless_calls", "--agent hasty --games 2", "hopeless_calls.csv"),
+        ("hopeless_calls", "--agent hasty --games 40", "hopeless_calls.csv"),
         ("other_rules", "--agent hasty --games 2 --players 2", "other_rules.csv"),
         ("luck", "--agent counter --games 50", "luck_bias.csv"),
         ("interval_coverage", "--games 400 --repeats 1", "interval_coverage.csv"),
