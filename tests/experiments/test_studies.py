@@ -5,6 +5,7 @@ import pytest
 
 from helpers import ROOT, TAKE_TWO, never_calls, play, stacked
 from tsap_agents import call_values, cross, evaluate, load
+from tsap_agents._support.csv import read_csv
 from tsap_env import Action, Batch, Rules
 
 
@@ -85,7 +86,6 @@ def test_in_a_match_each_chance_has_the_score():
         ("match_calls", "--agent counter --games 60", "match_calls.png"),
         ("bluff", "--agent counter --games 40", "bluff.csv"),
         ("strength_by_time", "--games 4 --steps 2000 --stock-steps 500 --seeds 1", "strength_by_time.png"),
-        ("hopeless_calls", "--agent hasty --games 40", "hopeless_calls.csv"),
         ("other_rules", "--agent hasty --games 2 --players 2", "other_rules.csv"),
         ("luck", "--agent counter --games 50", "luck_bias.csv"),
         ("interval_coverage", "--games 400 --repeats 1", "interval_coverage.csv"),
@@ -103,3 +103,13 @@ def test_each_study_runs_at_a_tiny_size(script, flags, written, tmp_path, monkey
     monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])
     importlib.import_module(script).main()
     assert (tmp_path / written).stat().st_size > 100
+
+
+@pytest.mark.slow
+def test_a_hasty_player_makes_the_hopeless_calls_that_a_champion_avoids(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(ROOT / "experiments" / "studies")
+    flags = ["--agent", "hasty", "--games", "400", "--out", str(tmp_path)]
+    monkeypatch.setattr("sys.argv", ["hopeless_calls", *flags])
+    importlib.import_module("hopeless_calls").main()
+    hasty, champion = read_csv(tmp_path / "hopeless_calls.csv")
+    assert float(hasty["call_rate"]) == 1 and float(champion["call_rate"]) < 0.2
