@@ -80,6 +80,19 @@ def test_in_a_match_each_chance_has_the_score():
     assert (chances["own_wins"] + chances["rival_wins"] > 0).tolist() == (chances["own_total"] > 0).tolist()
 
 
+@pytest.fixture
+def run_study(tmp_path, monkeypatch):
+    for room in "studies", "recipes":
+        monkeypatch.syspath_prepend(ROOT / "experiments" / room)
+    monkeypatch.chdir(tmp_path)
+
+    def run(script, flags):
+        monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])
+        importlib.import_module(script).main()
+
+    return run
+
+
 @pytest.mark.parametrize(
     ("script", "flags", "written"),
     [
@@ -96,20 +109,13 @@ def test_in_a_match_each_chance_has_the_score():
     ],
 )
 @pytest.mark.slow
-def test_each_study_runs_at_a_tiny_size(script, flags, written, tmp_path, monkeypatch):
-    for room in "studies", "recipes":
-        monkeypatch.syspath_prepend(ROOT / "experiments" / room)
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr("sys.argv", [script, *flags.split(), "--out", str(tmp_path)])
-    importlib.import_module(script).main()
+def test_each_study_runs_at_a_tiny_size(script, flags, written, run_study, tmp_path):
+    run_study(script, flags)
     assert (tmp_path / written).stat().st_size > 100
 
 
 @pytest.mark.slow
-def test_a_hasty_player_makes_the_hopeless_calls_that_a_champion_avoids(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(ROOT / "experiments" / "studies")
-    flags = ["--agent", "hasty", "--games", "400", "--out", str(tmp_path)]
-    monkeypatch.setattr("sys.argv", ["hopeless_calls", *flags])
-    importlib.import_module("hopeless_calls").main()
+def test_a_hasty_player_makes_the_hopeless_calls_that_a_champion_avoids(run_study, tmp_path):
+    run_study("hopeless_calls", "--agent hasty --games 400")
     hasty, champion = read_csv(tmp_path / "hopeless_calls.csv")
     assert float(hasty["call_rate"]) == 1 and float(champion["call_rate"]) < 0.2
